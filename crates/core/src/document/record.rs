@@ -1,0 +1,34 @@
+//! What a record, or a document that holds one, must agree on.
+
+use super::{
+    Purpose,
+    inspect::{Flaw, Inspector, expect_if_given, required},
+    pith_number,
+};
+use crate::{digest::Digest, json::Object};
+
+impl Inspector<'_> {
+    /// All but the receipt. Returns the Pith number, if the document states one.
+    pub(super) fn record(
+        &mut self,
+        holder: &Object,
+        digest: Digest,
+        path: &str,
+    ) -> Result<Option<String>, Flaw> {
+        let number = check_holder(holder, digest)?;
+        self.search(holder, &["canonical_record", "receipt"], path)?;
+        Ok(number)
+    }
+}
+
+/// Checks the members that are derived from `canonical_record`, whose digest is `digest`.
+pub(super) fn check_holder(holder: &Object, digest: Digest) -> Result<Option<String>, Flaw> {
+    let record = required(holder, "canonical_record")?;
+    let purpose = Purpose::of(&record).map_err(|flaw| flaw.inside("canonical_record"))?;
+    if purpose != Purpose::Receipt {
+        return Err(Flaw::new(format!("canonical_record is {}, which is never a record", purpose.subject())));
+    }
+    expect_if_given(holder, "canonical_sha256", &digest.to_string())?;
+    pith_number::check_short_forms(holder, digest)?;
+    pith_number::check(holder, "pith_number", &record, digest)
+}

@@ -1,0 +1,196 @@
+//! Prepares a document for signing: checks it, fills in the key, and finds its digest.
+
+use super::{
+    Claim, Kind, Purpose, digest_of,
+    event::{KEY_MEMBERS, REGISTRY},
+    inspect::{Flaw, Inspector, expect_if_given, parsed, required},
+};
+use crate::{
+    digest::Digest,
+    history::{Key, KeyRing},
+    json::{Builder, Canonical, Json, JsonError, MAX_DEPTH, Object, Ordered, quoted},
+    key_entry::{KeyEntry, Publication},
+    text::excerpt,
+    time::Time,
+};
+
+/// The registry that is about to sign.
+pub struct Signer<'a> {
+    pub origin: &'a str,
+    pub keys: &'a KeyRing,
+    pub active: &'a Key,
+    pub publication: &'a Publication,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum UnsignedError {
+    #[error("{0}")]
+    Json(#[from] JsonError),
+    #[error("the document is {}, but was sent as {}; send it with its own purpose", found.subject(), asked.subject())]
+    Purpose { asked: Purpose, found: Purpose },
+    #[error("the document is inconsistent: {0}")]
+    Flaw(#[from] Flaw),
+    #[error("the event's signer names {0}, which is not this registry's key; leave the key out of signer")]
+    ForeignKey(String),
+}
+
+/// A document that lacks only its signature block.
+pub struct Blank {
+    text: String,
+    gap: usize,
+}
+
+pub struct Unsigned<'a> {
+    pub digest: Digest,
+    pub blank: Blank,
+    /// The key to sign with: the active one, unless an event names another.
+    pub key: &'a Key,
+    /// The signatures inside, which are yet to be verified.
+    pub claims: Vec<Claim>,
+    /// From the receipt that this one replaces.
+    pub first_computed_at: Option<Time>,
+}
+
+impl Blank {
+    fn new<'a>(builder: Builder<'a>, block: &'a str) -> Self {
+        let (text, gap) = builder.set(block, "").finish_around(block);
+        Self { text, gap }
+    }
+
+    pub fn fill(mut self, block: &str) -> String {
+        self.text.reserve_exact(block.len());
+        self.text.insert_str(self.gap, block);
+        self.text
+    }
+}
+
+impl<'a> Signer<'a> {
+    pub fn prepare(&self, purpose: Purpose, text: &str) -> Result<Unsigned<'a>, UnsignedError> {
+        // One level is kept for the object that a bare record is wrapped in.
+        let (canonical, too_deep_to_wrap) = match Canonical::parse_within(text, MAX_DEPTH - 1) {
+            Ok(canonical) => (canonical, None),
+            Err(error) => (Canonical::parse(text)?, Some(error)),
+        };
+        let object = as_object(canonical.root())?;
+        let found = Purpose::of(&object)?;
+        if found != purpose {
+            return Err(UnsignedError::Purpose { asked: purpose, found });
+        }
+        if purpose == Purpose::Receipt && !object.has("canonical_record") {
+            let wrapper = Builder::default().set("canonical_record", canonical.as_str());
+            return too_deep_to_wrap.map_or_else(
+                || Ok(self.record(wrapper, canonical.root().digest())),
+                |error| Err(error.into()),
+            );
+        }
+
+        let is_ours = |name: &str| self.keys.named(name).is_some();
+        let mut inspector = Inspector::new(&is_ours);
+        let mut first_computed_at = None;
+        let record = object.get("canonical_record").filter(|_| purpose == Purpose::Receipt).map(Json::digest);
+        if let Some(digest) = record {
+            inspector.record(&object, digest, "")?;
+            first_computed_at = reissued(&object, digest)?;
+        } else if purpose == Purpose::Bundle {
+            inspector.bundle(&object, "")?;
+        } else if Kind::of(&object)? == Kind::IntegrityEvent {
+            return Err(
+                Flaw::new("an integrity event has its own envelope; sign its payload's digest").into()
+            );
+        } else {
+            inspector.event(&object, "")?;
+        }
+        drop(object);
+        drop(canonical);
+
+        let ordered = Ordered::parse(text)?;
+        let object = as_object(ordered.root())?;
+        let unsigned = match record {
+            Some(digest) => self.record(Builder::from_object(&object), digest),
+            None if purpose == Purpose::Bundle => self.bundle(&object, &inspector.claims)?,
+            None => self.event(&object)?,
+        };
+        Ok(Unsigned { claims: inspector.claims, first_computed_at, ..unsigned })
+    }
+
+    fn unsigned(&self, digest: Digest, blank: Blank) -> Unsigned<'a> {
+        Unsigned { digest, blank, key: self.active, claims: Vec::new(), first_computed_at: None }
+    }
+
+    fn record(&self, wrapper: Builder, digest: Digest) -> Unsigned<'a> {
+        self.unsigned(digest, Blank::new(wrapper.set("canonical_sha256", format!("\"{digest}\"")), "receipt"))
+    }
+
+    fn event(&self, event: &Object) -> Result<Unsigned<'a>, UnsignedError> {
+        let signer = match event.given("signer") {
+            Some(_) => required(event, "signer")?,
+            None => as_object(Json::trusted("{}"))?,
+        };
+        expect_if_given(&signer, "signer_type", REGISTRY).map_err(|flaw| flaw.inside("signer"))?;
+        let mut named: Option<&Key> = None;
+        for name in
+            KEY_MEMBERS.iter().filter_map(|name| signer.given(name)).filter(|name| name.as_str() != "\"\"")
+        {
+            let key = name.text().and_then(|name| self.keys.named(&name));
+            let key = key.filter(|key| named.is_none_or(|named| named.id == key.id));
+            named = Some(key.ok_or_else(|| UnsignedError::ForeignKey(excerpt(name.as_str())))?);
+        }
+        let key = named.unwrap_or(self.active);
+        let signer = Builder::from_object(&signer)
+            .set(
+                "signer_id",
+                signer.given("signer_id").map_or_else(|| quoted(self.origin), |id| id.as_str().into()),
+            )
+            .set_text("signer_type", REGISTRY)
+            .set_text("key_id", &key.id)
+            .set_text("public_key_fingerprint", key.fingerprint());
+        let event = Builder::from_object(event).set("signer", signer.finish()).set("signature", "null");
+        let digest = digest_of_built(&event)?;
+        let event = event.set_text("content_sha256", digest).set_text("event_id", format!("sha256:{digest}"));
+        Ok(Unsigned { key, ..self.unsigned(digest, Blank::new(event, "signature")) })
+    }
+
+    fn bundle(&self, bundle: &Object, claims: &[Claim]) -> Result<Unsigned<'a>, UnsignedError> {
+        let listed = bundle.given("public_keys").unwrap_or(Json::trusted("[]"));
+        let named = |key: &Key| claims.iter().any(|claim| claim.key_id.as_deref() == Some(key.id.as_str()));
+        let mut missing: Vec<_> =
+            self.keys.iter().filter(|key| key.id == self.active.id || named(key)).collect();
+        let entries = listed.items().ok_or_else(|| Flaw::new("public_keys is not an array"))?;
+        for entry in entries.filter_map(Json::object) {
+            if let Some(key) = entry.text("key_id").and_then(|id| self.keys.by_id(&id)) {
+                super::inspect::expect(&entry, "public_key_b64", &key.public.to_string())
+                    .map_err(|flaw| flaw.inside(&format!("the public_keys entry of {}", key.id)))?;
+                missing.retain(|needed| needed.id != key.id);
+            }
+        }
+        let mut keys = listed.as_str()[..listed.as_str().len() - 1].to_owned();
+        for key in missing {
+            keys.push_str(if keys == "[" { "" } else { "," });
+            keys.push_str(&KeyEntry::of(key, self.publication).to_json());
+        }
+        let bundle = Builder::from_object(bundle).set("public_keys", keys + "]");
+        Ok(self.unsigned(digest_of_built(&bundle)?, Blank::new(bundle, "bundle_signature")))
+    }
+}
+
+fn as_object(json: Json) -> Result<Object, Flaw> {
+    json.object().ok_or_else(|| Flaw::new("it is not a JSON object; send one object for each document"))
+}
+
+fn digest_of_built(builder: &Builder) -> Result<Digest, UnsignedError> {
+    let canonical = Canonical::parse(&builder.finish())?;
+    Ok(digest_of(&as_object(canonical.root())?)?)
+}
+
+/// The `first_computed_at` of the receipt that a record already has.
+fn reissued(record: &Object, digest: Digest) -> Result<Option<Time>, Flaw> {
+    if record.given("receipt").is_none() {
+        return Ok(None);
+    }
+    let receipt = required(record, "receipt")?;
+    expect_if_given(&receipt, "canonical_sha256", &digest.to_string())
+        .and_then(|()| {
+            receipt.given("first_computed_at").map(|_| parsed(&receipt, "first_computed_at")).transpose()
+        })
+        .map_err(|flaw| flaw.inside("receipt"))
+}

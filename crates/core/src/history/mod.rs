@@ -1,0 +1,127 @@
+//! The key history: a chain of signed statements, and the keys that follow from it.
+
+mod error;
+mod keys;
+mod rules;
+mod statement;
+
+pub use error::{Breach, HistoryError, Replacement};
+pub use keys::{Key, KeyRing, Status};
+pub use statement::{
+    Action, Cutoff, Endorsement, NewKey, Origin, RecoveryKeys, SignedStatement, Statement, check_reason,
+};
+
+use crate::{digest::Digest, log::Head, public_key::PublicKey, time::Time};
+
+/// A history whose every statement has been checked. It is never empty.
+#[derive(Clone, Debug)]
+pub struct History {
+    statements: Vec<SignedStatement>,
+    keys: KeyRing,
+    /// Oldest first.
+    log_keys: Vec<PublicKey>,
+    recovery: Option<RecoveryKeys>,
+}
+
+impl History {
+    pub fn verify(statements: impl IntoIterator<Item = SignedStatement>) -> Result<Self, HistoryError> {
+        let mut statements = statements.into_iter();
+        let first = statements.next().ok_or(HistoryError { position: 0, breach: Breach::NoCreate })?;
+        let mut history = Self::start(first).map_err(|breach| HistoryError { position: 0, breach })?;
+        statements.try_for_each(|statement| history.push(statement))?;
+        Ok(history)
+    }
+
+    /// Adds a statement, or changes nothing.
+    pub fn push(&mut self, signed: SignedStatement) -> Result<(), HistoryError> {
+        let position = self.next_sequence();
+        self.extend(signed).map_err(|breach| HistoryError { position, breach })
+    }
+
+    /// The unsigned statement that would come next.
+    pub fn draft(&self, action: Action, time: Time, log: Head) -> Statement {
+        let (origin, sequence) = (self.origin().clone(), self.next_sequence());
+        Statement {
+            version: Statement::VERSION,
+            origin,
+            sequence,
+            previous: Some(self.pin()),
+            time,
+            log,
+            action,
+        }
+    }
+
+    pub fn statements(&self) -> &[SignedStatement] {
+        &self.statements
+    }
+
+    pub fn last(&self) -> &Statement {
+        &self.statements[self.statements.len() - 1].statement
+    }
+
+    pub fn origin(&self) -> &Origin {
+        &self.last().origin
+    }
+
+    pub fn next_sequence(&self) -> u64 {
+        self.statements.len() as u64
+    }
+
+    /// The hash of the last statement.
+    pub fn pin(&self) -> Digest {
+        self.last().hash()
+    }
+
+    pub fn keys(&self) -> &KeyRing {
+        &self.keys
+    }
+
+    pub fn active(&self) -> &Key {
+        self.keys.with_status(Status::Active).expect("every action leaves one key active")
+    }
+
+    /// The key of the pending rollover.
+    pub fn next(&self) -> Option<&Key> {
+        self.keys.with_status(Status::Next)
+    }
+
+    /// The key whose `activate` is due at `time`.
+    pub fn due(&self, time: Time) -> Option<&Key> {
+        self.next().filter(|next| next.activates_at <= Some(time))
+    }
+
+    pub fn log_key(&self) -> PublicKey {
+        self.log_keys[self.log_keys.len() - 1]
+    }
+
+    pub fn log_keys(&self) -> &[PublicKey] {
+        &self.log_keys
+    }
+
+    pub fn recovery(&self) -> Option<&RecoveryKeys> {
+        self.recovery.as_ref()
+    }
+
+    pub fn recoveries(&self) -> u64 {
+        self.statements.iter().filter(|signed| signed.statement.action.is_recover()).count() as u64
+    }
+
+    /// Whether a reader who has saved this history may replace it with `offered`.
+    pub fn may_become(&self, offered: &Self) -> Result<(), Replacement> {
+        let pairs = self.statements.iter().zip(&offered.statements);
+        let shared = pairs.take_while(|(saved, new)| saved.statement == new.statement).count();
+        // The first `recover` after the fork was verified against the recovery keys in force at it.
+        let recovers =
+            |history: &Self| history.statements[shared..].iter().any(|s| s.statement.action.is_recover());
+        if shared == self.statements.len() || (shared > 0 && recovers(offered) && !recovers(self)) {
+            Ok(())
+        } else if shared == 0 {
+            Err(Replacement::Unrelated)
+        } else if shared == offered.statements.len() {
+            Err(Replacement::Older { saved: self.statements.len(), offered: shared })
+        } else {
+            Err(Replacement::Fork { at: shared })
+        }
+    }
+}

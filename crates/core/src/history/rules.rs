@@ -1,0 +1,231 @@
+//! When a statement is valid, and what it changes. The daemon and every verifier share these rules.
+
+use super::{
+    Action, Breach, Cutoff, History, Key, KeyRing, NewKey, RecoveryKeys, SignedStatement, Statement, Status,
+    check_reason,
+};
+use crate::{log::Head, public_key::PublicKey, time::Time};
+
+impl History {
+    pub(super) fn start(signed: SignedStatement) -> Result<Self, Breach> {
+        let statement = &signed.statement;
+        check_sequence(statement, 0)?;
+        let Action::Create { key, imported, log_key_b64, recovery } = &statement.action else {
+            return Err(Breach::NoCreate);
+        };
+        check_signatures(&signed, &[key.public_key_b64], None)?;
+        rule(
+            statement.previous.is_none() && statement.log == Head::empty(),
+            "nothing comes before `create`",
+        )?;
+        let mut history =
+            Self { statements: Vec::new(), keys: KeyRing::default(), log_keys: Vec::new(), recovery: None };
+        history.check_fresh(key, Some(*log_key_b64), recovery.as_ref())?;
+
+        let start = (!imported).then_some(statement.time);
+        history.keys.0.push(Key { imported: *imported, ..Key::scheduled(key, start) });
+        history.hand_over(statement);
+        history.log_keys.push(*log_key_b64);
+        history.recovery = recovery.clone();
+        history.statements.push(signed);
+        Ok(history)
+    }
+
+    pub(super) fn extend(&mut self, signed: SignedStatement) -> Result<(), Breach> {
+        let (statement, last) = (&signed.statement, self.last());
+        check_sequence(statement, self.next_sequence())?;
+        let active = self.active().public;
+        let (signers, quorum) = match &statement.action {
+            Action::Create { .. } => return Err(Breach::Rule("`create` comes only once")),
+            Action::Schedule { key, .. } => (vec![active, key.public_key_b64], None),
+            Action::Cancel { .. } | Action::Revoke { .. } => (vec![active], None),
+            Action::Activate { .. } => {
+                (vec![self.next().ok_or(Breach::Rule("no rollover is pending"))?.public], None)
+            }
+            Action::Recover { key, .. } => (
+                vec![key.public_key_b64],
+                Some(self.recovery().ok_or(Breach::Rule("there are no recovery keys"))?),
+            ),
+        };
+        check_signatures(&signed, &signers, quorum)?;
+        if statement.previous != Some(self.pin()) {
+            return Err(Breach::Chain);
+        }
+        if statement.origin != last.origin {
+            return Err(Breach::Origin);
+        }
+        if statement.time < last.time || statement.log.size <= last.log.size {
+            return Err(Breach::Backwards);
+        }
+        self.check_action(statement)?;
+        self.apply(statement);
+        self.statements.push(signed);
+        Ok(())
+    }
+
+    /// Whether the keys' state allows a statement's action. Signatures play no part.
+    pub fn check_action(&self, statement: &Statement) -> Result<(), Breach> {
+        let due = self.due(statement.time).is_some();
+        match &statement.action {
+            Action::Create { .. } => Err(Breach::Rule("`create` comes only once")),
+            Action::Schedule { key, rotates_at } => {
+                rule(self.next().is_none(), "a rollover is already pending")?;
+                rule(*rotates_at > statement.time, "rotates_at must be later than the statement")?;
+                self.check_fresh(key, None, None)
+            }
+            Action::Cancel { key_id } | Action::Activate { key_id } => {
+                if self.next().is_none_or(|next| next.id != *key_id) {
+                    return Err(Breach::WrongKey(key_id.clone(), "the next key"));
+                }
+                rule(
+                    due || matches!(statement.action, Action::Cancel { .. }),
+                    "`activate` is before rotates_at",
+                )
+            }
+            Action::Revoke { cutoff } => {
+                rule(!due, "the active key's window had ended")?;
+                let key = self.check_cutoff(cutoff, statement)?;
+                if key.status == Status::Active {
+                    return Err(Breach::WrongKey(key.id.clone(), "a retired key"));
+                }
+                let tighter = key.cutoff.as_ref().is_none_or(|old| cutoff.log.size < old.log.size);
+                rule(tighter, "a second revocation must move the cut-off back; only `recover` can loosen it")
+            }
+            Action::Recover { key, cutoffs, log_key_b64, recovery } => {
+                rule(
+                    statement.time > self.last().time,
+                    "`recover` must be later than the statement before it",
+                )?;
+                for (position, cutoff) in cutoffs.iter().enumerate() {
+                    self.check_cutoff(cutoff, statement)?;
+                    rule(
+                        cutoffs[..position].iter().all(|other| other.key_id != cutoff.key_id),
+                        "a key has two cut-offs",
+                    )?;
+                }
+                self.check_fresh(key, *log_key_b64, recovery.as_ref())
+            }
+        }
+    }
+
+    fn check_cutoff(&self, cutoff: &Cutoff, statement: &Statement) -> Result<&Key, Breach> {
+        check_reason(&cutoff.reason).map_err(Breach::Rule)?;
+        let within = cutoff.log.size < statement.log.size || cutoff.log == statement.log;
+        rule(within, "a cut-off must be within the log")?;
+        let key = self.keys.by_id(cutoff.key_id.as_str()).filter(|key| key.became_active());
+        key.ok_or_else(|| Breach::WrongKey(cutoff.key_id.clone(), "a key that was ever active"))
+    }
+
+    /// A key has one role, once. Only a recovery key may be carried into a new set.
+    fn check_fresh(
+        &self,
+        key: &NewKey,
+        log_key: Option<PublicKey>,
+        recovery: Option<&RecoveryKeys>,
+    ) -> Result<(), Breach> {
+        if let Some(RecoveryKeys { threshold, keys_b64 }) = recovery {
+            let sound = (1..=keys_b64.len()).contains(threshold) && keys_b64.len() <= 16;
+            rule(sound, "there are 1 to 16 recovery keys, and the threshold is from 1 to their number")?;
+        }
+        let mut new = vec![key.public_key_b64];
+        new.extend(log_key);
+        let is_recovery_key = |public| self.recovery().is_some_and(|old| old.keys_b64.contains(public));
+        let mut reused = self.keys.by_id(key.key_id.as_str()).is_some() || new.iter().any(is_recovery_key);
+        new.extend(recovery.iter().flat_map(|recovery| &recovery.keys_b64));
+        for (position, public) in new.iter().enumerate() {
+            reused |= new[..position].contains(public)
+                || self.log_keys.contains(public)
+                || self.keys.by_fingerprint(public.fingerprint()).is_some();
+        }
+        if reused { Err(Breach::Reused) } else { Ok(()) }
+    }
+
+    fn apply(&mut self, statement: &Statement) {
+        match &statement.action {
+            Action::Create { .. } | Action::Revoke { .. } => {}
+            Action::Schedule { key, rotates_at } => self.schedule(key, *rotates_at),
+            Action::Cancel { .. } => self.cancel(),
+            Action::Activate { .. } => self.hand_over(statement),
+            Action::Recover { key, log_key_b64, recovery, .. } => {
+                self.cancel();
+                self.schedule(key, statement.time);
+                self.hand_over(statement);
+                self.log_keys.extend(log_key_b64);
+                self.recovery = recovery.clone().or(self.recovery.take());
+            }
+        }
+        for cutoff in statement.action.cutoffs() {
+            for key in self.keys.0.iter_mut().filter(|key| key.id == cutoff.key_id) {
+                (key.status, key.cutoff) = (Status::Revoked, Some(cutoff.clone()));
+            }
+        }
+    }
+
+    fn change(&mut self, status: Status, change: impl FnOnce(&mut Key)) {
+        self.keys.0.iter_mut().rfind(|key| key.status == status).map(change);
+    }
+
+    fn schedule(&mut self, key: &NewKey, rotates_at: Time) {
+        self.change(Status::Active, |active| active.rotates_at = Some(rotates_at));
+        self.keys.0.push(Key::scheduled(key, Some(rotates_at)));
+    }
+
+    fn cancel(&mut self) {
+        self.change(Status::Active, |active| active.rotates_at = None);
+        self.change(Status::Next, |next| (next.status, next.activates_at) = (Status::Cancelled, None));
+    }
+
+    fn hand_over(&mut self, statement: &Statement) {
+        let index = statement.log.size;
+        self.change(Status::Active, |old| (old.status, old.run.end) = (Status::Retired, index));
+        self.change(Status::Next, |new| {
+            (new.status, new.took_over_at, new.run) = (Status::Active, Some(statement.time), index..u64::MAX);
+        });
+    }
+}
+
+fn rule(holds: bool, text: &'static str) -> Result<(), Breach> {
+    if holds { Ok(()) } else { Err(Breach::Rule(text)) }
+}
+
+fn check_sequence(statement: &Statement, position: u64) -> Result<(), Breach> {
+    if statement.version != Statement::VERSION {
+        Err(Breach::Version(statement.version))
+    } else if statement.sequence != position {
+        Err(Breach::Dropped(statement.sequence))
+    } else {
+        Ok(())
+    }
+}
+
+/// Every one of `signers` has signed, so has a threshold of `quorum`, and nobody else has.
+fn check_signatures(
+    signed: &SignedStatement,
+    signers: &[PublicKey],
+    quorum: Option<&RecoveryKeys>,
+) -> Result<(), Breach> {
+    let bytes = signed.statement.signed_bytes();
+    let voters = quorum.map_or(&[][..], |quorum| &quorum.keys_b64);
+    let mut seen = Vec::new();
+    for endorsement in &signed.signatures {
+        let (fingerprint, signature) = (endorsement.fingerprint, &endorsement.signature_b64);
+        let key =
+            signers.iter().chain(voters).find(|key| key.fingerprint() == fingerprint && !seen.contains(key));
+        let key = key.ok_or(Breach::StraySignature(fingerprint))?;
+        if !key.verifies(&bytes, signature) {
+            let bare = key.verifies(&signed.statement.hash().0, signature);
+            return Err(if bare {
+                Breach::BareDigest(fingerprint)
+            } else {
+                Breach::BadSignature(fingerprint)
+            });
+        }
+        seen.push(key);
+    }
+    if let Some(absent) = signers.iter().find(|key| !seen.contains(key)) {
+        return Err(Breach::Unsigned(absent.fingerprint()));
+    }
+    let (signed, needed) =
+        (voters.iter().filter(|key| seen.contains(key)).count(), quorum.map_or(0, |q| q.threshold));
+    if signed < needed { Err(Breach::Threshold { signed, needed }) } else { Ok(()) }
+}

@@ -1,0 +1,126 @@
+//! The key document: written from a history, and read back by deriving it again.
+
+use serde::Serialize;
+
+use crate::{
+    history::{Breach, Cutoff, History, HistoryError, Key, Origin, SignedStatement, Status},
+    json::{Canonical, Json, JsonError, Object},
+    key_entry::{KeyEntry, Publication},
+    log::verifier_key,
+    text::excerpt,
+    time::Time,
+};
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum KeyDocumentError {
+    #[error("{0}")]
+    Json(#[from] JsonError),
+    #[error("it is not a key document, a key entry or a list of entries: {0}")]
+    Shape(String),
+    #[error("{0}")]
+    History(#[from] HistoryError),
+    #[error("`{0}` disagrees with the signed history; a key or value was added, changed or removed")]
+    Disagrees(String),
+}
+
+#[derive(Serialize)]
+struct KeyDocument<'a> {
+    #[serde(flatten)]
+    active: KeyEntry<'a>,
+    origin: &'a Origin,
+    keys: Vec<Listed<'a>>,
+    untrusted_keys: Vec<Listed<'a>>,
+    log: Log,
+    history: &'a [SignedStatement],
+}
+
+#[derive(Serialize)]
+struct Listed<'a> {
+    #[serde(flatten)]
+    entry: KeyEntry<'a>,
+    status: String,
+    activates_at: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cutoff: Option<&'a Cutoff>,
+}
+
+#[derive(Serialize)]
+struct Log {
+    url: String,
+    verifier_key: String,
+}
+
+pub fn write(history: &History, publication: &Publication) -> String {
+    let listed = |trusted: bool| {
+        let is_trusted = |key: &Key| !matches!(key.status, Status::Revoked | Status::Cancelled);
+        let keys = history.keys().iter().filter(|key| is_trusted(key) == trusted);
+        keys.map(|key| Listed {
+            entry: KeyEntry::of(key, publication),
+            status: key.status.to_string(),
+            activates_at: key.activates_at,
+            cutoff: key.cutoff.as_ref(),
+        })
+        .collect()
+    };
+    let document = KeyDocument {
+        active: KeyEntry::of(history.active(), publication),
+        origin: history.origin(),
+        keys: listed(true),
+        untrusted_keys: listed(false),
+        log: Log {
+            url: format!("{}/log/", publication.site),
+            verifier_key: verifier_key(history.origin(), history.log_key()),
+        },
+        history: history.statements(),
+    };
+    serde_json::to_string_pretty(&document).expect("a key document serialises") + "\n"
+}
+
+/// Verifies the history, and that the rest of the document follows from it.
+pub fn read(text: &str) -> Result<History, KeyDocumentError> {
+    let canonical = Canonical::parse(text)?;
+    read_object(&canonical.root().object().ok_or_else(no_history)?)
+}
+
+pub(crate) fn read_object(document: &Object) -> Result<History, KeyDocumentError> {
+    let items = document.get("history").and_then(Json::items).ok_or_else(no_history)?;
+    let read =
+        |(item, position)| SignedStatement::read(item).map_err(|breach| HistoryError { position, breach });
+    let statements = items.zip(0..).map(read).collect::<Result<Vec<_>, _>>()?;
+    let sequences: Vec<_> = statements.iter().map(|signed| signed.statement.sequence).collect();
+    let history = History::verify(statements).map_err(|error| match error.breach {
+        Breach::Dropped(found) if sequences.contains(&error.position) => {
+            HistoryError { breach: Breach::Reordered(found), ..error }
+        }
+        _ => error,
+    })?;
+    let derived = Canonical::parse(&write(&history, &Publication::default()))?;
+    match derived.root().object().and_then(|derived| disagreement(&derived, document)) {
+        Some(member) => Err(KeyDocumentError::Disagrees(excerpt(&member))),
+        None => Ok(history),
+    }
+}
+
+fn no_history() -> KeyDocumentError {
+    KeyDocumentError::Shape("it has no `history`".into())
+}
+
+/// The first derived member that `given` lacks or has otherwise. Members that we do not derive are
+/// ignored, so that a later release can add some.
+pub(crate) fn disagreement(derived: &Object, given: &Object) -> Option<String> {
+    let mut compared =
+        derived.members().iter().filter(|(name, _)| !["url", "notes", "history"].contains(name));
+    compared
+        .find(|(name, value)| !given.get(name).is_some_and(|other| agree(*value, other)))
+        .map(|member| member.0.into())
+}
+
+fn agree(derived: Json, given: Json) -> bool {
+    if let (Some(derived), Some(given)) = (derived.object(), given.object()) {
+        disagreement(&derived, &given).is_none()
+    } else if let (Some(mut derived), Some(mut given)) = (derived.items(), given.items()) {
+        derived.all(|item| given.next().is_some_and(|other| agree(item, other))) && given.next().is_none()
+    } else {
+        derived == given
+    }
+}

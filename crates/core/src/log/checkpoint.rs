@@ -1,0 +1,110 @@
+//! A signed tree head (c2sp.org/tlog-checkpoint), in a signed note (c2sp.org/signed-note).
+
+use std::{fmt, str::FromStr};
+
+use data_encoding::{BASE64, HEXLOWER};
+
+use super::{Head, Malformed, decimal};
+use crate::{
+    digest::Digest,
+    history::Origin,
+    public_key::{PublicKey, Signature},
+};
+
+const ED25519: u8 = 1;
+
+/// A checkpoint as it was read. Nothing is verified until [`Checkpoint::is_signed_by`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Checkpoint {
+    pub head: Head,
+    /// The signed text, with its final newline.
+    body: String,
+    /// Key names, each with its key id and signature.
+    signatures: Vec<(String, Vec<u8>)>,
+}
+
+/// The log's key in the form that note verifiers take.
+pub fn verifier_key(origin: &Origin, key: PublicKey) -> String {
+    let typed = [&[ED25519][..], key.bytes()].concat();
+    format!("{origin}+{}+{}", HEXLOWER.encode(&note_key_id(origin, key)), BASE64.encode(&typed))
+}
+
+fn note_key_id(origin: &Origin, key: PublicKey) -> [u8; 4] {
+    Digest::of_parts(&[origin.as_str().as_bytes(), &[b'\n', ED25519], key.bytes()]).prefix()
+}
+
+pub(super) fn hash_line(line: &str) -> Option<Digest> {
+    Digest::from_slice(&BASE64.decode(line.as_bytes()).ok()?).ok()
+}
+
+impl Checkpoint {
+    pub fn sign<E>(
+        origin: &Origin,
+        head: Head,
+        key: PublicKey,
+        sign: impl FnOnce(&[u8]) -> Result<Signature, E>,
+    ) -> Result<Self, E> {
+        let body = format!("{origin}\n{}\n{}\n", head.size, BASE64.encode(&head.root.0));
+        let signature = [&note_key_id(origin, key)[..], &sign(body.as_bytes())?.0].concat();
+        Ok(Self { head, body, signatures: vec![(origin.to_string(), signature)] })
+    }
+
+    /// Signatures by other keys, such as witnesses', are ignored.
+    pub fn is_signed_by(&self, origin: &Origin, key: PublicKey) -> bool {
+        let id = note_key_id(origin, key);
+        let named = self.signatures.iter().filter(|(name, _)| name == origin.as_str());
+        let mut ours = named.filter_map(|(_, bytes)| bytes.strip_prefix(&id)).peekable();
+        self.body.split('\n').next() == Some(origin.as_str())
+            && ours.peek().is_some()
+            && ours.all(|bytes| {
+                Signature::from_slice(bytes).is_ok_and(|found| key.verifies(self.body.as_bytes(), &found))
+            })
+    }
+}
+
+/// The lines of a saved note or proof, without what editors add: line-end spaces, CRs, and blank
+/// lines that are repeated or at either end.
+pub(super) fn tidy_lines(text: &str) -> Vec<&str> {
+    let mut lines: Vec<_> = text.trim().lines().map(str::trim_end).collect();
+    lines.dedup_by(|line, before| line.is_empty() && before.is_empty());
+    lines
+}
+
+impl FromStr for Checkpoint {
+    type Err = Malformed;
+
+    fn from_str(text: &str) -> Result<Self, Malformed> {
+        let lines = tidy_lines(text);
+        let blank = lines
+            .iter()
+            .position(|line| line.is_empty())
+            .ok_or(Malformed("the checkpoint has no signature"))?;
+        let (body @ [_, size, root, ..], signatures) = (&lines[..blank], &lines[blank + 1..]) else {
+            return Err(Malformed("a checkpoint has an origin, a size and a root"));
+        };
+        if signatures.len() > 100 || lines.iter().any(|line| line.contains(char::is_control)) {
+            return Err(Malformed("the checkpoint has control characters, or over 100 signatures"));
+        }
+        let signature = |line: &&str| {
+            let (name, bytes) = line.strip_prefix("— ")?.split_once(' ')?;
+            Some((name.to_owned(), BASE64.decode(bytes.as_bytes()).ok()?))
+        };
+        let signatures = signatures.iter().map(signature).collect::<Option<_>>();
+        Ok(Self {
+            head: Head {
+                size: decimal(size).ok_or(Malformed("the checkpoint's size is not a number"))?,
+                root: hash_line(root).ok_or(Malformed("the checkpoint's root is not a hash in base64"))?,
+            },
+            body: body.join("\n") + "\n",
+            signatures: signatures
+                .ok_or(Malformed("a signature line is not an em dash, a name and base64"))?,
+        })
+    }
+}
+
+impl fmt::Display for Checkpoint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{}", self.body)?;
+        self.signatures.iter().try_for_each(|(name, bytes)| writeln!(f, "— {name} {}", BASE64.encode(bytes)))
+    }
+}

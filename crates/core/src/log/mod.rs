@@ -1,0 +1,25 @@
+//! The Merkle log: RFC 6962 hashing, and the C2SP tiles, checkpoints and proofs over it.
+
+mod audit;
+mod checkpoint;
+mod entry;
+mod proof;
+mod tile;
+mod tree;
+
+pub use audit::{Auditor, Finding, check_signature};
+pub use checkpoint::{Checkpoint, verifier_key};
+pub use entry::{Entry, EntryKind};
+pub use proof::Proof;
+pub use tile::{TILE_WIDTH, Tile, TileKind, TileReader, decode_hashes, encode_hashes};
+pub use tree::{Head, Node, Tree, leaf_hash, root_of};
+
+/// Bytes that are not in the format that was expected.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub struct Malformed(pub &'static str);
+
+/// A decimal with no sign and no leading zero, as every C2SP format writes them.
+fn decimal(text: &str) -> Option<u64> {
+    text.parse().ok().filter(|number: &u64| number.to_string() == text && *number < 1 << 62)
+}

@@ -1,0 +1,160 @@
+//! Tiles and their paths (c2sp.org/tlog-tiles), and roots and proofs computed from tiles.
+
+use std::{collections::HashMap, fmt, ops::Range, str::FromStr};
+
+use super::{Malformed, Tree, decimal, root_of};
+use crate::digest::Digest;
+
+pub const TILE_WIDTH: u64 = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum TileKind {
+    Entries,
+    Hashes { level: u8 },
+}
+
+/// Its text is its path below the log's root, such as `tile/0/x001/234.p/5`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Tile {
+    pub kind: TileKind,
+    pub index: u64,
+    /// From 1 to 256.
+    pub width: u64,
+}
+
+impl TileKind {
+    pub fn level(self) -> u8 {
+        match self {
+            Self::Entries => 0,
+            Self::Hashes { level } => level,
+        }
+    }
+
+    /// How many entries or hashes a log of `size` has at this level.
+    pub fn count(self, size: u64) -> u64 {
+        size.checked_shr(8 * u32::from(self.level())).unwrap_or(0)
+    }
+
+    /// The tile with this index, as wide as it is in a log of `size`.
+    pub fn tile(self, index: u64, size: u64) -> Option<Tile> {
+        let width = self.count(size).saturating_sub(index.saturating_mul(TILE_WIDTH)).min(TILE_WIDTH);
+        (width > 0).then_some(Tile { kind: self, index, width })
+    }
+}
+
+impl Tile {
+    /// The positions, at its level, of what it holds.
+    pub fn span(&self) -> Range<u64> {
+        self.index * TILE_WIDTH..self.index * TILE_WIDTH + self.width
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.width == TILE_WIDTH
+    }
+
+    pub fn full(self) -> Self {
+        Self { width: TILE_WIDTH, ..self }
+    }
+
+    /// The length in bytes of its file.
+    pub fn length(&self) -> usize {
+        self.width as usize * if self.kind == TileKind::Entries { 2 + super::Entry::LENGTH } else { 32 }
+    }
+}
+
+impl fmt::Display for Tile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.kind {
+            TileKind::Entries => f.write_str("tile/entries/")?,
+            TileKind::Hashes { level } => write!(f, "tile/{level}/")?,
+        }
+        for group in (1..=self.index.checked_ilog(1000).unwrap_or(0)).rev() {
+            write!(f, "x{:03}/", self.index / 1000_u64.pow(group) % 1000)?;
+        }
+        write!(f, "{:03}", self.index % 1000)?;
+        if self.is_full() { Ok(()) } else { write!(f, ".p/{}", self.width) }
+    }
+}
+
+impl FromStr for Tile {
+    type Err = Malformed;
+
+    fn from_str(path: &str) -> Result<Self, Malformed> {
+        let read = || {
+            let (kind, rest) = path.strip_prefix("tile/")?.split_once('/')?;
+            let kind = match kind {
+                "entries" => TileKind::Entries,
+                level => TileKind::Hashes { level: decimal(level).filter(|level| *level < 64)? as u8 },
+            };
+            let (index, width) = rest.split_once(".p/").unwrap_or((rest, "256"));
+            let index = index.replace(['x', '/'], "").parse().ok().filter(|index| *index < 1 << 54)?;
+            let width = decimal(width).filter(|width| (1..=TILE_WIDTH).contains(width))?;
+            Some(Self { kind, index, width })
+        };
+        read().filter(|tile| tile.to_string() == path).ok_or(Malformed("not the path of a tile"))
+    }
+}
+
+pub fn encode_hashes(hashes: &[Digest]) -> Vec<u8> {
+    hashes.iter().flat_map(|hash| hash.0).collect()
+}
+
+pub fn decode_hashes(bytes: &[u8]) -> Vec<Digest> {
+    bytes.as_chunks().0.iter().copied().map(Digest).collect()
+}
+
+/// Reads a tree of a given size through `fetch`, which returns exactly a tile's width of hashes.
+/// What it computes is only as good as the tiles: compare a root with one that is trusted.
+pub struct TileReader<F> {
+    size: u64,
+    fetch: F,
+    tiles: HashMap<Tile, Vec<Digest>>,
+}
+
+impl<E, F: FnMut(Tile) -> Result<Vec<Digest>, E>> TileReader<F> {
+    pub fn new(size: u64, fetch: F) -> Self {
+        Self { size, fetch, tiles: HashMap::new() }
+    }
+
+    /// The tree as it was at `size`, which is at most the reader's.
+    pub fn tree(&mut self, size: u64) -> Result<Tree, E> {
+        self.subtree(0..size)
+    }
+
+    /// The inclusion proof of `index` in the tree as it was at `size`, from the leaf up.
+    pub fn path(&mut self, index: u64, size: u64) -> Result<Vec<Digest>, E> {
+        siblings(index, size).into_iter().map(|sibling| Ok(self.subtree(sibling)?.head().root)).collect()
+    }
+
+    /// `span` starts at a multiple of its length rounded up to a power of two.
+    fn subtree(&mut self, span: Range<u64>) -> Result<Tree, E> {
+        let mut tree = Tree { size: span.end - span.start, edge: Vec::new() };
+        let mut start = span.start;
+        while let Some(height) = (span.end - start).checked_ilog2() {
+            let (level, count) = (height / 8, 1 << (height % 8));
+            let first = start >> (8 * level);
+            let tile = TileKind::Hashes { level: level as u8 }.tile(first / TILE_WIDTH, self.size);
+            let tile = tile.expect("the span is within the tree");
+            if !self.tiles.contains_key(&tile) {
+                self.tiles.insert(tile, (self.fetch)(tile)?);
+            }
+            tree.edge.push(root_of(&self.tiles[&tile][(first % TILE_WIDTH) as usize..][..count]));
+            start += 1 << height;
+        }
+        Ok(tree)
+    }
+}
+
+/// The spans of the subtrees beside the way from a leaf to the root (RFC 6962, section 2.1.1).
+pub(super) fn siblings(index: u64, size: u64) -> Vec<Range<u64>> {
+    let (mut span, mut found) = (0..size, Vec::new());
+    while span.end - span.start > 1 {
+        let middle = span.start + (1 << (span.end - span.start - 1).ilog2());
+        let (left, right) = (span.start..middle, middle..span.end);
+        let sibling;
+        (span, sibling) = if index < middle { (left, right) } else { (right, left) };
+        found.push(sibling);
+    }
+    found.reverse();
+    found
+}
