@@ -10,7 +10,7 @@ use ed25519_dalek::{
     pkcs8::{EncodePublicKey, spki::der::pem::LineEnding},
 };
 
-use crate::{digest::Digest, textual::textual};
+use crate::{digest::Digest, text::decode_base64, textual::textual};
 
 /// A point that is on the curve and not of small order. Its text is padded base64.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -75,7 +75,7 @@ impl FromStr for PublicKey {
     type Err = EncodingError;
 
     fn from_str(text: &str) -> Result<Self, EncodingError> {
-        Self::from_slice(&BASE64.decode(text.as_bytes()).map_err(|_| EncodingError::PublicKey)?)
+        Self::from_slice(&decode_base64(text).ok_or(EncodingError::PublicKey)?)
     }
 }
 
@@ -117,7 +117,7 @@ impl FromStr for Signature {
     type Err = EncodingError;
 
     fn from_str(text: &str) -> Result<Self, EncodingError> {
-        Self::from_slice(&BASE64.decode(text.as_bytes()).map_err(|_| EncodingError::Signature)?)
+        Self::from_slice(&decode_base64(text).ok_or(EncodingError::Signature)?)
     }
 }
 

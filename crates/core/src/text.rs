@@ -2,6 +2,8 @@
 
 use std::fmt::Write;
 
+use data_encoding::BASE64;
+
 /// How a text file is encoded, told from its first bytes.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Encoding {
@@ -54,6 +56,12 @@ impl Encoding {
 pub fn decode(file: &[u8]) -> Result<String, NotText> {
     let (encoding, mark) = Encoding::sniff(file);
     encoding.decode(&file[mark..])
+}
+
+/// Padded base64 in its one spelling. The decoder alone also takes padding in the middle, which
+/// other verifiers refuse or read as the end.
+pub(crate) fn decode_base64(text: &str) -> Option<Vec<u8>> {
+    BASE64.decode(text.as_bytes()).ok().filter(|_| !text.trim_end_matches('=').contains('='))
 }
 
 /// Whether a character can move the cursor, or hide or reorder the text around it.

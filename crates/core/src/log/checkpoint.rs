@@ -9,6 +9,7 @@ use crate::{
     digest::Digest,
     history::Origin,
     public_key::{PublicKey, Signature},
+    text::decode_base64,
 };
 
 const ED25519: u8 = 1;
@@ -34,7 +35,7 @@ fn note_key_id(origin: &Origin, key: PublicKey) -> [u8; 4] {
 }
 
 pub(super) fn hash_line(line: &str) -> Option<Digest> {
-    Digest::from_slice(&BASE64.decode(line.as_bytes()).ok()?).ok()
+    Digest::from_slice(&decode_base64(line)?).ok()
 }
 
 impl Checkpoint {
@@ -87,7 +88,7 @@ impl FromStr for Checkpoint {
         }
         let signature = |line: &&str| {
             let (name, bytes) = line.strip_prefix("— ")?.split_once(' ')?;
-            Some((name.to_owned(), BASE64.decode(bytes.as_bytes()).ok()?))
+            Some((name.to_owned(), decode_base64(bytes)?))
         };
         let signatures = signatures.iter().map(signature).collect::<Option<_>>();
         Ok(Self {

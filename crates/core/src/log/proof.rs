@@ -11,7 +11,7 @@ use super::{
     tile::siblings,
     tree::node_hash,
 };
-use crate::digest::Digest;
+use crate::{digest::Digest, text::decode_base64};
 
 const HEADER: &str = "c2sp.org/tlog-proof@v1";
 
@@ -63,7 +63,7 @@ impl FromStr for Proof {
         let [HEADER, extra, index, rest @ ..] = &lines[..] else {
             return Err(Malformed("a proof starts with the line c2sp.org/tlog-proof@v1"));
         };
-        let extra = extra.strip_prefix("extra ").and_then(|extra| BASE64.decode(extra.as_bytes()).ok());
+        let extra = extra.strip_prefix("extra ").and_then(decode_base64);
         let index = index.strip_prefix("index ").and_then(decimal);
         let blank =
             rest.iter().position(|line| line.is_empty()).ok_or(Malformed("the proof has no checkpoint"))?;
