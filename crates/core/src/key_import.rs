@@ -66,8 +66,13 @@ fn read(file: &[u8]) -> Result<Found, ImportError> {
     } else if text.chars().all(|c| c.is_ascii_graphic() || c.is_ascii_whitespace()) {
         // Text is never taken as raw bytes: half of a hex key would pass for a seed.
         let hex = squeeze(text.strip_prefix("0x").unwrap_or(text), ':');
-        let hex = HEXLOWER_PERMISSIVE.decode(hex.as_bytes()).ok().map(Zeroizing::new);
-        binary(&hex.or_else(|| base64(text)).ok_or(ImportError::Unknown)?)
+        // Nor is hex taken as base64: cut short at 43 digits, it would pass for another seed.
+        let bytes = if hex.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            HEXLOWER_PERMISSIVE.decode(hex.as_bytes()).ok().map(Zeroizing::new)
+        } else {
+            base64(text)
+        };
+        binary(&bytes.ok_or(ImportError::Unknown)?)
     } else {
         binary(file)
     }
