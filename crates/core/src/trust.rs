@@ -1,6 +1,6 @@
 //! The keys that a verifier trusts, and what they say of a signature.
 
-use std::{fmt, str::FromStr};
+use std::{collections::HashSet, fmt, str::FromStr};
 
 use crate::{
     digest::Digest,
@@ -85,11 +85,11 @@ impl Trust {
         {
             return key_document::read_object(&document).map(Self::History);
         }
-        let mut keys = KeyRing::default();
+        let (mut keys, mut ids, mut fingerprints) = (KeyRing::default(), HashSet::new(), HashSet::new());
         for item in root.items().map_or_else(|| vec![root], Iterator::collect) {
             let key = item.object().ok_or("an entry is an object".into()).and_then(|entry| bare_key(&entry));
             let key = key.map_err(KeyDocumentError::Shape)?;
-            if keys.by_id(key.id.as_str()).or(keys.by_fingerprint(key.fingerprint())).is_some() {
+            if !ids.insert(key.id.clone()) || !fingerprints.insert(key.fingerprint()) {
                 return Err(KeyDocumentError::Shape(format!("{} is listed twice", key.id)));
             }
             keys.0.push(key);
@@ -147,9 +147,10 @@ impl Trust {
             return Err(Doubt::FalseProof("its path does not lead to its checkpoint's root"));
         }
         match &key.cutoff {
+            // A cut-off may lie past the key's run, where no honest daemon logged anything by it.
+            Some(_) if !key.honoured().contains(&proof.index) => return Err(Doubt::CutOff(key.id.clone())),
             // The log's key may have leaked with this one, so only the revocation's root counts.
             Some(cutoff) if head == cutoff.log => {}
-            Some(cutoff) if proof.index >= cutoff.log.size => return Err(Doubt::CutOff(key.id.clone())),
             Some(cutoff) if head.size == cutoff.log.size => {
                 return Err(Doubt::FalseProof("its root is not the one that the revocation names"));
             }
