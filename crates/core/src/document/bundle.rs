@@ -33,7 +33,12 @@ impl Inspector<'_> {
             let event = event.object().ok_or_else(|| Flaw::new(format!("{name} is not an object")))?;
             self.bundled_event(&event, digest, number.as_deref(), &format!("{path}{name}."))
                 .map_err(|flaw| flaw.inside(&name))?;
-            events.extend(event.text("event_id").map(|id| (id, COPIED.map(|name| event.get(name)))));
+            // An integrity event chooses its id freely, and could otherwise stand in for another event.
+            let copied = COPIED.map(|name| event.get(name));
+            let earlier = event.text("event_id").and_then(|id| events.insert(id, copied));
+            if earlier.is_some_and(|earlier| earlier != copied) {
+                return Err(Flaw::new(format!("{name} has the event_id of a different event")));
+            }
             count += 1;
         }
 

@@ -1,7 +1,7 @@
 //! What an event must agree on.
 
 use super::{
-    Kind, Purpose, digest_of,
+    Kind, Purpose,
     inspect::{Flaw, Inspector, expect, expect_if_given, parsed, required},
     pith_number,
 };
@@ -49,8 +49,8 @@ impl Inspector<'_> {
             let record = required(&payload, "canonical_record")?;
             let digest = record.json().digest();
             self.signed(&payload, Kind::Record, digest, &format!("{path}payload."))?;
-            // With a type of its own, the payload would verify here and not when taken out.
-            (digest_of(&payload)? == digest)
+            // With a type of its own, the payload would be a record here and not when taken out.
+            (Kind::of(&payload)? == Kind::Record)
                 .then_some((record, digest))
                 .ok_or_else(|| Flaw::new("it is not a record"))
         };
