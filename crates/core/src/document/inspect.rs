@@ -2,7 +2,7 @@
 
 use std::{fmt::Display, str::FromStr};
 
-use super::{Kind, Purpose, block, digest_of};
+use super::{Kind, Purpose, block, digest_of, uncovered::uncovered};
 use crate::{
     digest::Digest,
     json::{Json, Object},
@@ -10,6 +10,10 @@ use crate::{
     text::excerpt,
     time::Time,
 };
+
+/// Each level of nesting above a signature is read again, so depth multiplies the work. This allows
+/// any depth in 1 MiB, and eight levels in 16 MiB.
+const MAX_SEARCHED: usize = 128 << 20;
 
 /// Why a document contradicts itself or its format.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -34,7 +38,7 @@ pub struct Inspection {
     pub kind: Kind,
     pub digest: Digest,
     pub pith_number: Option<String>,
-    /// The document's own signature comes first.
+    /// The document's own signature comes first, if it has one: see [`Inspection::own_claim`].
     pub claims: Vec<Claim>,
     /// Events by signers other than the registry.
     pub unchecked: Vec<String>,
@@ -49,6 +53,7 @@ pub(super) struct Inspector<'a> {
     pub is_ours: IsOurs<'a>,
     pub claims: Vec<Claim>,
     pub unchecked: Vec<String>,
+    searched: usize,
 }
 
 /// Inspects a signed document, given as canonical text.
@@ -57,38 +62,23 @@ pub fn inspect(document: Json, is_ours: IsOurs) -> Result<Inspection, Flaw> {
     let (kind, digest) = (Kind::of(&object)?, digest_of(&object)?);
     let mut inspector = Inspector::new(is_ours);
     let pith_number = inspector.signed(&object, kind, digest, "")?;
-    let others = |covered: &[&str]| {
-        let names = object.members().iter().map(|member| member.0).filter(|name| !covered.contains(name));
-        names.map(excerpt).collect::<Vec<_>>()
-    };
-    let mut uncovered = match kind {
-        Kind::Record => {
-            others(&["canonical_record", "canonical_sha256", "receipt", "pith_number", "short_pith_number"])
-        }
-        Kind::IntegrityEvent if object.get("payload").is_some_and(|payload| payload.digest() == digest) => {
-            others(&["payload", "payload_sha256", "signature_b64", "signing_key_id"])
-        }
-        Kind::IntegrityEvent => others(&["payload_sha256", "signature_b64", "signing_key_id"]),
-        Kind::Event | Kind::Bundle | Kind::Receipt | Kind::Signature => Vec::new(),
-    };
-    match kind {
-        Kind::Record | Kind::Receipt => uncovered.push("the receipt's times and builder_version".into()),
-        Kind::Event | Kind::Bundle => uncovered.push("signed_at".into()),
-        Kind::IntegrityEvent | Kind::Signature => {}
+    let Inspector { claims, unchecked, .. } = inspector;
+    let mut inspection = Inspection { kind, digest, pith_number, claims, unchecked, uncovered: Vec::new() };
+    inspection.uncovered = uncovered(&object, &inspection);
+    Ok(inspection)
+}
+
+impl Inspection {
+    /// The signature on the document itself. Another signer's event has none, and is not shown to be
+    /// genuine by the claims inside it, which anyone can copy.
+    pub fn own_claim(&self) -> Option<&Claim> {
+        self.claims.first().filter(|claim| claim.digest == self.digest)
     }
-    Ok(Inspection {
-        kind,
-        digest,
-        pith_number,
-        claims: inspector.claims,
-        unchecked: inspector.unchecked,
-        uncovered,
-    })
 }
 
 impl<'a> Inspector<'a> {
     pub fn new(is_ours: IsOurs<'a>) -> Self {
-        Self { is_ours, claims: Vec::new(), unchecked: Vec::new() }
+        Self { is_ours, claims: Vec::new(), unchecked: Vec::new(), searched: 0 }
     }
 
     /// A document with its signature. `path` is empty, or ends with a dot. Returns its Pith number.
@@ -124,7 +114,7 @@ impl<'a> Inspector<'a> {
                 });
             }
         }
-        Ok(None)
+        self.search(object, &[], path).map(|()| None)
     }
 
     pub fn block(
@@ -153,6 +143,10 @@ impl<'a> Inspector<'a> {
     }
 
     fn search_value(&mut self, value: Json, name: &str, path: &str) -> Result<(), Flaw> {
+        self.searched += value.as_str().len();
+        if self.searched > MAX_SEARCHED {
+            return Err(Flaw::new("its signatures are nested too deep for its size; flatten the document"));
+        }
         let items = value.items().into_iter().flatten().enumerate();
         for (position, item) in items.filter(|(_, item)| may_hold_signature(*item)) {
             self.search_value(item, &format!("{name}[{position}]"), path)?;

@@ -6,6 +6,7 @@ mod event;
 mod inspect;
 mod pith_number;
 mod record;
+mod uncovered;
 mod unsigned;
 
 use std::fmt;
