@@ -57,6 +57,11 @@ impl Blank {
         Self { text, gap }
     }
 
+    /// In bytes, without the block.
+    pub fn length(&self) -> usize {
+        self.text.len()
+    }
+
     pub fn fill(mut self, block: &str) -> String {
         self.text.reserve_exact(block.len());
         self.text.insert_str(self.gap, block);

@@ -23,6 +23,13 @@ pub struct Tile {
 }
 
 impl TileKind {
+    pub const LEAVES: Self = Self::Hashes { level: 0 };
+
+    /// The tile that holds `position`, which a log of `size` has at this level.
+    pub fn holding(self, position: u64, size: u64) -> Tile {
+        self.tile(position / TILE_WIDTH, size).expect("the position is within the log")
+    }
+
     pub fn level(self) -> u8 {
         match self {
             Self::Entries => 0,

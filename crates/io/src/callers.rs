@@ -1,0 +1,24 @@
+//! What `signerctl token new` and the daemon's settings agree on about a caller.
+
+use pith_signer_core::digest::Digest;
+
+/// The caller on the daemon's own socket.
+pub const LOCAL: &str = "local";
+/// The caller of what the daemon logs by itself.
+pub const DAEMON: &str = "signerd";
+
+pub fn check_name(name: &str) -> Result<(), &'static str> {
+    let plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+    if !plain || !(1..=64).contains(&name.len()) {
+        Err("a caller's name is 1 to 64 letters, digits and `-_.`")
+    } else if [LOCAL, DAEMON].contains(&name) {
+        Err("the names `local` and `signerd` are the daemon's own; choose another")
+    } else {
+        Ok(())
+    }
+}
+
+/// A token has 256 random bits, so one plain hash protects it.
+pub fn token_hash(token: &[u8]) -> Digest {
+    Digest::of(token.trim_ascii())
+}

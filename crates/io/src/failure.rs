@@ -1,0 +1,81 @@
+//! Why a command stops, and the exit status that says so.
+
+use std::{fmt, process::ExitCode};
+
+use crate::terminal;
+
+pub type Result<T, E = Failure> = std::result::Result<T, E>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    Refused = 1,
+    Usage = 2,
+    Undecided = 3,
+    Unreachable = 4,
+}
+
+#[derive(Clone, Debug)]
+pub struct Failure {
+    pub exit: Exit,
+    pub message: String,
+}
+
+impl Exit {
+    pub fn because(self, message: impl fmt::Display) -> Failure {
+        Failure { exit: self, message: message.to_string() }
+    }
+
+    /// The status of a run with both outcomes. A definite "no" outranks everything.
+    pub fn and(self, other: Self) -> Self {
+        let ranked = [Self::Refused, Self::Unreachable, Self::Usage, Self::Undecided];
+        ranked.into_iter().find(|exit| [self, other].contains(exit)).unwrap_or(Self::Done)
+    }
+}
+
+/// Returns a [`Failure`] with the named [`Exit`] and a formatted message.
+#[macro_export]
+macro_rules! fail {
+    ($exit:ident, $($format:tt)+) => {
+        return Err($crate::Exit::$exit.because(format_args!($($format)+)))
+    };
+}
+
+/// Says what an error is about, and how to exit.
+pub trait Context<T> {
+    fn or_exit(self, exit: Exit, subject: impl fmt::Display) -> Result<T>;
+}
+
+impl<T, E: fmt::Display> Context<T> for Result<T, E> {
+    fn or_exit(self, exit: Exit, subject: impl fmt::Display) -> Result<T> {
+        self.map_err(|error| exit.because(format_args!("{subject}: {error}")))
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Failure {}
+
+/// An error with its causes, which network libraries keep the useful part in.
+pub fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
+    let mut text = error.to_string();
+    for cause in std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string) {
+        if !text.contains(&cause) {
+            text = format!("{text}: {cause}");
+        }
+    }
+    text
+}
+
+/// Ends a program: prints a failure, and gives the exit status.
+pub fn conclude(outcome: Result<Exit>) -> ExitCode {
+    let exit = outcome.unwrap_or_else(|failure| {
+        terminal::note(format_args!("error: {failure}"));
+        failure.exit
+    });
+    ExitCode::from(exit as u8)
+}

@@ -1,0 +1,17 @@
+//! Man pages and shell completions, made from a program's own command line.
+
+use std::{fs, path::Path};
+
+use clap_complete::Shell;
+
+use crate::{Result, files::written};
+
+pub fn write(mut command: clap::Command, folder: &Path) -> Result<()> {
+    let name = command.get_name().to_owned();
+    written(folder, fs::create_dir_all(folder))?;
+    for shell in [Shell::Bash, Shell::Fish, Shell::Zsh] {
+        written(folder, clap_complete::generate_to(shell, &mut command.clone(), &name, folder))?;
+    }
+    command = command.disable_help_subcommand(true);
+    written(folder, clap_mangen::generate_to(command, folder))
+}
