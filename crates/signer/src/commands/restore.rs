@@ -1,0 +1,157 @@
+//! `signerd restore`. A restored store may be behind what was published, and signing from there
+//! would fork the log. So it stays read-only until it has caught up.
+
+use pith_signer_core::{
+    digest::Digest,
+    log::{Entry, EntryKind, Tile, Tree},
+};
+use pith_signer_io::{
+    Context, Exit, Result,
+    audit::{self, Archive, Divergence, Held},
+    fail,
+    site::{Published, Site},
+    terminal::{self, count},
+};
+
+use crate::{
+    authority::{draft::open_key, state::State, witness::Seen},
+    cli::Restore,
+    installation::Installation,
+    refusal::Refusal,
+    store::{Append, Location, Standing, Store},
+};
+
+pub fn run(installation: &Installation, arguments: &Restore) -> Result<()> {
+    let site = arguments.log.as_deref().map(Site::at).transpose()?;
+    let (backup, location) =
+        (arguments.file.as_deref().map(Store::open_backup).transpose()?, installation.location()?);
+    let _lock = installation.lock()?;
+    let mut store = match backup {
+        Some(_) if location.exists().unwrap_or(matches!(location, Location::Sqlite(_))) => fail!(
+            Refused,
+            "{location} is there already, and a store is never replaced; move it away first, or leave the backup out to catch it up"
+        ),
+        Some(mut backup) => {
+            let mut store = backup.copy_to(&location)?;
+            terminal::print(format_args!("restored {}", count(store.head()?.head.size, "entry")))?;
+            store
+        }
+        None => location.open()?,
+    };
+    match site {
+        Some(site) => catch_up(installation, &mut store, &site, arguments.yes),
+        None => {
+            terminal::note(
+                "It cannot sign yet. Catch up with the published log: `signerd restore --log MIRROR`.\n\
+                 If no copy of the log is left, declare the loss: `signerd recovery prepare`.",
+            );
+            Ok(())
+        }
+    }
+}
+
+fn catch_up(installation: &Installation, store: &mut Store, site: &Site, yes: bool) -> Result<()> {
+    let row = store.head()?;
+    let state = State::load(store, row, None)?;
+    let seen = Seen::read(&installation.witness())?;
+    if row.standing == Standing::Moved
+        || (row.standing == Standing::Live
+            && seen.is_none_or(|seen| state.check_extends(store, seen).is_ok()))
+    {
+        fail!(Refused, "this store is not waiting to catch up; `signerd check` says what state it is in");
+    }
+    store.write(|store, _| store.set_standing(Standing::Behind))?;
+    let published = site.published()?;
+    let mut archive =
+        CatchingUp { store, tree: state.tree.clone(), held: state, site, published: &published };
+    match audit::divergence(site, published.checkpoint.head, &mut archive)? {
+        Some(fork @ Divergence::Fork { .. }) => {
+            fail!(Refused, "{site} does not continue this store: {fork}; use another backup or mirror")
+        }
+        Some(Divergence::Truncated { .. }) => {
+            terminal::note(format_args!("warning: {site} is older than this store."))
+        }
+        None => {
+            let pairs = published.history.statements().iter().zip(archive.held.history.statements());
+            if pairs.filter(|(theirs, ours)| theirs.statement == ours.statement).count()
+                < archive.held.history.statements().len()
+            {
+                fail!(
+                    Refused,
+                    "the key history at {site} does not continue this store's; use another backup or mirror"
+                );
+            }
+            audit::run(site, &published, &mut archive)?;
+        }
+    }
+
+    let row = store.head()?;
+    let state = State::load(store, row, None)?;
+    seen.map_or(Ok(()), |seen| state.check_extends(store, seen))
+        .or_exit(Exit::Refused, format_args!("{site} does not reach far enough"))?;
+    terminal::note(format_args!(
+        "The store has {}, the last from {}.\nIf any later checkpoint was ever published, signing from here forks the log for good.",
+        count(state.head.size, "entry"),
+        state.time
+    ));
+    terminal::confirm("Is this the latest published log?", yes)?;
+    store.write(|store, _| store.set_standing(Standing::Live))?;
+    state.seen().save(&installation.witness())?;
+    terminal::print(format_args!(
+        "caught up at {}, with the root {}",
+        count(state.head.size, "entry"),
+        state.head.root
+    ))?;
+    let custody = installation.custody()?;
+    for key in state.history.keys().iter().filter(|key| !key.is_spent()) {
+        if let Err(refusal) = open_key(store, &custody, key.public) {
+            terminal::note(format_args!("warning: the {} key {} cannot sign: {refusal}", key.status, key.id));
+        }
+    }
+    Ok(())
+}
+
+struct CatchingUp<'a> {
+    store: &'a mut Store,
+    held: State,
+    tree: Tree,
+    site: &'a Site,
+    published: &'a Published,
+}
+
+impl Archive for CatchingUp<'_> {
+    fn held(&self) -> Held {
+        Held { head: self.held.head, time: self.held.time, statements: self.held.history.next_sequence() }
+    }
+
+    fn hashes(&mut self, tile: Tile) -> Result<Vec<Digest>> {
+        Ok(self.store.hashes(tile)?)
+    }
+
+    /// Each part is proved to be under the signed checkpoint before it is committed.
+    fn keep(&mut self, entries: &[Entry], _: &[(Tile, Vec<u8>)]) -> Result<()> {
+        let mut append = Append::after(self.tree.clone());
+        for entry in entries {
+            if entry.kind == EntryKind::Statement {
+                let (statements, index) = (self.published.history.statements(), append.tree().size());
+                statements
+                    .iter()
+                    .filter(|signed| signed.statement.log.size == index)
+                    .for_each(|signed| append.add_statement(signed.clone()));
+            }
+            append.push(*entry, "");
+        }
+        let head = append.tree().head();
+        if self.site.prefix(self.published.checkpoint.head, head.size)? != Some(head) {
+            fail!(
+                Refused,
+                "the entries up to {} at {} are not under its checkpoint; use another mirror",
+                head.size,
+                self.site
+            );
+        }
+        self.store.write::<_, Refusal>(|store, _| store.append(&append))?;
+        self.tree = append.tree().clone();
+        Ok(())
+    }
+}

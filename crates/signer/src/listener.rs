@@ -1,0 +1,106 @@
+//! Accepts connections up to a limit, and drains them when the daemon stops.
+
+use std::{future::Future, io, sync::Arc, time::Duration};
+
+use hyper_util::{rt::TokioIo, server::graceful::GracefulConnection};
+use tokio::{
+    io::{AsyncRead, AsyncWrite},
+    net::{TcpListener, TcpStream, UnixListener, UnixStream},
+    sync::{Semaphore, watch},
+    time::{sleep, timeout},
+};
+use tokio_io_timeout::TimeoutStream;
+
+/// How long a client may take over a handshake or a request, or leave a reply unread.
+pub const PATIENCE: Duration = Duration::from_secs(10);
+
+/// Becomes true when the daemon is to stop.
+pub type Stopping = watch::Receiver<bool>;
+
+pub trait Listener: Send + Sync + 'static {
+    type Stream: Send;
+
+    fn next(&self) -> impl Future<Output = io::Result<Self::Stream>> + Send;
+}
+
+impl Listener for UnixListener {
+    type Stream = UnixStream;
+
+    async fn next(&self) -> io::Result<UnixStream> {
+        Ok(self.accept().await?.0)
+    }
+}
+
+impl Listener for TcpListener {
+    type Stream = TcpStream;
+
+    async fn next(&self) -> io::Result<TcpStream> {
+        let (stream, _) = self.accept().await?;
+        // It fails only for a peer that has already gone.
+        let _ = stream.set_nodelay(true);
+        Ok(stream)
+    }
+}
+
+/// Runs `handle` for each connection until the daemon stops, then waits for those still open.
+pub async fn run<L: Listener, F>(
+    listener: L,
+    limit: u16,
+    mut stopping: Stopping,
+    handle: impl Fn(L::Stream) -> F,
+) where
+    F: Future<Output = ()> + Send + 'static,
+{
+    let slots = Arc::new(Semaphore::new(limit.into()));
+    loop {
+        let accepted = tokio::select! {
+            accepted = listener.next() => accepted,
+            () = stopped(&mut stopping) => break,
+        };
+        match (accepted, slots.clone().try_acquire_owned()) {
+            (Ok(stream), Ok(slot)) => {
+                let connection = handle(stream);
+                tokio::spawn(async move {
+                    connection.await;
+                    drop(slot);
+                });
+            }
+            // Closed at once, so that the client can try another replica.
+            (Ok(_), Err(_)) => {}
+            (Err(error), _) => {
+                tracing::warn!("cannot accept a connection: {error}");
+                sleep(Duration::from_millis(100)).await;
+            }
+        }
+    }
+    drop(listener);
+    let _ = slots.acquire_many(limit.into()).await;
+}
+
+async fn stopped(stopping: &mut Stopping) {
+    let _ = stopping.wait_for(|stop| *stop).await;
+}
+
+/// A stream that fails when its peer stops reading.
+pub fn impatient<S: AsyncRead + AsyncWrite>(stream: S) -> TokioIo<std::pin::Pin<Box<TimeoutStream<S>>>> {
+    let mut stream = TimeoutStream::new(stream);
+    stream.set_write_timeout(Some(PATIENCE));
+    TokioIo::new(Box::pin(stream))
+}
+
+/// Serves a connection until it ends, `expired` ends, or the daemon stops. Calls under way may finish.
+pub async fn drive(
+    connection: impl GracefulConnection,
+    expired: impl Future<Output = ()>,
+    mut stopping: Stopping,
+) {
+    let mut connection = std::pin::pin!(connection);
+    tokio::select! {
+        biased;
+        _ = connection.as_mut() => return,
+        () = expired => {}
+        () = stopped(&mut stopping) => {}
+    }
+    connection.as_mut().graceful_shutdown();
+    let _ = timeout(PATIENCE / 2, connection).await;
+}

@@ -1,0 +1,110 @@
+//! What one commit adds to the log, and the compare-and-swap that moves the head.
+
+use std::fmt::Write;
+
+use pith_signer_core::{
+    history::SignedStatement,
+    json::Canonical,
+    log::{Entry, EntryKind, Head, Node, TILE_WIDTH, Tree},
+};
+
+use super::{Result, Store, StoredKey, database::Param, log::node_id};
+use crate::refusal::refuse;
+
+pub struct Append {
+    from: Head,
+    tree: Tree,
+    entries: Vec<Entry>,
+    chunks: Vec<Chunk>,
+    nodes: Vec<Node>,
+    statements: Vec<SignedStatement>,
+    keys: Vec<StoredKey>,
+}
+
+struct Chunk {
+    start: u64,
+    entries: Vec<u8>,
+    callers: Vec<(u64, String)>,
+}
+
+impl Append {
+    pub fn after(tree: Tree) -> Self {
+        let (entries, chunks, nodes, statements, keys) = Default::default();
+        Self { from: tree.head(), tree, entries, chunks, nodes, statements, keys }
+    }
+
+    /// The tree with all that was pushed.
+    pub fn tree(&self) -> &Tree {
+        &self.tree
+    }
+
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    /// `caller` has no line feed.
+    pub fn push(&mut self, entry: Entry, caller: &str) {
+        let (start, bytes) = (self.tree.size(), entry.encode());
+        if self.chunks.is_empty() || start.is_multiple_of(TILE_WIDTH) {
+            self.chunks.push(Chunk { start, entries: Vec::new(), callers: Vec::new() });
+        }
+        let chunk = self.chunks.last_mut().expect("a chunk was just ensured");
+        chunk.entries.extend(bytes);
+        match chunk.callers.last_mut() {
+            Some((count, last)) if last == caller => *count += 1,
+            _ => chunk.callers.push((1, caller.into())),
+        }
+        self.tree.push(pith_signer_core::log::leaf_hash(&bytes), |node| self.nodes.push(node));
+        self.entries.push(entry);
+    }
+
+    /// The statement's entry is pushed apart.
+    pub fn add_statement(&mut self, statement: SignedStatement) {
+        self.statements.push(statement);
+    }
+
+    pub fn add_key(&mut self, key: StoredKey) {
+        self.keys.push(key);
+    }
+}
+
+impl Store {
+    /// Inside [`Store::write`]: adds it all, if the head is still the one that `append` follows.
+    pub fn append(&mut self, append: &Append) -> Result<()> {
+        let (from, to) = (append.from, append.tree.head());
+        let adopted = append.entries.iter().filter(|entry| entry.kind == EntryKind::Adopted).count() as u64;
+        let moved = self.database.execute(
+            "UPDATE head SET size = $1, root = $2, statements = statements + $3, adopted = adopted + $4
+             WHERE size = $5 AND root = $6",
+            &[
+                to.size.into(),
+                Param::Bytes(&to.root.0),
+                (append.statements.len() as u64).into(),
+                adopted.into(),
+                from.size.into(),
+                Param::Bytes(&from.root.0),
+            ],
+        )?;
+        if moved != 1 {
+            refuse!(StoreUnavailable, "the log moved on during this commit; try again");
+        }
+        for chunk in &append.chunks {
+            let mut callers = String::new();
+            chunk.callers.iter().for_each(|(count, name)| {
+                writeln!(callers, "{count} {name}").expect("a string takes any text")
+            });
+            let row = [chunk.start.into(), Param::Bytes(&chunk.entries), callers.as_bytes().into()];
+            self.database.execute("INSERT INTO chunks VALUES ($1, $2, $3)", &row)?;
+        }
+        for node in &append.nodes {
+            let row = [node_id(node.level, node.index).into(), Param::Bytes(&node.hash.0)];
+            self.database.execute("INSERT INTO nodes VALUES ($1, $2)", &row)?;
+        }
+        for signed in &append.statements {
+            let json = Canonical::of(signed);
+            let row = [signed.statement.sequence.into(), json.as_str().as_bytes().into()];
+            self.database.execute("INSERT INTO statements VALUES ($1, $2)", &row)?;
+        }
+        append.keys.iter().try_for_each(|key| self.put_key(key))
+    }
+}
