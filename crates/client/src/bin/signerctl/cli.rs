@@ -1,0 +1,313 @@
+//! The command line.
+
+use std::{path::PathBuf, time::Duration};
+
+use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
+use pith_signer_core::{
+    digest::Digest,
+    time::{Time, parse_duration},
+    trust::Pin,
+};
+
+const EXIT_STATUS: &str =
+    "Exit status: 0 done or valid; 1 refused or not valid; 2 wrong usage or unreadable input;
+3 undecided (the key is not trusted, or a proof is needed); 4 daemon or URL unreachable.";
+const CONNECTION: &str = "Reaching the daemon";
+
+/// Signs, verifies and audits Pith documents, and manages a signerd's keys.
+#[derive(Parser)]
+#[command(name = "signerctl", version, after_help = EXIT_STATUS)]
+pub struct Cli {
+    /// Print results as JSON, one object a line
+    #[arg(long, global = true, display_order = 100)]
+    pub json: bool,
+    #[command(flatten)]
+    pub connection: Connection,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Args)]
+pub struct Connection {
+    /// unix:PATH or https://HOST:PORT; commas between replicas [env: SIGNER_SERVER] [default: unix:signer-data/signer.sock]
+    #[arg(long, global = true, value_name = "ADDR", help_heading = CONNECTION)]
+    pub server: Option<String>,
+    /// A file with a bearer token [env: SIGNER_TOKEN_FILE, or the token itself in SIGNER_TOKEN]
+    #[arg(long, global = true, value_name = "FILE", help_heading = CONNECTION)]
+    pub token_file: Option<PathBuf>,
+    /// The CA of the daemon's certificate [env: SIGNER_CA_FILE] [default: the system's]
+    #[arg(long, global = true, value_name = "FILE", help_heading = CONNECTION)]
+    pub ca_file: Option<PathBuf>,
+    /// A client certificate [env: SIGNER_CERT_FILE]
+    #[arg(long, global = true, value_name = "FILE", help_heading = CONNECTION)]
+    pub cert_file: Option<PathBuf>,
+    /// The client certificate's private key [env: SIGNER_KEY_FILE]
+    #[arg(long, global = true, value_name = "FILE", help_heading = CONNECTION)]
+    pub key_file: Option<PathBuf>,
+    /// Allow http:// beyond loopback, behind a service mesh
+    #[arg(long, global = true, help_heading = CONNECTION)]
+    pub allow_plaintext: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Sign records, events and bundles, or get a detached receipt
+    Sign(Sign),
+    /// Check documents against the registry's keys. It needs no daemon and reads no clock
+    Verify(Verify),
+    /// Print the canonical bytes of JSON or JSON Lines
+    Canon {
+        /// - is stdin
+        file: PathBuf,
+    },
+    /// Print the digest that a signature on each document is over
+    Digest {
+        /// JSON or JSON Lines; - is stdin
+        file: PathBuf,
+        /// Hash the file's bytes as they are
+        #[arg(long)]
+        raw: bool,
+    },
+    /// Show the daemon's keys and log, and whatever stops it signing
+    Status,
+    /// List, fetch, rotate and revoke keys
+    #[command(subcommand)]
+    Key(Key),
+    /// Audit and read the public log
+    #[command(subcommand)]
+    Log(Log),
+    /// Make callers' tokens
+    #[command(subcommand)]
+    Token(Token),
+    /// Make and use recovery keys, on an offline machine
+    #[command(subcommand)]
+    Recovery(Recovery),
+    /// Write man pages and shell completions
+    #[command(hide = true)]
+    Manuals { folder: PathBuf },
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("what").required(true).args(["file", "digest", "raw"]))]
+pub struct Sign {
+    /// A record, event or bundle, told by its shape, or JSON Lines of them; - is stdin
+    pub file: Option<PathBuf>,
+    /// Get a detached receipt for this SHA-256 digest
+    #[arg(long, value_name = "HEX")]
+    pub digest: Option<Digest>,
+    /// Get a detached receipt for this file's exact bytes
+    #[arg(long, value_name = "FILE")]
+    pub raw: Option<PathBuf>,
+    /// The builder_version of receipts [default: the caller's name]
+    #[arg(long, value_name = "TEXT")]
+    pub builder_version: Option<String>,
+    /// Fail rather than sign with another key
+    #[arg(long, value_name = "KEY_ID")]
+    pub expect_key: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Verify {
+    /// Records, events, bundles, receipts or integrity events, as JSON or JSON Lines; - is stdin
+    #[arg(required = true, value_name = "FILE")]
+    pub files: Vec<PathBuf>,
+    /// The registry's key document, a bare key entry, or a list of entries
+    #[arg(long, value_name = "FILE|URL")]
+    pub keys: String,
+    /// Require this key fingerprint or statement hash in the key history
+    #[arg(long, value_name = "PIN")]
+    pub trust: Option<Pin>,
+    /// Get proofs from the registry's site or a mirror
+    #[arg(long, value_name = "URL|DIR")]
+    pub log: Option<String>,
+    /// Proofs from `signerctl log proof`; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub proof: Vec<PathBuf>,
+    /// The file whose exact bytes a detached receipt is for
+    #[arg(long, value_name = "FILE")]
+    pub raw: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+pub enum Key {
+    /// List every key, with its status and window
+    List {
+        /// Read this key document instead of asking the daemon
+        #[arg(long, value_name = "FILE|URL")]
+        keys: Option<String>,
+    },
+    /// Schedule a rollover to a new key
+    Rotate(Rotate),
+    /// Call off the pending rollover. Its key is never used
+    Cancel(Consent),
+    /// Cut off a leaked key. If it is the active one, a new key takes over at once
+    Revoke(Revoke),
+    /// Print a public key for other tools
+    Export {
+        key_id: String,
+        #[arg(long, default_value = "pem")]
+        format: KeyFormat,
+        /// Read this key document instead of asking the daemon
+        #[arg(long, value_name = "FILE|URL")]
+        keys: Option<String>,
+    },
+    /// Save the key document, if it extends the one saved before
+    Fetch {
+        /// The registry's site, or a mirror
+        url: String,
+        /// The saved key document
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+        /// Require this key fingerprint or statement hash in the key history
+        #[arg(long, value_name = "PIN")]
+        trust: Option<Pin>,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum KeyFormat {
+    Pem,
+    Jwk,
+}
+
+#[derive(Args)]
+pub struct Consent {
+    /// Do not ask
+    #[arg(long)]
+    pub yes: bool,
+    /// Act only if the history has N statements, so that a script that is run twice acts once
+    #[arg(long, value_name = "N")]
+    pub expect_sequence: Option<u64>,
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("when").required(true).args(["at", "lead", "now"]))]
+pub struct Rotate {
+    /// At this time, such as 2027-01-15 (midnight UTC) or "2027-01-15 09:30 +01:00"
+    #[arg(long, value_name = "TIME", value_parser = Time::typed)]
+    pub at: Option<Time>,
+    /// After this long, such as 14d or 36h
+    #[arg(long = "in", value_name = "DURATION", value_parser = parse_duration)]
+    pub lead: Option<Duration>,
+    /// At once. Auditors must fetch the key document again
+    #[arg(long)]
+    pub now: bool,
+    /// Allow a lead shorter than min_lead
+    #[arg(long)]
+    pub force: bool,
+    #[command(flatten)]
+    pub consent: Consent,
+}
+
+#[derive(Args)]
+pub struct Revoke {
+    pub key_id: String,
+    /// Why. It is published for ever
+    #[arg(long, value_name = "TEXT")]
+    pub reason: String,
+    /// Also cut off what was logged from this time on, for a daemon that was misused
+    #[arg(long, value_name = "TIME", value_parser = Time::typed)]
+    pub since: Option<Time>,
+    /// Show the effect, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    #[command(flatten)]
+    pub consent: Consent,
+}
+
+#[derive(Subcommand)]
+pub enum Log {
+    /// Check the whole log and key history, from public data alone
+    Audit(Audit),
+    /// Print a proof that each signature in a document is in the log
+    Proof(Proof),
+    /// List log entries, with their callers
+    List(List),
+    /// Log the signatures that the imported key made before the daemon held it
+    Adopt {
+        /// Receipts, records, events, bundles or integrity events, as JSON or JSON Lines; - is stdin
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        /// Do not ask
+        #[arg(long)]
+        yes: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct Audit {
+    /// The registry's site, or a mirror
+    #[arg(value_name = "URL|DIR")]
+    pub log: String,
+    /// A key document that the log's must extend
+    #[arg(long, value_name = "FILE|URL")]
+    pub keys: Option<String>,
+    /// Require this key fingerprint or statement hash in the key history
+    #[arg(long, value_name = "PIN")]
+    pub trust: Option<Pin>,
+    /// Keep a copy here, which a static web server can serve. A later run reads only what is new
+    #[arg(long, value_name = "DIR")]
+    pub mirror: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Proof {
+    /// A signed document, or JSON Lines of them; - is stdin
+    pub file: PathBuf,
+    /// The registry's site [default: the one in the daemon's key document]
+    #[arg(long, value_name = "URL")]
+    pub log: Option<String>,
+}
+
+#[derive(Args)]
+pub struct List {
+    /// Only this key's
+    #[arg(long, value_name = "KEY_ID")]
+    pub key: Option<String>,
+    /// Only those from this time on
+    #[arg(long, value_name = "TIME", value_parser = Time::typed)]
+    pub since: Option<Time>,
+    /// Only those before this time
+    #[arg(long, value_name = "TIME", value_parser = Time::typed)]
+    pub until: Option<Time>,
+    /// Only this caller's
+    #[arg(long, value_name = "NAME")]
+    pub caller: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum Token {
+    /// Write a new token to a file, and print its caller's entry for the settings
+    New {
+        /// The caller's name
+        name: String,
+        /// Its permissions, with commas between. `digest` amounts to record, event and bundle too
+        #[arg(long, value_name = "LIST", required = true, value_delimiter = ',', value_parser = ["record", "event", "bundle", "digest", "admin"])]
+        allow: Vec<String>,
+        /// Where to write the token [default: NAME.token]
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum Recovery {
+    /// Write a recovery key to FILE, and its public half to FILE.pub
+    Keygen {
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+    },
+    /// Read a request from `signerd recovery prepare` in words, and approve it
+    Sign {
+        request: PathBuf,
+        /// The private recovery key
+        #[arg(long, value_name = "FILE")]
+        key: PathBuf,
+        /// Where to write the approval
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
+        /// Do not ask
+        #[arg(long)]
+        yes: bool,
+    },
+}

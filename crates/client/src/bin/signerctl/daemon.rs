@@ -1,0 +1,82 @@
+//! The connection to the daemon, for commands that are not async.
+
+use std::time::Duration;
+
+use pith_signer_client::{Client, Error, Options};
+use pith_signer_core::text::printable;
+use pith_signer_io::{Context, Exit, Failure, Result};
+use pith_signer_proto::{GetStatusRequest, GetStatusResponse, admin_service_client::AdminServiceClient};
+use tokio::runtime::{Builder, Runtime};
+use tonic::{Request, Response, Status, transport::Channel};
+
+use crate::cli::Connection;
+
+/// Someone at a terminal should soon hear that the daemon is not there.
+const FIRST_CONTACT: Duration = Duration::from_secs(1);
+
+pub struct Daemon {
+    /// Gives up soon.
+    pub client: Client,
+    /// Outlasts a restart, for bulk work that is under way.
+    pub patient: Client,
+    pub runtime: Runtime,
+}
+
+impl Daemon {
+    pub fn connect(arguments: &Connection) -> Result<Self> {
+        let mut options = Options::from_env();
+        if let Some(server) = &arguments.server {
+            options.servers = Options::new(server).servers;
+        }
+        options.token_file = arguments.token_file.clone().or(options.token_file);
+        options.ca_file = arguments.ca_file.clone().or(options.ca_file);
+        options.cert_file = arguments.cert_file.clone().or(options.cert_file);
+        options.key_file = arguments.key_file.clone().or(options.key_file);
+        options.allow_plaintext = arguments.allow_plaintext;
+        // A worker keeps the connection alive while the main thread waits on a pipe or a person.
+        let runtime = Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()
+            .or_exit(Exit::Refused, "cannot start threads")?;
+        let patient = runtime.block_on(async { Client::new(options) }).map_err(failure)?;
+        Ok(Self { client: patient.retrying_for(FIRST_CONTACT), patient, runtime })
+    }
+
+    pub fn wait<T>(&self, call: impl Future<Output = Result<T, Error>>) -> Result<T> {
+        self.runtime.block_on(call).map_err(failure)
+    }
+
+    pub fn admin<Q: Clone, R>(
+        &self,
+        message: Q,
+        send: impl AsyncFn(AdminServiceClient<Channel>, Request<Q>) -> Result<Response<R>, Status>,
+    ) -> Result<R> {
+        self.wait(
+            self.client.call(message, |channel, request| send(AdminServiceClient::new(channel), request)),
+        )
+    }
+
+    pub fn status(&self) -> Result<GetStatusResponse> {
+        self.admin(GetStatusRequest {}, async |mut admin, request| admin.get_status(request).await)
+    }
+
+    pub fn key_document(&self) -> Result<String> {
+        self.wait(self.client.key_document())
+    }
+}
+
+pub fn failure(error: Error) -> Failure {
+    let message = printable(&error.to_string());
+    match error {
+        Error::Refused(refusal) if refusal.reason.is_empty() => Exit::Unreachable
+            .because(format_args!("the server does not answer as signerd does ({message}); check --server")),
+        Error::Refused(refusal) => {
+            Exit::Refused.because(format_args!("{message} [{}]", printable(&refusal.reason)))
+        }
+        Error::Unreachable { .. } => Exit::Unreachable.because(format_args!(
+            "{message}; check that signerd is running, and --server and the TLS options"
+        )),
+        _ => Exit::Usage.because(message),
+    }
+}

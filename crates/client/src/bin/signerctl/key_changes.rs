@@ -1,0 +1,167 @@
+//! `signerctl key rotate`, `cancel` and `revoke`. Each shows its effect, asks, and then acts only if
+//! the history is still the one that was shown.
+
+use std::{thread, time::Duration};
+
+use pith_signer_io::{
+    Result, fail,
+    terminal::{self, count},
+};
+use pith_signer_proto::{
+    CancelRolloverRequest, GetStatusResponse, RevokeKeyRequest, RotateKeyRequest, rotate_key_request::When,
+};
+use serde_json::json;
+
+use crate::{
+    cli::{Connection, Consent, Revoke, Rotate},
+    daemon::Daemon,
+    output::{Output, given},
+};
+
+/// An immediate rollover leaves nothing pending to refuse a second one. This pause lets commands
+/// that were started together all read the same history, so that one of them acts.
+const SETTLE: Duration = Duration::from_millis(300);
+
+const TOP_LEVEL_WARNING: &str = "warning: whoever reads only the top level of the key document will then no longer verify\n\
+                                 older signatures. They need its `keys`, or `signerctl verify`.";
+const NO_LEAD_WARNING: &str =
+    "warning: auditors cannot verify the new key's signatures until they fetch the key document again.";
+
+/// The daemon, its status, and the sequence number that the change expects.
+fn look(connection: &Connection, consent: &Consent) -> Result<(Daemon, GetStatusResponse, u64)> {
+    let daemon = Daemon::connect(connection)?;
+    let status = daemon.status()?;
+    let sequence = consent.expect_sequence.unwrap_or(status.next_sequence);
+    Ok((daemon, status, sequence))
+}
+
+pub fn rotate(connection: &Connection, arguments: &Rotate, output: Output) -> Result<()> {
+    let (daemon, _, expected_sequence) = look(connection, &arguments.consent)?;
+    let when = match (arguments.at, arguments.lead) {
+        (Some(at), _) => When::At(at.to_string()),
+        (None, Some(lead)) => When::InSeconds(lead.as_secs()),
+        (None, None) => When::Now(true),
+    };
+    let call = |dry_run| {
+        let request =
+            RotateKeyRequest { expected_sequence, when: Some(when.clone()), force: arguments.force, dry_run };
+        daemon.admin(request, async |mut admin, request| admin.rotate_key(request).await)
+    };
+    let plan = call(true)?;
+    let moment = if arguments.now { "now" } else { &plan.rotates_at };
+    terminal::note(format_args!(
+        "from  {} ({}), which is then destroyed\nto    {} (a new key)\nat    {moment}\n{TOP_LEVEL_WARNING}",
+        plan.key_id, plan.fingerprint, plan.next_key_id
+    ));
+    if arguments.now {
+        terminal::note(NO_LEAD_WARNING);
+        thread::sleep(SETTLE);
+    }
+    terminal::confirm(
+        if arguments.now { "Roll over now?" } else { "Schedule this rollover?" },
+        arguments.consent.yes,
+    )?;
+    let done = call(false)?;
+    let verb = if arguments.now { "took over" } else { "takes over" };
+    output.print(
+        format_args!(
+            "{} ({}) {verb} at {}\npin {}",
+            done.next_key_id, done.next_fingerprint, done.rotates_at, done.pin
+        ),
+        json!({
+            "key_id": done.key_id,
+            "next_key_id": done.next_key_id,
+            "next_fingerprint": done.next_fingerprint,
+            "rotates_at": done.rotates_at,
+            "pin": done.pin,
+        }),
+    )?;
+    terminal::note("Take a backup now: no earlier one holds the new key.");
+    Ok(())
+}
+
+pub fn cancel(connection: &Connection, consent: &Consent, output: Output) -> Result<()> {
+    let (daemon, status, expected_sequence) = look(connection, consent)?;
+    let Some(next) = given(&status.next_key_id) else {
+        fail!(Refused, "no rollover is pending, so there is none to cancel")
+    };
+    terminal::note(format_args!(
+        "This calls off the rollover at {}. {next} is destroyed and never used, and {} stays active.\n\
+         With rotate_every set, the daemon then schedules another.",
+        status.rotates_at, status.active_key_id
+    ));
+    terminal::confirm("Call it off?", consent.yes)?;
+    let done = daemon.admin(CancelRolloverRequest { expected_sequence }, async |mut admin, request| {
+        admin.cancel_rollover(request).await
+    })?;
+    output.print(
+        format_args!("cancelled {}\npin {}", done.cancelled_key_id, done.pin),
+        json!({ "cancelled_key_id": done.cancelled_key_id, "pin": done.pin }),
+    )
+}
+
+pub fn revoke(connection: &Connection, arguments: Revoke, output: Output) -> Result<()> {
+    let (daemon, _, expected_sequence) = look(connection, &arguments.consent)?;
+    let (key_id, since) =
+        (arguments.key_id, arguments.since.map(|since| since.to_string()).unwrap_or_default());
+    let call = |dry_run| {
+        let request = RevokeKeyRequest {
+            expected_sequence,
+            key_id: key_id.clone(),
+            reason: arguments.reason.clone(),
+            since: since.clone(),
+            dry_run,
+        };
+        daemon.admin(request, async |mut admin, request| admin.revoke_key(request).await)
+    };
+    let mut effect = call(true)?;
+    let lost_since = given(&since).map(|since| format!(" from {since} on")).unwrap_or_default();
+    let mut lines = vec![
+        format!("Revoking {key_id}:"),
+        format!("  kept  {}, each with a proof from the log", count(effect.kept, "logged signature")),
+        format!(
+            "  lost  {}{lost_since}, and every signature that is not in the log",
+            count(effect.lost, "logged signature")
+        ),
+    ];
+    lines.extend(
+        given(&effect.new_key_id)
+            .map(|new| format!("It is the active key, so {new} takes over at once.\n{NO_LEAD_WARNING}")),
+    );
+    lines.extend(
+        given(&effect.cancelled_key_id).map(|next| format!("The pending rollover to {next} is called off.")),
+    );
+    if effect.never_adopted {
+        lines.push("warning: this key was imported, and its earlier signatures were never adopted. They will all stop verifying.".into());
+        lines.extend(given(&effect.new_key_id).map(|_| {
+            "Run `signerctl log adopt` on copies that you trust first: it cannot be done afterwards.".into()
+        }));
+    }
+    terminal::note(lines.join("\n"));
+    if !arguments.dry_run {
+        terminal::confirm("Revoke it for good?", arguments.consent.yes)?;
+        effect = call(false)?;
+    }
+    let verb = if arguments.dry_run { "would revoke" } else { "revoked" };
+    let mut lines = vec![format!(
+        "{verb} {key_id} at log size {}: {} kept, {} lost",
+        effect.cutoff_size, effect.kept, effect.lost
+    )];
+    lines.extend(
+        given(&effect.new_key_id)
+            .filter(|_| !arguments.dry_run)
+            .map(|new| format!("{new} has taken over; take a backup now")),
+    );
+    lines.extend(given(&effect.pin).map(|pin| format!("pin {pin}")));
+    let json = json!({
+        "key_id": key_id,
+        "cutoff_size": effect.cutoff_size,
+        "kept": effect.kept,
+        "lost": effect.lost,
+        "never_adopted": effect.never_adopted,
+        "new_key_id": given(&effect.new_key_id),
+        "cancelled_key_id": given(&effect.cancelled_key_id),
+        "pin": given(&effect.pin),
+    });
+    output.print(lines.join("\n"), json)
+}

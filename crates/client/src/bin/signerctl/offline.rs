@@ -1,0 +1,69 @@
+//! The commands that make or use a secret with no daemon: tokens and recovery keys.
+
+use std::path::{Path, PathBuf};
+
+use pith_signer_core::{
+    history::Endorsement,
+    private_key::{self, PrivateKey},
+};
+use pith_signer_io::{
+    Exit, Result, callers, fail,
+    files::{self, Readers},
+    random, recovery, terminal,
+};
+use serde_json::json;
+use zeroize::Zeroizing;
+
+use crate::output::Output;
+
+/// The token goes only to its file, so that no terminal or log keeps it.
+pub fn token(name: &str, allow: &[String], path: Option<PathBuf>, output: Output) -> Result<()> {
+    callers::check_name(name).map_err(|rule| Exit::Usage.because(rule))?;
+    let path = path.unwrap_or_else(|| format!("{name}.token").into());
+    let line = Zeroizing::new(["pst_", &random::hex(), "\n"].concat());
+    files::create(&path, line.as_bytes(), Readers::Owner)?;
+    let hash = callers::token_hash(line.as_bytes());
+    terminal::note(format_args!(
+        "The token is in {}. Add this to the daemon's settings, and send it SIGHUP:",
+        files::name(&path)
+    ));
+    output.print(
+        format_args!("\n[[callers]]\nname = \"{name}\"\ntoken_sha256 = \"{hash}\"\nallow = {allow:?}"),
+        json!({ "name": name, "token_sha256": hash, "allow": allow }),
+    )
+}
+
+pub fn keygen(path: &Path, output: Output) -> Result<()> {
+    let (seed, mut public_path) = (random::bytes(), path.as_os_str().to_owned());
+    public_path.push(".pub");
+    let (public, public_path) = (PrivateKey::from_seed(&seed).public(), PathBuf::from(public_path));
+    if public_path.exists() {
+        fail!(Refused, "{} already exists; choose another name, or move it away", files::name(&public_path));
+    }
+    files::create(path, private_key::pem(&seed).as_bytes(), Readers::Owner)?;
+    files::create(&public_path, public.pem().unwrap_or_default().as_bytes(), Readers::Everyone)?;
+    terminal::note(format_args!(
+        "Keep {} offline. Give {} to `signerd init --recovery-key`.",
+        files::name(path),
+        files::name(&public_path)
+    ));
+    output.print(
+        format_args!("fingerprint {}", public.fingerprint()),
+        json!({ "fingerprint": public.fingerprint(), "public_key_b64": public }),
+    )
+}
+
+pub fn approve(request: &Path, key: &Path, path: &Path, yes: bool) -> Result<()> {
+    let (statement, key) =
+        (recovery::read_request(request)?.statement, PrivateKey::from_seed(&*files::read_private_key(key)?));
+    terminal::note(recovery::describe(&statement)?);
+    terminal::note(
+        "Whoever holds the new key will speak for the registry. Confirm the hash with its operator, by another channel.",
+    );
+    let fingerprint = key.public().fingerprint();
+    terminal::confirm(&format!("Approve it with the recovery key {fingerprint}?"), yes)?;
+    let approval = Endorsement { fingerprint, signature_b64: key.sign(&statement.signed_bytes()) };
+    files::create(path, format!("{:#}\n", json!(approval)).as_bytes(), Readers::Everyone)?;
+    terminal::note(format_args!("The approval is in {}. It is no secret.", files::name(path)));
+    Ok(())
+}

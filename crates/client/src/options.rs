@@ -1,0 +1,146 @@
+//! Where the daemon is, and how to prove who is calling.
+
+use std::{env, fmt, path::PathBuf, time::Duration};
+
+use pith_signer_io::{Context, Exit, Result, fail, failure::with_causes, files, site::is_loopback};
+use tonic::{
+    metadata::AsciiMetadataValue,
+    transport::{Certificate, ClientTlsConfig, Endpoint, Identity},
+};
+use zeroize::Zeroizing;
+
+const DEFAULT_SERVER: &str = "unix:signer-data/signer.sock";
+
+/// How to reach a daemon. Start from [`Options::new`] or [`Options::from_env`], then set fields.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Options {
+    /// Replicas, each `unix:PATH`, `https://HOST:PORT` or `http://HOST:PORT`, in order of preference.
+    pub servers: Vec<String>,
+    /// A file that holds a bearer token. It outranks [`Options::with_token`].
+    pub token_file: Option<PathBuf>,
+    /// The CA of the daemon's certificate, in PEM. Without it, the system's roots are used.
+    pub ca_file: Option<PathBuf>,
+    /// A client certificate, in PEM.
+    pub cert_file: Option<PathBuf>,
+    /// The client certificate's private key, in PEM.
+    pub key_file: Option<PathBuf>,
+    /// Allows `http://` beyond loopback, for a service mesh that encrypts.
+    pub allow_plaintext: bool,
+    token: Option<Zeroizing<String>>,
+}
+
+impl Options {
+    /// `servers` is one address, or several with commas between them.
+    pub fn new(servers: &str) -> Self {
+        Self {
+            servers: servers
+                .split(',')
+                .map(str::trim)
+                .filter(|server| !server.is_empty())
+                .map(Into::into)
+                .collect(),
+            token_file: None,
+            ca_file: None,
+            cert_file: None,
+            key_file: None,
+            allow_plaintext: false,
+            token: None,
+        }
+    }
+
+    /// Reads `SIGNER_SERVER` (by default `unix:signer-data/signer.sock`), `SIGNER_TOKEN`,
+    /// `SIGNER_TOKEN_FILE`, `SIGNER_CA_FILE`, `SIGNER_CERT_FILE` and `SIGNER_KEY_FILE`.
+    pub fn from_env() -> Self {
+        let text = |name| env::var(name).ok().filter(|value| !value.is_empty());
+        let path = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        Self {
+            token: text("SIGNER_TOKEN").map(Zeroizing::new),
+            token_file: path("SIGNER_TOKEN_FILE"),
+            ca_file: path("SIGNER_CA_FILE"),
+            cert_file: path("SIGNER_CERT_FILE"),
+            key_file: path("SIGNER_KEY_FILE"),
+            ..Self::new(text("SIGNER_SERVER").as_deref().unwrap_or(DEFAULT_SERVER))
+        }
+    }
+
+    /// Sets a bearer token.
+    #[must_use]
+    pub fn with_token(self, token: impl Into<String>) -> Self {
+        Self { token: Some(Zeroizing::new(token.into())), ..self }
+    }
+
+    pub(crate) fn authorization(&self) -> Result<Option<AsciiMetadataValue>> {
+        let Some(token) =
+            self.token_file.as_deref().map(files::read_secret).transpose()?.or(self.token.clone())
+        else {
+            return Ok(None);
+        };
+        let value = Zeroizing::new(format!("Bearer {}", token.trim()));
+        match value.parse::<AsciiMetadataValue>() {
+            Ok(mut value) if token.trim().bytes().all(|byte| byte.is_ascii_graphic()) => {
+                value.set_sensitive(true);
+                Ok(Some(value))
+            }
+            _ => fail!(
+                Usage,
+                "the token is not one line of plain text; give only what `signerctl token new` wrote"
+            ),
+        }
+    }
+
+    pub(crate) fn endpoint(&self, server: &str) -> Result<Endpoint> {
+        if !["unix:", "http://", "https://"].iter().any(|scheme| server.starts_with(scheme)) {
+            fail!(
+                Usage,
+                "`{server}` is not an address; write unix:PATH, https://HOST:PORT or http://127.0.0.1:PORT"
+            );
+        }
+        // Pings find a replica that has frozen, which would otherwise hold a call for ever.
+        let endpoint = Endpoint::from_shared(server.to_owned())
+            .or_exit(Exit::Usage, format_args!("`{server}` is not an address"))?
+            .connect_timeout(Duration::from_secs(3))
+            .http2_keep_alive_interval(Duration::from_secs(1))
+            .keep_alive_timeout(Duration::from_secs(4));
+        if server.starts_with("https://") {
+            return endpoint
+                .tls_config(self.tls()?)
+                .map_err(|error| with_causes(&error))
+                .or_exit(Exit::Usage, "the TLS files cannot be used");
+        }
+        if server.starts_with("http://")
+            && !self.allow_plaintext
+            && !endpoint.uri().host().is_some_and(is_loopback)
+        {
+            fail!(
+                Usage,
+                "{server} would send the token unencrypted; use https://, or allow plaintext behind a service mesh"
+            );
+        }
+        Ok(endpoint)
+    }
+
+    fn tls(&self) -> Result<ClientTlsConfig> {
+        let certificates = |path: &PathBuf| match files::read_text(path)? {
+            pem if pem.contains("-----BEGIN CERTIFICATE-----") => Ok(pem),
+            _ => fail!(Usage, "{} holds no certificate in PEM form", files::name(path)),
+        };
+        let tls = match &self.ca_file {
+            Some(path) => ClientTlsConfig::new().ca_certificate(Certificate::from_pem(certificates(path)?)),
+            None => ClientTlsConfig::new().with_native_roots(),
+        };
+        match (&self.cert_file, &self.key_file) {
+            (Some(cert), Some(key)) => {
+                Ok(tls.identity(Identity::from_pem(certificates(cert)?, &*files::read_secret(key)?)))
+            }
+            (None, None) => Ok(tls),
+            _ => fail!(Usage, "a client certificate needs both its cert file and its key file"),
+        }
+    }
+}
+
+impl fmt::Debug for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Options").field("servers", &self.servers).finish_non_exhaustive()
+    }
+}
