@@ -1,1 +1,15 @@
+//! Runs the built programs as their users do, for the tests, the fault harness and the benchmark.
+//! Everything here panics on failure, with what the programs printed.
 
+mod certificates;
+mod daemon;
+pub mod documents;
+mod postgres;
+mod sandbox;
+mod softhsm;
+
+pub use certificates::Authority;
+pub use daemon::{Daemon, Reply};
+pub use postgres::Postgres;
+pub use sandbox::{Run, Sandbox, eventually, free_port, peak_memory, program, repository};
+pub use softhsm::SoftHsm;
