@@ -4,6 +4,7 @@
 mod certificates;
 mod daemon;
 pub mod documents;
+pub mod manual;
 mod postgres;
 mod sandbox;
 mod softhsm;
