@@ -2,15 +2,19 @@
 //! Everything here panics on failure, with what the programs printed.
 
 mod certificates;
+mod cluster;
 mod daemon;
 pub mod documents;
 pub mod manual;
 mod postgres;
+mod proxy;
 mod sandbox;
 mod softhsm;
 
 pub use certificates::Authority;
+pub use cluster::Cluster;
 pub use daemon::{Daemon, Reply};
 pub use postgres::Postgres;
+pub use proxy::{Cut, HeldCommit, Proxy};
 pub use sandbox::{Run, Sandbox, eventually, free_port, peak_memory, program, repository};
 pub use softhsm::SoftHsm;
