@@ -8,7 +8,8 @@ use rustix::time::{ClockId, clock_gettime};
 use crate::refusal::{Refusal, refuse};
 
 const MAX_STEP: Duration = Duration::from_secs(3600);
-const MAX_DOWNTIME: Duration = Duration::from_secs(365 * 86_400);
+/// A second short of a common year, so that a clock that is set to the wrong year is always caught.
+const MAX_DOWNTIME: Duration = Duration::from_secs(365 * 86_400 - 1);
 
 pub trait Clock: Send + Sync {
     fn wall(&self) -> Time;

@@ -1,1 +1,76 @@
+//! Injects the two ways in which a commit can fail.
 
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::{
+    Result, Store,
+    database::{Access, Database, Dialect, Param, Row},
+};
+use crate::refusal::Reason;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fault {
+    Lost,
+    LandedButFailed,
+}
+
+/// Set it to fail the next commit that writes.
+pub type NextFault = Arc<Mutex<Option<Fault>>>;
+
+struct Faulty {
+    inner: Box<dyn Database>,
+    next: NextFault,
+    wrote: bool,
+}
+
+impl Store {
+    pub fn with_faults(self, next: &NextFault) -> Self {
+        Self::on(Faulty { inner: self.database, next: next.clone(), wrote: false })
+    }
+}
+
+impl Database for Faulty {
+    fn dialect(&self) -> &'static Dialect {
+        self.inner.dialect()
+    }
+
+    fn begin(&mut self, access: Access) -> Result<()> {
+        self.wrote = false;
+        self.inner.begin(access)
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        let Some(fault) = self.next.lock().take_if(|_| self.wrote) else { return self.inner.commit() };
+        if fault == Fault::LandedButFailed {
+            self.inner.commit()?;
+        }
+        Err(Reason::StoreUnavailable.because("an injected fault"))
+    }
+
+    fn rollback(&mut self) {
+        self.inner.rollback();
+    }
+
+    fn execute(&mut self, sql: &'static str, params: &[Param]) -> Result<u64> {
+        self.wrote = true;
+        self.inner.execute(sql, params)
+    }
+
+    fn query(&mut self, sql: &'static str, params: &[Param]) -> Result<Vec<Row>> {
+        self.inner.query(sql, params)
+    }
+
+    fn script(&mut self, sql: &str) -> Result<()> {
+        self.inner.script(sql)
+    }
+
+    fn scrub(&mut self) -> Result<bool> {
+        self.inner.scrub()
+    }
+
+    fn check_files(&mut self) -> Result<()> {
+        self.inner.check_files()
+    }
+}
