@@ -1,0 +1,43 @@
+//! What this machine does on all its cores with nothing but the signature library.
+
+use std::{
+    hint::black_box,
+    thread,
+    time::{Duration, Instant},
+};
+
+use pith_signer_core::private_key::PrivateKey;
+
+fn rate(work: impl Fn() + Sync) -> f64 {
+    let run = || {
+        let (started, mut count) = (Instant::now(), 0.0);
+        while started.elapsed() < Duration::from_secs(1) {
+            (0..100).for_each(|_| work());
+            count += 100.0;
+        }
+        count / started.elapsed().as_secs_f64()
+    };
+    thread::scope(|scope| {
+        let threads: Vec<_> =
+            (0..thread::available_parallelism().unwrap().get()).map(|_| scope.spawn(run)).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).sum()
+    })
+}
+
+pub fn signing() -> f64 {
+    let key = PrivateKey::from_seed(&[1; 32]);
+    rate(|| {
+        black_box(key.sign(black_box(&[2; 32])));
+    })
+}
+
+/// Over many signatures, as a branch predictor learns a single one by heart.
+pub fn verification() -> f64 {
+    let key = PrivateKey::from_seed(&[1; 32]);
+    let signed: Vec<_> =
+        (0..1000).map(|_| rand::random::<[u8; 32]>()).map(|digest| (digest, key.sign(&digest))).collect();
+    rate(|| {
+        let (digest, signature) = &signed[rand::random_range(0..signed.len())];
+        assert!(key.public().verifies(digest, signature));
+    })
+}

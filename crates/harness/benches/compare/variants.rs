@@ -1,0 +1,94 @@
+//! The daemon beside itself: across rollovers, and with TLS, a token or PostgreSQL.
+
+use std::{
+    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    thread,
+    time::Duration,
+};
+
+use pith_signer_harness::{Postgres, Sandbox, SoftHsm};
+use pith_signer_proto::{
+    GetStatusRequest, RotateKeyRequest, admin_service_client::AdminServiceClient, rotate_key_request::When,
+};
+
+use crate::{
+    figure::{Target::*, Unit::*, row},
+    load::{BATCHES, ONE_AT_A_TIME, SINGLES, measure},
+    rounds,
+    signer::Signer,
+};
+
+/// So often that every call is near a rollover, or near the destruction of the old key.
+const ROLLOVER_EVERY: Duration = Duration::from_millis(500);
+
+pub fn rollover() {
+    let signer = Signer::plain();
+    let socket = &signer.daemons[0].socket;
+    let pairs = rounds().map(|_| {
+        let done = AtomicBool::new(false);
+        let rolling = thread::scope(|scope| {
+            scope.spawn(|| {
+                tokio::runtime::Builder::new_current_thread()
+                    .enable_all()
+                    .build()
+                    .unwrap()
+                    .block_on(roll_over(socket, &done))
+            });
+            let measured = measure(&signer, SINGLES);
+            done.store(true, Relaxed);
+            measured
+        });
+        (rolling.p99, measure(&signer, SINGLES).p99)
+    });
+    row("p99 of single calls with two rollovers a second, against none", Milliseconds, AtMost(2.0), pairs);
+}
+
+async fn roll_over(socket: &str, done: &AtomicBool) {
+    let mut admin = AdminServiceClient::new(
+        tonic::transport::Endpoint::from_shared(socket.to_owned()).unwrap().connect_lazy(),
+    );
+    while !done.load(Relaxed) {
+        let expected_sequence =
+            admin.get_status(GetStatusRequest {}).await.unwrap().into_inner().next_sequence;
+        admin
+            .rotate_key(RotateKeyRequest {
+                expected_sequence,
+                when: Some(When::Now(true)),
+                ..Default::default()
+            })
+            .await
+            .unwrap();
+        tokio::time::sleep(ROLLOVER_EVERY).await;
+    }
+}
+
+pub fn run() {
+    let plain = Signer::plain();
+    let compare = |name: &str, variant: Signer| {
+        let pairs = |shape| {
+            rounds().take(3).map(|_| (measure(&variant, shape), measure(&plain, shape))).collect::<Vec<_>>()
+        };
+        row(
+            &format!("{name}: one call at a time, median"),
+            Milliseconds,
+            Report,
+            pairs(ONE_AT_A_TIME).iter().map(|(ours, plain)| (ours.median, plain.median)),
+        );
+        for (what, shape) in [("single calls", SINGLES), ("batches", BATCHES)] {
+            row(
+                &format!("{name}: {what}"),
+                PerSecond,
+                Report,
+                pairs(shape).iter().map(|(ours, plain)| (ours.rate, plain.rate)),
+            );
+        }
+    };
+    compare("TLS", Signer::start(Sandbox::new(), "", true, 1));
+    let mut sandbox = Sandbox::new();
+    let token = SoftHsm::new(&mut sandbox);
+    compare("SoftHSM", Signer::start(sandbox, &token.settings(), false, 1));
+    for (name, replicas) in [("PostgreSQL, one replica", 1), ("PostgreSQL, three replicas", 3)] {
+        let server = Postgres::new();
+        compare(name, Signer::start(Sandbox::new(), &server.settings("postgres"), false, replicas));
+    }
+}
