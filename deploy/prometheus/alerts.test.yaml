@@ -1,0 +1,160 @@
+# Each test counts the alerts that are firing.
+rule_files: [alerts.yaml]
+evaluation_interval: 1m
+tests:
+  - name: A healthy daemon with a pending rollover raises nothing
+    interval: 1m
+    input_series:
+      - { series: 'up{job="pith-signer", instance="a"}', values: 1x30 }
+      - { series: 'signerd_ready{job="pith-signer", instance="a"}', values: 1x30 }
+      - { series: 'signerd_warnings{job="pith-signer", instance="a"}', values: 0x30 }
+      - { series: 'signerd_log_entries{job="pith-signer", instance="a"}', values: 1+100x30 }
+      - { series: 'signerd_history_statements{job="pith-signer", instance="a"}', values: 2x30 }
+      - { series: 'signerd_next_rollover_seconds{job="pith-signer", instance="a"}', values: 3600-60x30 }
+      - { series: 'signerd_failed_reloads_total{job="pith-signer", instance="a"}', values: 1x30 }
+      - { series: 'signerd_refusals_total{job="pith-signer", instance="a", reason="INVALID_JSON"}', values: 0+5x30 }
+      - { series: 'signerd_sign_duration_seconds_bucket{job="pith-signer", instance="a", le="0.004"}', values: 0+100x30 }
+      - { series: 'signerd_sign_duration_seconds_bucket{job="pith-signer", instance="a", le="+Inf"}', values: 0+100x30 }
+    promql_expr_test:
+      - expr: ALERTS
+        eval_time: 30m
+        exp_samples: []
+
+  - name: Signing is critical only once no replica is ready
+    interval: 1m
+    input_series:
+      - { series: 'signerd_ready{job="pith-signer", instance="a"}', values: 0x10 }
+      - { series: 'signerd_ready{job="pith-signer", instance="b"}', values: 1 1 1 1 1 0x5 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="SignerCannotSign", alertstate="firing"})
+        eval_time: 4m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="SignerCannotSign", alertstate="firing"})
+        eval_time: 7m
+        exp_samples: [{ value: 1 }]
+
+  - name: A daemon that was never scraped cannot sign
+    interval: 1m
+    input_series:
+      - { series: 'up{job="pith-signer", instance="a"}', values: 0x5 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="SignerCannotSign", alertstate="firing"})
+        eval_time: 2m
+        exp_samples: [{ value: 1 }]
+
+  - name: A replica that stays down or unready is named
+    interval: 1m
+    input_series:
+      - { series: 'up{job="pith-signer", instance="a"}', values: 0x10 }
+      - { series: 'up{job="pith-signer", instance="b"}', values: 1x10 }
+      - { series: 'signerd_ready{job="pith-signer", instance="b"}', values: 0x10 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="SignerReplicaDown", alertstate="firing"})
+        eval_time: 4m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="SignerReplicaDown", alertstate="firing"})
+        eval_time: 6m
+        exp_samples: [{ value: 2 }]
+
+  - name: A log that shrinks is noticed
+    interval: 1m
+    input_series:
+      - { series: 'signerd_log_entries{job="pith-signer", instance="a"}', values: 10 20 30 25 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="SignerLogShrank", alertstate="firing"})
+        eval_time: 2m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="SignerLogShrank", alertstate="firing"})
+        eval_time: 3m
+        exp_samples: [{ value: 1 }]
+
+  - name: A key change is one alert for all replicas, and passes
+    interval: 1m
+    input_series:
+      - { series: 'signerd_history_statements{job="pith-signer", instance="a"}', values: 1 1 2x30 }
+      - { series: 'signerd_history_statements{job="pith-signer", instance="b"}', values: 1 1 2x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="SignerKeyHistoryChanged", alertstate="firing"})
+        eval_time: 1m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="SignerKeyHistoryChanged", alertstate="firing"})
+        eval_time: 2m
+        exp_samples: [{ value: 1 }]
+      - expr: count(ALERTS{alertname="SignerKeyHistoryChanged", alertstate="firing"})
+        eval_time: 20m
+        exp_samples: []
+
+  - name: A rollover is overdue a minute after rotates_at
+    interval: 1m
+    input_series:
+      - { series: 'signerd_next_rollover_seconds{job="pith-signer", instance="a"}', values: 30-60x3 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="SignerRolloverOverdue", alertstate="firing"})
+        eval_time: 1m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="SignerRolloverOverdue", alertstate="firing"})
+        eval_time: 2m
+        exp_samples: [{ value: 1 }]
+
+  - name: A lasting warning is raised
+    interval: 1m
+    input_series:
+      - { series: 'signerd_warnings{job="pith-signer", instance="a"}', values: 1x20 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="SignerHasWarnings", alertstate="firing"})
+        eval_time: 14m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="SignerHasWarnings", alertstate="firing"})
+        eval_time: 16m
+        exp_samples: [{ value: 1 }]
+
+  - name: One failed reload is raised
+    interval: 1m
+    input_series:
+      - { series: 'signerd_failed_reloads_total{job="pith-signer", instance="a"}', values: 0 0 1 1 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="SignerReloadFailed", alertstate="firing"})
+        eval_time: 1m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="SignerReloadFailed", alertstate="firing"})
+        eval_time: 3m
+        exp_samples: [{ value: 1 }]
+
+  - name: Lasting overload is raised
+    interval: 1m
+    input_series:
+      - { series: 'signerd_refusals_total{job="pith-signer", instance="a", reason="OVERLOADED"}', values: 0+5x20 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="SignerOverloaded", alertstate="firing"})
+        eval_time: 5m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="SignerOverloaded", alertstate="firing"})
+        eval_time: 15m
+        exp_samples: [{ value: 1 }]
+
+  - name: Lasting refusals of callers are raised for each reason
+    interval: 1m
+    input_series:
+      - { series: 'signerd_refusals_total{job="pith-signer", instance="a", reason="UNAUTHENTICATED"}', values: 0+1x20 }
+      - { series: 'signerd_refusals_total{job="pith-signer", instance="a", reason="PERMISSION_DENIED"}', values: 0+1x20 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="SignerRefusesCallers", alertstate="firing"})
+        eval_time: 5m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="SignerRefusesCallers", alertstate="firing"})
+        eval_time: 15m
+        exp_samples: [{ value: 2 }]
+
+  - name: A slow tail is raised
+    interval: 1m
+    input_series:
+      - { series: 'signerd_sign_duration_seconds_bucket{job="pith-signer", instance="a", le="2.048"}', values: 0+90x20 }
+      - { series: 'signerd_sign_duration_seconds_bucket{job="pith-signer", instance="a", le="4.096"}', values: 0+100x20 }
+      - { series: 'signerd_sign_duration_seconds_bucket{job="pith-signer", instance="a", le="+Inf"}', values: 0+100x20 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="SignerSlow", alertstate="firing"})
+        eval_time: 5m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="SignerSlow", alertstate="firing"})
+        eval_time: 15m
+        exp_samples: [{ value: 1 }]

@@ -1,0 +1,69 @@
+# The rules expect the scrape job to be named pith-signer, and one registry in that job.
+groups:
+  - name: pith-signer
+    rules:
+      - alert: SignerCannotSign
+        expr: absent(signerd_ready{job="pith-signer"} == 1)
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: No replica can sign. Run signerctl status, or read the daemon's log.
+
+      - alert: SignerReplicaDown
+        expr: up{job="pith-signer"} == 0 or signerd_ready == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} is down or cannot sign. Its /readyz says why."
+
+      - alert: SignerLogShrank
+        expr: signerd_log_entries < max_over_time(signerd_log_entries[1h])
+        labels: { severity: critical }
+        annotations:
+          summary: The log is shorter than it was. Unless a restore is under way, the store was rolled back.
+
+      - alert: SignerKeyHistoryChanged
+        expr: max by (job) (changes(signerd_history_statements[15m])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: The key history has changed. Check with signerctl key list that this was meant.
+
+      - alert: SignerRolloverOverdue
+        expr: signerd_next_rollover_seconds < -60
+        labels: { severity: critical }
+        annotations:
+          summary: The next key did not take over at rotates_at. Run signerctl status.
+
+      - alert: SignerHasWarnings
+        expr: signerd_warnings > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: The daemon signs, but has a problem. Run signerctl status.
+
+      - alert: SignerReloadFailed
+        expr: increase(signerd_failed_reloads_total[15m]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: A reload failed, so the earlier callers and certificates are still in force.
+
+      - alert: SignerOverloaded
+        expr: sum by (job) (rate(signerd_refusals_total{reason="OVERLOADED"}[5m])) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Calls keep being refused for load.
+
+      - alert: SignerRefusesCallers
+        expr: sum by (job, reason) (rate(signerd_refusals_total{reason=~"UNAUTHENTICATED|PERMISSION_DENIED"}[5m])) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: Calls keep being refused as {{ $labels.reason }}. The daemon's log says whose.
+
+      - alert: SignerSlow
+        expr: histogram_quantile(0.99, sum by (job, le) (rate(signerd_sign_duration_seconds_bucket[5m]))) > 2
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: One signing call in a hundred takes over two seconds. Look at the store's disk first.
