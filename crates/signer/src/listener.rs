@@ -1,12 +1,22 @@
 //! Accepts connections up to a limit, and drains them when the daemon stops.
 
-use std::{future::Future, io, sync::Arc, time::Duration};
+use std::{
+    collections::VecDeque,
+    future::Future,
+    io,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use hyper_util::{rt::TokioIo, server::graceful::GracefulConnection};
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::{TcpListener, TcpStream, UnixListener, UnixStream},
     sync::{Semaphore, watch},
+    task::AbortHandle,
     time::{sleep, timeout},
 };
 use tokio_io_timeout::TimeoutStream;
@@ -16,6 +26,17 @@ pub const PATIENCE: Duration = Duration::from_secs(10);
 
 /// Becomes true when the daemon is to stop.
 pub type Stopping = watch::Receiver<bool>;
+
+/// Until a connection claims its seat, a full listener gives the seat to a newcomer. So strangers who
+/// connect and say nothing keep nobody out.
+#[derive(Clone, Default)]
+pub struct Seat(Arc<AtomicBool>);
+
+impl Seat {
+    pub fn claim(&self) {
+        self.0.store(true, Relaxed);
+    }
+}
 
 pub trait Listener: Send + Sync + 'static {
     type Stream: Send;
@@ -47,31 +68,38 @@ pub async fn run<L: Listener, F>(
     listener: L,
     limit: u16,
     mut stopping: Stopping,
-    handle: impl Fn(L::Stream) -> F,
+    handle: impl Fn(L::Stream, Seat) -> F,
 ) where
     F: Future<Output = ()> + Send + 'static,
 {
     let slots = Arc::new(Semaphore::new(limit.into()));
+    let mut unclaimed = VecDeque::<(Seat, AbortHandle)>::new();
     loop {
         let accepted = tokio::select! {
             accepted = listener.next() => accepted,
             () = stopped(&mut stopping) => break,
         };
-        match (accepted, slots.clone().try_acquire_owned()) {
-            (Ok(stream), Ok(slot)) => {
-                let connection = handle(stream);
-                tokio::spawn(async move {
-                    connection.await;
-                    drop(slot);
-                });
-            }
-            // Closed at once, so that the client can try another replica.
-            (Ok(_), Err(_)) => {}
-            (Err(error), _) => {
+        let stream = match accepted {
+            Ok(stream) => stream,
+            Err(error) => {
                 tracing::warn!("cannot accept a connection: {error}");
                 sleep(Duration::from_millis(100)).await;
+                continue;
             }
+        };
+        unclaimed.retain(|(seat, task)| !seat.0.load(Relaxed) && !task.is_finished());
+        if slots.available_permits() == 0 {
+            // With every seat claimed the newcomer is closed at once, so that it can try another replica.
+            let Some((_, oldest)) = unclaimed.pop_front() else { continue };
+            oldest.abort();
         }
+        let (slot, seat) = (slots.clone().acquire_owned().await, Seat::default());
+        let connection = handle(stream, seat.clone());
+        let task = tokio::spawn(async move {
+            connection.await;
+            drop(slot);
+        });
+        unclaimed.push_back((seat, task.abort_handle()));
     }
     drop(listener);
     let _ = slots.acquire_many(limit.into()).await;

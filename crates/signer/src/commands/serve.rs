@@ -95,11 +95,15 @@ pub fn serve(
         }
         if let Some((listener, _)) = grpc_listener {
             let server = server.clone();
-            tasks.push(tokio::spawn(listener::run(listener, limit, stopping.clone(), move |stream| {
-                server.clone().remote(stream)
-            })));
+            tasks.push(tokio::spawn(listener::run(
+                listener,
+                limit,
+                stopping.clone(),
+                move |stream, seat| server.clone().remote(stream, seat),
+            )));
         }
-        tasks.push(tokio::spawn(listener::run(local, limit, stopping, move |stream| {
+        tasks.push(tokio::spawn(listener::run(local, limit, stopping, move |stream, seat| {
+            seat.claim();
             server.clone().local(stream)
         })));
 

@@ -83,6 +83,14 @@ impl Charge {
     pub fn add(&mut self, bytes: usize) -> Result<(), Refusal> {
         let Allowance { pool, bytes: own, .. } = &*self.allowance;
         let limit = usize::from(pool.limits.in_flight_mib) << 20;
+        // No retry would help.
+        if self.bytes + bytes > limit / 2 {
+            refuse!(
+                TooLarge,
+                "the request may take over {} MiB once its numbers are written out; split the batch, or sign the document's digest",
+                limit >> 21
+            );
+        }
         let (own, all) =
             (own.fetch_add(bytes, Relaxed) + bytes, pool.bytes.fetch_add(bytes, Relaxed) + bytes);
         if own > limit / 2 || (all > limit && own > GUARANTEED_BYTES) {

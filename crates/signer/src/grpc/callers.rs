@@ -17,6 +17,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::allowance::{Allowance, Pool};
 use crate::{
     authority::Requester,
+    listener::Seat,
     metrics::Metrics,
     refusal::{Reason, Refusal, refuse},
     settings::{Permission, Settings},
@@ -60,7 +61,9 @@ pub struct Peer {
     pub address: Option<String>,
     chain: Vec<CertificateDer<'static>>,
     names: Mutex<Option<VerifiedNames>>,
-    slot: OnceLock<OwnedSemaphorePermit>,
+    seat: Seat,
+    /// Its first caller, among whose connections it counts.
+    owner: OnceLock<(Arc<Caller>, OwnedSemaphorePermit)>,
 }
 
 impl Caller {
@@ -81,12 +84,8 @@ impl Caller {
 }
 
 impl Peer {
-    pub fn remote(address: String, chain: Vec<CertificateDer<'static>>) -> Self {
-        Self { address: Some(address), chain, ..Self::default() }
-    }
-
-    pub fn has_authenticated(&self) -> bool {
-        self.address.is_none() || self.slot.get().is_some()
+    pub fn remote(address: String, chain: Vec<CertificateDer<'static>>, seat: Seat) -> Self {
+        Self { address: Some(address), chain, seat, ..Self::default() }
     }
 
     fn has_name(&self, roster: &Arc<Roster>) -> Option<Arc<Caller>> {
@@ -153,6 +152,19 @@ impl Callers {
         self.roster.read().tls.as_ref().map(|tls| tls.config.clone())
     }
 
+    /// Whether the token or certificate that a connection was first used with is still a caller's.
+    /// `None` if it has shown neither.
+    pub fn still_knows(&self, peer: &Peer) -> Option<bool> {
+        if peer.address.is_none() {
+            return Some(true);
+        }
+        let ((owner, _), roster) = (peer.owner.get()?, self.roster.read().clone());
+        Some(match owner.token_hash {
+            Some(hash) => roster.callers.iter().any(|caller| caller.token_hash == Some(hash)),
+            None => peer.has_name(&roster).is_some(),
+        })
+    }
+
     /// Decided for each call, never for the connection. A token, if one is sent, decides.
     pub fn authenticate(&self, peer: &Peer, headers: &HeaderMap) -> Result<Arc<Caller>, Refusal> {
         if peer.address.is_none() {
@@ -181,11 +193,12 @@ impl Callers {
             ),
         };
         let caller = caller.map_err(|why| Reason::Unauthenticated.because(why))?;
-        if peer.slot.get().is_none() {
+        if peer.owner.get().is_none() {
             let Ok(slot) = caller.allowance.connections.clone().try_acquire_owned() else {
                 refuse!(Overloaded, "this caller has as many connections as it may; share one between calls");
             };
-            let _ = peer.slot.set(slot);
+            let _ = peer.owner.set((caller.clone(), slot));
+            peer.seat.claim();
         }
         Ok(caller)
     }

@@ -17,10 +17,10 @@ use tower::ServiceExt;
 use super::{
     allowance::Charge,
     callers::{Caller, Callers, Peer},
+    refusals::Refusals,
 };
 use crate::{
     listener::PATIENCE,
-    metrics::Metrics,
     refusal::{Reason, Refusal, refuse},
 };
 
@@ -29,10 +29,11 @@ const PREFIX: usize = 5;
 /// What a call, and each item in it, costs in memory beyond its own bytes.
 const CALL_BYTES: usize = 4096;
 const ITEM_BYTES: usize = 1536;
+const NUMBER_GROWTH: usize = "1000000000000000.0".len() - "1e15".len();
 
 pub struct Gate {
     pub callers: Arc<Callers>,
-    pub metrics: Arc<Metrics>,
+    pub refusals: Arc<Refusals>,
     pub routes: Routes,
 }
 
@@ -45,21 +46,13 @@ impl AsRef<[u8]> for Charged {
     }
 }
 
-/// Logs and counts a refusal.
-pub fn refused(metrics: &Metrics, caller: &str, rpc: &str, refusal: Refusal) -> Status {
-    metrics.count_refusal(caller, refusal.reason.name());
-    tracing::warn!(caller, rpc, reason = refusal.reason.name(), "refused: {refusal}");
-    refusal.into()
-}
-
 impl Gate {
     pub async fn call(&self, peer: &Peer, request: Request<Incoming>) -> Result<Response<Body>, Infallible> {
         let (mut parts, body) = request.into_parts();
-        let turn_away = |caller: &str, refusal| {
-            let span = tracing::warn_span!("connection", peer = peer.address);
-            Ok(span
-                .in_scope(|| refused(&self.metrics, caller, &excerpt(parts.uri.path()), refusal))
-                .into_http())
+        let turn_away = |caller: &str, refusal: Refusal| {
+            let _span = tracing::warn_span!("connection", peer = peer.address).entered();
+            self.refusals.record(caller, &excerpt(parts.uri.path()), &[&refusal]);
+            Ok(Status::from(refusal).into_http())
         };
         let caller = match self.callers.authenticate(peer, &parts.headers) {
             Ok(caller) => caller,
@@ -72,8 +65,11 @@ impl Gate {
             }),
             false => caller.allowance.charge(16 * CALL_BYTES).map(|charge| (Body::new(body), charge)),
         };
-        let (body, charge) = match admitted {
-            Ok((body, charge)) => (body, Arc::new(charge)),
+        // Again, or a request that was begun before a reload could be finished after it.
+        let admitted =
+            admitted.and_then(|admitted| Ok((self.callers.authenticate(peer, &parts.headers)?, admitted)));
+        let (caller, body, charge) = match admitted {
+            Ok((caller, (body, charge))) => (caller, body, Arc::new(charge)),
             Err(refusal) => return turn_away(&caller.requester.name, refusal),
         };
         parts.extensions.insert(caller);
@@ -113,8 +109,19 @@ async fn receive(caller: &Caller, mut body: Incoming) -> Result<(Body, Charge), 
     if items > MAX_BATCH_ITEMS {
         refuse!(TooLarge, "the batch has {items} items, and the limit is {MAX_BATCH_ITEMS}; split it");
     }
-    charge.add(items * ITEM_BYTES)?;
+    charge.add(items * ITEM_BYTES + growth(&message))?;
     Ok((Body::new(Full::new(message.freeze())), charge))
+}
+
+/// At most how much longer the documents in a message are in canonical form, where `1e15` is spelt
+/// `1000000000000000.0`. It looks for the end of a number, which a hex digest in quotes never has.
+fn growth(message: &[u8]) -> usize {
+    let is_exponent = |at: &usize| {
+        let mut after = message[at + 1..].iter().skip_while(|byte| matches!(byte, b'+' | b'0'..=b'9'));
+        message[..*at].last().is_some_and(u8::is_ascii_digit)
+            && after.next().is_some_and(|byte| b",]} \t\r\n".contains(byte))
+    };
+    memchr::memchr2_iter(b'e', b'E', message).filter(is_exponent).count() * NUMBER_GROWTH
 }
 
 /// The top-level fields of a message, up to any damage, which decoding then reports.

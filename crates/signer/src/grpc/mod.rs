@@ -4,6 +4,7 @@ mod admin;
 mod allowance;
 mod callers;
 mod gate;
+mod refusals;
 mod server;
 mod signer;
 mod status;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use callers::Caller;
 pub use callers::Callers;
 use pith_signer_core::time::Time;
+use refusals::Refusals;
 pub use server::Server;
 use tonic::{Request, Response, Status};
 
@@ -25,6 +27,7 @@ use crate::{
 struct Service {
     authority: Arc<Authority>,
     metrics: Arc<Metrics>,
+    refusals: Arc<Refusals>,
 }
 
 impl Service {
@@ -36,7 +39,8 @@ impl Service {
     ) -> Result<Response<T>, Status> {
         result
             .map(Response::new)
-            .map_err(|refusal| gate::refused(&self.metrics, &caller.requester.name, rpc, refusal))
+            .inspect_err(|refusal| self.refusals.record(&caller.requester.name, rpc, &[refusal]))
+            .map_err(Status::from)
     }
 }
 

@@ -1,6 +1,9 @@
 //! Serves the API over HTTP/2 connections, with health and reflection.
 
-use std::{future, sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use hyper::{server::conn::http2, service::service_fn};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
@@ -18,15 +21,18 @@ use tokio_rustls::TlsAcceptor;
 use tonic::service::Routes;
 use tonic_health::{ServingStatus, server::HealthReporter};
 
-use super::{Callers, Service, callers::Peer, gate::Gate};
+use super::{Callers, Service, callers::Peer, gate::Gate, refusals::Refusals};
 use crate::{
     authority::Authority,
-    listener::{self, PATIENCE, Stopping},
+    listener::{self, PATIENCE, Seat, Stopping},
     metrics::Metrics,
+    refusal::Reason,
 };
 
 /// The most that a health or reflection request may be.
 const SMALL_MESSAGE_BYTES: usize = 4096;
+/// How often an open connection is asked whether its caller is still one.
+const RECHECK_CALLER: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub struct Server {
@@ -50,7 +56,8 @@ impl Server {
             builder.register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
         };
         let built = "the descriptors were checked when they were compiled";
-        let service = Arc::new(Service { authority, metrics: metrics.clone() });
+        let refusals = Arc::new(Refusals::new(metrics.clone()));
+        let service = Arc::new(Service { authority, metrics, refusals: refusals.clone() });
         let routes = Routes::new(
             SignerServiceServer::from_arc(service.clone()).max_decoding_message_size(MAX_REQUEST_BYTES),
         )
@@ -60,26 +67,26 @@ impl Server {
         .add_service(
             reflection().build_v1alpha().expect(built).max_decoding_message_size(SMALL_MESSAGE_BYTES),
         );
-        Self { gate: Gate { callers, metrics, routes: routes.prepare() }.into(), stopping }
+        Self { gate: Gate { callers, refusals, routes: routes.prepare() }.into(), stopping }
     }
 
     pub async fn local(self, stream: UnixStream) {
         self.serve(stream, Peer::default()).await;
     }
 
-    pub async fn remote(self, stream: TcpStream) {
+    pub async fn remote(self, stream: TcpStream, seat: Seat) {
         let address = stream.peer_addr().map(|address| address.to_string()).unwrap_or_default();
         let Some(tls) = self.gate.callers.tls() else {
-            return self.serve(stream, Peer::remote(address, Vec::new())).await;
+            return self.serve(stream, Peer::remote(address, Vec::new(), seat)).await;
         };
         match timeout(PATIENCE, TlsAcceptor::from(tls).accept(stream)).await {
             Ok(Ok(stream)) => {
                 let chain = stream.get_ref().1.peer_certificates().unwrap_or_default().to_vec();
-                self.serve(stream, Peer::remote(address, chain)).await;
+                self.serve(stream, Peer::remote(address, chain, seat)).await;
             }
             Ok(Err(error)) if error.kind() == std::io::ErrorKind::InvalidData => {
-                self.gate.metrics.count_refusal("", crate::refusal::Reason::Unauthenticated.name());
-                tracing::warn!(peer = address, "refused a TLS handshake: {error}");
+                let _span = tracing::warn_span!("connection", peer = address).entered();
+                self.gate.refusals.record("", "TLS handshake", &[&Reason::Unauthenticated.because(error)]);
             }
             // A port check, or a client that went away.
             Ok(Err(_)) | Err(_) => {}
@@ -88,7 +95,7 @@ impl Server {
 
     async fn serve(self, stream: impl AsyncRead + AsyncWrite + Send + 'static, peer: Peer) {
         let (gate, peer) = (self.gate, Arc::new(peer));
-        let caller = peer.clone();
+        let (callers, caller) = (gate.callers.clone(), peer.clone());
         let service = service_fn(move |request| {
             let (gate, peer) = (gate.clone(), caller.clone());
             async move { gate.call(&peer, request).await }
@@ -101,14 +108,15 @@ impl Server {
             .keep_alive_timeout(PATIENCE)
             .auto_date_header(false)
             .serve_connection(listener::impatient(stream), service);
-        // Only a caller may keep one of the connections.
-        let anonymous = async {
-            sleep(PATIENCE).await;
-            if peer.has_authenticated() {
-                future::pending::<()>().await;
+        // Only a caller may keep a connection. Whoever held a leaked token would otherwise keep its
+        // caller's share of the connections and of the bytes in flight.
+        let unwelcome = async {
+            let opened = Instant::now();
+            while callers.still_knows(&peer).unwrap_or(opened.elapsed() < PATIENCE) {
+                sleep(RECHECK_CALLER).await;
             }
         };
-        listener::drive(connection, anonymous, self.stopping).await;
+        listener::drive(connection, unwelcome, self.stopping).await;
     }
 }
 

@@ -41,19 +41,7 @@ impl SignerService for Service {
         let caller = caller_of(&request);
         let answers = self.sign_all(&caller, request.into_inner().requests).await.map(|answers| {
             let refusals: Vec<_> = answers.iter().filter_map(|answer| answer.as_ref().err()).collect();
-            refusals.iter().for_each(|refusal| {
-                self.metrics.count_refusal(&caller.requester.name, refusal.reason.name())
-            });
-            if let Some(first) = refusals.first() {
-                let (caller, reason) = (&*caller.requester.name, first.reason.name());
-                tracing::warn!(
-                    caller,
-                    rpc = "SignBatch",
-                    reason,
-                    items = refusals.len(),
-                    "refused items, the first because: {first}"
-                );
-            }
+            self.refusals.record(&caller.requester.name, "SignBatch", &refusals);
             let outcome = |answer: Result<_, Refusal>| {
                 answer.map_or_else(
                     |refusal| Outcome::Refusal(refusal.into()),

@@ -13,6 +13,7 @@ use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, StatusCode, Uri, header::*};
 use pith_signer_core::{digest::Digest, log::Tile};
 use pith_signer_io::site::NOT_LOGGED_HEADER;
+use tokio::sync::Semaphore;
 
 use super::page;
 use crate::{authority::Authority, refusal::Refusal};
@@ -49,6 +50,22 @@ pub fn public_routes(authority: Arc<Authority>) -> Router {
             response
         }))
         .with_state(authority)
+}
+
+/// Waits here for a thread, where the wait ends with the client's connection. Work that is queued for a
+/// thread stays queued, so clients that ask and hang up could pile it up without limit.
+async fn read<T: Send + 'static>(
+    authority: &Arc<Authority>,
+    work: impl FnOnce(&Authority) -> Result<T, Refusal> + Send + 'static,
+) -> Result<T, Refusal> {
+    static TURNS: Semaphore = Semaphore::const_new(4);
+    let turn = TURNS.acquire().await;
+    authority
+        .blocking(move |authority| {
+            let _held = turn;
+            work(authority)
+        })
+        .await
 }
 
 fn problem(status: StatusCode, message: impl std::fmt::Display) -> Response {
@@ -98,7 +115,7 @@ async fn key_document(State(authority): Shared, request: HeaderMap) -> Response 
 }
 
 async fn checkpoint(State(authority): Shared, request: HeaderMap) -> Result<Response, Refusal> {
-    let checkpoint = authority.blocking(|authority| authority.reader.checkpoint()).await?;
+    let checkpoint = read(&authority, |authority| authority.reader.checkpoint()).await?;
     Ok(content(&request, TEXT, REVALIDATE, checkpoint.to_string()))
 }
 
@@ -106,7 +123,7 @@ async fn tile(State(authority): Shared, uri: Uri, request: HeaderMap) -> Result<
     let Some(tile) = uri.path().strip_prefix("/log/").and_then(|path| path.parse::<Tile>().ok()) else {
         return Ok(problem(StatusCode::NOT_FOUND, "not the path of a tile; see c2sp.org/tlog-tiles"));
     };
-    Ok(match authority.blocking(move |authority| authority.reader.tile(tile)).await? {
+    Ok(match read(&authority, move |authority| authority.reader.tile(tile)).await? {
         Some(bytes) => {
             content(&request, "application/octet-stream", "public, max-age=31536000, immutable", bytes)
         }
@@ -124,7 +141,7 @@ async fn proof(
         Ok(digest) => digest,
         Err(error) => return Ok(problem(StatusCode::BAD_REQUEST, error)),
     };
-    let found = authority.blocking(move |authority| {
+    let found = read(&authority, move |authority| {
         let snapshot = authority.board.snapshot();
         match query.remove("key").map(|name| snapshot.epoch.history.keys().named(&name)) {
             Some(None) => Ok(None),
@@ -148,9 +165,10 @@ async fn home(
     Query(mut query): Parameters,
     request: HeaderMap,
 ) -> Result<Response, Refusal> {
-    let html = authority
-        .blocking(move |authority| page::render(authority, &query.remove("digest").unwrap_or_default()))
-        .await?;
+    let html = read(&authority, move |authority| {
+        page::render(authority, &query.remove("digest").unwrap_or_default())
+    })
+    .await?;
     let headers = [(CONTENT_SECURITY_POLICY, page::security_policy()), (REFERRER_POLICY, "no-referrer")];
     Ok((headers, content(&request, "text/html; charset=utf-8", REVALIDATE, html)).into_response())
 }
