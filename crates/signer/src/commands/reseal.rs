@@ -36,7 +36,11 @@ pub fn run(installation: &Installation, arguments: Reseal) -> Result<()> {
     terminal::note(format_args!(
         "Now set seal.{setting} to {} in the settings of every replica, and take a new backup.\n\
          Earlier backups still need {}; destroy it together with them.",
-        files::name(new.path()),
+        if files::is_stdin(new.path()) {
+            "a file with that passphrase".into()
+        } else {
+            files::name(new.path())
+        },
         files::name(installation.seal().path())
     ));
     Ok(())

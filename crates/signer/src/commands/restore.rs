@@ -14,7 +14,11 @@ use pith_signer_io::{
 };
 
 use crate::{
-    authority::{draft::open_key, state::State, witness::Seen},
+    authority::{
+        draft::open_key,
+        state::{State, check_standing},
+        witness::Seen,
+    },
     cli::Restore,
     installation::Installation,
     refusal::Refusal,
@@ -51,22 +55,25 @@ pub fn run(installation: &Installation, arguments: &Restore) -> Result<()> {
 }
 
 fn catch_up(installation: &Installation, store: &mut Store, site: &Site, yes: bool) -> Result<()> {
-    let row = store.head()?;
-    let state = State::load(store, row, None)?;
-    let seen = Seen::read(&installation.witness())?;
-    if row.standing == Standing::Moved
-        || (row.standing == Standing::Live
-            && seen.is_none_or(|seen| state.check_extends(store, seen).is_ok()))
-    {
-        fail!(Refused, "this store is not waiting to catch up; `signerd check` says what state it is in");
-    }
-    store.write(|store, _| store.set_standing(Standing::Behind))?;
+    // First, so that a replica that is signing cannot put it ahead of the store as we read it.
     let published = site.published()?;
+    let seen = Seen::read(&installation.witness())?;
+    let (standing, state) =
+        store.read::<_, Refusal>(|store, row| Ok((row.standing, State::load(store, row, None)?)))?;
+    // A data folder that came back whole from a snapshot looks current. Only the mirror shows otherwise.
+    let looks_current =
+        standing == Standing::Live && seen.is_none_or(|seen| state.check_extends(store, seen).is_ok());
+    if standing == Standing::Moved {
+        check_standing(standing)?;
+    }
     let mut archive =
         CatchingUp { store, tree: state.tree.clone(), held: state, site, published: &published };
     match audit::divergence(site, published.checkpoint.head, &mut archive)? {
         Some(fork @ Divergence::Fork { .. }) => {
             fail!(Refused, "{site} does not continue this store: {fork}; use another backup or mirror")
+        }
+        _ if looks_current && published.checkpoint.head.size <= archive.held.head.size => {
+            return terminal::print(format_args!("nothing to do: the store has all that {site} has"));
         }
         Some(Divergence::Truncated { .. }) => {
             terminal::note(format_args!("warning: {site} is older than this store."))
@@ -81,6 +88,7 @@ fn catch_up(installation: &Installation, store: &mut Store, site: &Site, yes: bo
                     "the key history at {site} does not continue this store's; use another backup or mirror"
                 );
             }
+            archive.store.write(|store, _| store.set_standing(Standing::Behind))?;
             audit::run(site, &published, &mut archive)?;
         }
     }
