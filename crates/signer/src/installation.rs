@@ -27,6 +27,8 @@ pub struct Lock(#[expect(dead_code, reason = "it is held for its lock")] File);
 
 impl Installation {
     pub fn load(folder: PathBuf, config: Option<PathBuf>) -> Result<Self> {
+        // A file that goes missing later is an error on a reload, not a list of no callers.
+        let config = config.or(Some(folder.join(SETTINGS_FILE)).filter(|path| path.exists()));
         let mut installation = Self { folder, config, settings: Settings::default() };
         installation.settings = installation.read_settings()?;
         Ok(installation)
