@@ -47,6 +47,7 @@ enum Fault {
     Module(Error),
     NoToken,
     PinRefused,
+    LastTry,
     NoKey,
     OtherKey,
 }
@@ -81,9 +82,12 @@ impl Token {
 
     fn log_in(&self, module: &Pkcs11) -> Result<Session, Fault> {
         let is_ours = |slot: &_| module.get_token_info(*slot).is_ok_and(|info| info.label() == self.name);
-        let session = module.open_rw_session(
-            module.get_slots_with_token()?.into_iter().find(is_ours).ok_or(Fault::NoToken)?,
-        )?;
+        let slot = module.get_slots_with_token()?.into_iter().find(is_ours).ok_or(Fault::NoToken)?;
+        // A supervisor that restarts us with a wrong PIN would otherwise lock the token.
+        if module.get_token_info(slot)?.user_pin_final_try() {
+            return Err(Fault::LastTry);
+        }
+        let session = module.open_rw_session(slot)?;
         use RvError::*;
         match session.login(UserType::User, Some(&self.pin)) {
             Ok(()) | Err(Error::Pkcs11(UserAlreadyLoggedIn, _)) => Ok(session),
@@ -122,6 +126,7 @@ impl Token {
                 Fault::PinRefused => {
                     "refused the PIN, which is not tried again; correct pkcs11.pin_file and restart".into()
                 }
+                Fault::LastTry => "locks after one more wrong PIN; check pkcs11.pin_file, and log in once with the token's own tool".into(),
                 Fault::NoKey => "does not hold the key; check that it is the right token".into(),
                 Fault::OtherKey => {
                     "holds a different key under the key's label; restore the right key".into()
