@@ -7,6 +7,7 @@ use tokio::runtime::Runtime;
 use tokio_postgres::{
     Client, Config, Statement,
     config::{Host, SslMode},
+    error::{DbError, Severity},
     types::{ToSql, Type},
 };
 use tokio_postgres_rustls::MakeRustlsConnect;
@@ -44,11 +45,19 @@ static DIALECT: Dialect = Dialect {
 
 /// Set for the session, so that neither a default nor a reload on the server can weaken them.
 /// `statement_timeout` is off, as a commit that is cancelled while it waits for a standby reports
-/// success without being replicated.
+/// success without being replicated. `tcp_user_timeout` frees the head from a replica that froze while
+/// it was being sent rows, when it does not count as idle.
 const SESSION: &str = "
-    SET lock_timeout = '6s'; SET statement_timeout = 0;
+    SET lock_timeout = '6s'; SET statement_timeout = 0; SET tcp_user_timeout = '4s';
     SELECT set_config('synchronous_commit',
         CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, false)";
+
+/// Counts the snapshots, here and on standbys, that may still see what transactions below `$1` deleted.
+const OLDER_SNAPSHOTS: &str = "
+    SELECT count(*) FROM (
+        SELECT backend_xmin FROM pg_stat_activity WHERE datname = current_database() OR datname IS NULL
+        UNION ALL SELECT xmin FROM pg_replication_slots
+    ) AS snapshots (oldest) WHERE age(oldest) > age(($1 % 4294967296)::text::xid)";
 
 /// How to connect. It holds the password, so it has no `Debug`.
 #[derive(Clone)]
@@ -63,6 +72,8 @@ pub struct Postgres {
     runtime: Option<Runtime>,
     session: Option<Session>,
     in_transaction: bool,
+    /// While a scrub waits: a transaction id above those of the deletions that it is for.
+    scrub_after: Option<u64>,
 }
 
 struct Session {
@@ -140,7 +151,7 @@ impl Postgres {
     pub fn open(server: &Server) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         let runtime = Some(runtime.map_err(|error| Reason::StoreUnavailable.because(error))?);
-        Ok(Self { server: server.clone(), runtime, session: None, in_transaction: false })
+        Ok(Self { server: server.clone(), runtime, session: None, in_transaction: false, scrub_after: None })
     }
 
     fn call<T>(&mut self, work: impl AsyncFn(&mut Session) -> Result<T, tokio_postgres::Error>) -> Result<T> {
@@ -177,7 +188,8 @@ impl Postgres {
             let failure = match tokio::time::timeout(PATIENCE, attempt).await {
                 Ok(Ok(value)) => return Ok(value),
                 Ok(Err(error)) => {
-                    (with_causes(&error), error.as_db_error().is_none_or(|error| error.severity() != "ERROR"))
+                    let severity = error.as_db_error().and_then(DbError::parsed_severity);
+                    (with_causes(&error), severity != Some(Severity::Error))
                 }
                 Err(_) => ("it does not answer".into(), false),
             };
@@ -213,13 +225,17 @@ impl Database for Postgres {
         &DIALECT
     }
 
-    /// The server ends the transaction of a writer that has frozen, and so frees the head.
+    /// The server ends the transaction of a writer that has frozen, and so frees the head. A frozen
+    /// reader only holds back vacuuming, and a backup pauses while it syncs its file, so readers get longer.
     fn begin(&mut self, access: Access) -> Result<()> {
         self.script(match access {
             Access::Write => {
                 "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '2s'"
             }
-            Access::Read => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
+            Access::Read => {
+                "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
+                 SET LOCAL idle_in_transaction_session_timeout = '10min'"
+            }
         })?;
         self.in_transaction = true;
         Ok(())
@@ -240,6 +256,9 @@ impl Database for Postgres {
     }
 
     fn execute(&mut self, sql: &'static str, params: &[Param]) -> Result<u64> {
+        if sql.contains("private_keys") {
+            self.scrub_after = None;
+        }
         self.call(async |session| {
             let statement = session.prepare(sql, params).await?;
             session.client.execute(&statement, &bind(params)).await
@@ -262,9 +281,18 @@ impl Database for Postgres {
         self.call(async |session| session.client.batch_execute(sql).await)
     }
 
-    /// Rewrites the table without its dead rows, unless a backup is reading it. The server's WAL and
-    /// its own backups are beyond our reach.
+    /// Rewrites the table without its dead rows. `VACUUM FULL` silently copies those that any snapshot
+    /// may still see, so it waits for older snapshots to end. The server's WAL and its own backups are
+    /// beyond our reach.
     fn scrub(&mut self) -> Result<bool> {
+        let after = match self.scrub_after.take() {
+            Some(after) => after,
+            None => self.query("SELECT txid_snapshot_xmax(txid_current_snapshot())", &[])?[0].number(0)?,
+        };
+        if self.query(OLDER_SNAPSHOTS, &[after.into()])?[0].number(0)? > 0 {
+            self.scrub_after = Some(after);
+            return Ok(false);
+        }
         let file = |database: &mut Self| {
             database.query("SELECT pg_relation_filenode('private_keys')::bigint", &[])?[0].number(0)
         };
