@@ -35,6 +35,16 @@ fn programs() -> PathBuf {
 impl Postgres {
     /// Makes a cluster and starts it. The user `signer` needs no password.
     pub fn new() -> Self {
+        Self::made_by("initdb --pgdata data --username signer --auth trust --no-sync --no-locale")
+    }
+
+    /// A second server, which streams from this one until it is promoted.
+    pub fn standby(&self) -> Self {
+        let options = "--pgdata data --write-recovery-conf --checkpoint fast --no-sync";
+        Self::made_by(&format!("pg_basebackup {options} --dbname {}", self.url("postgres")))
+    }
+
+    fn made_by(line: &str) -> Self {
         const NOBODY: u32 = 65534;
         let server = Self {
             sandbox: Sandbox::new(),
@@ -42,11 +52,7 @@ impl Postgres {
             user: rustix::process::geteuid().is_root().then_some(NOBODY),
         };
         server.own("");
-        Run::of(
-            &mut server.command("initdb --pgdata data --username signer --auth trust --no-sync --no-locale"),
-            b"",
-        )
-        .ok();
+        Run::of(&mut server.command(line), b"").ok();
         server.configure(&format!(
             "port = {}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = ''",
             server.port

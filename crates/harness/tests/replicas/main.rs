@@ -1,0 +1,9 @@
+//! Several daemons on one PostgreSQL database.
+
+mod agreement;
+mod connection;
+mod copies;
+mod destruction;
+mod failover;
+mod registry;
+mod rollback;
