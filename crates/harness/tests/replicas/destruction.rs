@@ -5,7 +5,16 @@ use std::{fs, io::Write, process::Stdio};
 use data_encoding::HEXLOWER;
 use pith_signer_harness::{Cluster, Postgres, eventually};
 
-use crate::registry::{Registry, serving};
+use crate::registry::Registry;
+
+/// As a role that only owns its database, and so sees little of other roles' sessions.
+fn serving(replicas: usize) -> (Postgres, Cluster) {
+    let database = Postgres::new();
+    database.sql("postgres", "CREATE ROLE ordinary LOGIN; ALTER DATABASE postgres OWNER TO ordinary");
+    let settings = database.settings("postgres").replace("signer@", "ordinary@");
+    let cluster = Cluster::serving(&vec![settings; replicas]);
+    (database, cluster)
+}
 
 fn sealed_active_key(database: &Postgres, cluster: &Cluster) -> Vec<u8> {
     let public = cluster.key_document(0)["public_key_hex"].as_str().unwrap().to_owned();
