@@ -51,9 +51,11 @@ impl Server {
         let (reporter, health) = tonic_health::server::health_reporter();
         tokio::spawn(report_health(authority.clone(), reporter));
         let reflection = || {
-            let builder = tonic_reflection::server::Builder::configure()
-                .register_encoded_file_descriptor_set(FILE_DESCRIPTOR_SET);
-            builder.register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+            tonic_reflection::server::Builder::configure()
+                .register_encoded_file_descriptor_set(FILE_DESCRIPTOR_SET)
+                .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+                // The ErrorInfo in a refusal.
+                .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
         };
         let built = "the descriptors were checked when they were compiled";
         let refusals = Arc::new(Refusals::new(metrics.clone()));
