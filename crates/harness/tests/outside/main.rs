@@ -1,0 +1,14 @@
+//! The view from outside: the documented formats, HTTP, and clients that share no code with ours.
+
+mod auditor;
+mod browser;
+mod builder;
+mod go_client;
+mod grpcurl;
+mod page;
+mod registry;
+mod routes;
+mod rules;
+mod shared;
+mod stored;
+mod vectors;
