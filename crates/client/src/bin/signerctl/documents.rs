@@ -5,7 +5,7 @@ use std::{collections::VecDeque, fs, io::Read, path::Path, sync::Arc};
 use indicatif::ProgressBar;
 use pith_signer_core::{
     digest::{Digest, Hasher},
-    json::{Canonical, JsonError},
+    json::{Canonical, JsonError, Problem},
 };
 use pith_signer_io::{Context, Exit, Failure, Result, fail, files, terminal};
 
@@ -26,6 +26,7 @@ pub struct Documents {
     lines: Lines,
     /// Read ahead to learn the file's form.
     ahead: VecDeque<Document>,
+    is_pipe: bool,
     ended: bool,
     count: u64,
     pub progress: ProgressBar,
@@ -54,10 +55,12 @@ impl Document {
 
     /// An error gives the line in the file, not in the document.
     pub fn parse(&self) -> Result<Canonical> {
-        let in_file = |error: JsonError| JsonError { line: error.line + self.line - 1, ..error };
-        Canonical::parse(self.text()?.trim_end_matches(['\r', '\n']))
-            .map_err(in_file)
-            .or_exit(Exit::Usage, &self.file)
+        let text = self.text()?.trim_end_matches(['\r', '\n']);
+        let in_file = |error: JsonError| {
+            let cause = likely_cause(text, &error);
+            format!("{}{cause}", JsonError { line: error.line + self.line - 1, ..error })
+        };
+        Canonical::parse(text).map_err(in_file).or_exit(Exit::Usage, &self.file)
     }
 
     fn is_whole_object(&self) -> bool {
@@ -66,6 +69,22 @@ impl Document {
 
     fn opens_object(&self) -> bool {
         self.text().is_ok_and(|text| text.starts_with('{'))
+    }
+}
+
+/// What copying or saving did to the text, where the parser's own words would not say.
+fn likely_cause(text: &str, error: &JsonError) -> &'static str {
+    let line = text.lines().nth(error.line - 1).unwrap_or_default();
+    let rest: String = line.chars().skip(error.column - 1).take(3).collect();
+    match error.problem {
+        Problem::Expected(_) | Problem::TrailingText if rest == "```" => "; remove the Markdown fence",
+        Problem::Expected(_) | Problem::TrailingText if rest.starts_with(['/', '#']) => {
+            "; JSON has no comments"
+        }
+        Problem::TrailingText if line.contains('\r') => {
+            "; these lines end in CR alone, so save them with LF or CRLF"
+        }
+        _ => "",
     }
 }
 
@@ -79,6 +98,7 @@ impl Documents {
             file,
             lines,
             ahead: VecDeque::new(),
+            is_pipe: length.is_none(),
             ended: false,
             count: 0,
             progress: terminal::progress(length),
@@ -161,7 +181,7 @@ impl Documents {
             }
             bytes += length;
             batch.push(document);
-            if self.ahead.is_empty() && self.lines.is_drained() {
+            if self.is_pipe && self.ahead.is_empty() && self.lines.is_drained() {
                 break;
             }
         }

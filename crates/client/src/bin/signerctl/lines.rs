@@ -32,9 +32,9 @@ impl Lines {
         Ok(Self { reader, encoding, number: 0, bytes_read: 0 })
     }
 
-    /// Whether reading on might wait for whoever writes the stream.
+    /// Whether reading the next line that is not blank might wait for whoever writes the stream.
     pub fn is_drained(&self) -> bool {
-        self.reader.buffer().is_empty()
+        !self.reader.buffer().trim_ascii_start().contains(&b'\n')
     }
 
     /// The next line, with its line ending.
