@@ -59,7 +59,15 @@ pub fn digest(path: &Path, raw: bool, output: Output) -> Result<Exit> {
 fn digest_line(document: &Document, output: Output) -> Result<String> {
     let canonical = document.parse()?;
     let (digest, kind, number) = match canonical.root().object() {
-        None => (canonical.root().digest(), None, None),
+        None => {
+            if canonical.root().items().is_some() {
+                terminal::note(format_args!(
+                    "warning: {}: this is the digest of the whole list; for each item's, put one on each line",
+                    document.place()
+                ));
+            }
+            (canonical.root().digest(), None, None)
+        }
         Some(object) => {
             let (kind, digest) = Kind::of(&object)
                 .and_then(|kind| Ok((kind, digest_of(&object)?)))
