@@ -4,7 +4,7 @@ use std::{
     fs,
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, params_from_iter, types::ValueRef};
@@ -16,6 +16,7 @@ use super::{
 use crate::refusal::{Reason, Refusal, refuse};
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(3);
+const REREAD_EVERY: Duration = Duration::from_secs(1);
 const HEAD: &str = "SELECT size, root, statements, adopted, indexed, standing, NULL, 1 FROM head";
 
 static DIALECT: Dialect = Dialect {
@@ -41,6 +42,8 @@ pub struct Sqlite {
     connection: Connection,
     /// The files that the connection has open, each with its inode.
     files: Vec<(PathBuf, u64)>,
+    /// `None` for a backup, or a store that is being made.
+    reread_at: Option<Instant>,
 }
 
 impl Sqlite {
@@ -66,7 +69,11 @@ impl Sqlite {
         let mut wal = path.clone().into_os_string();
         wal.push("-wal");
         let files = [path, wal.into()].into_iter().filter_map(|path| Some((inode(&path)?, path)));
-        Ok(Self { connection, files: files.map(|(inode, path)| (path, inode)).collect() })
+        Ok(Self {
+            connection,
+            files: files.map(|(inode, path)| (path, inode)).collect(),
+            reread_at: (mode == Mode::Live).then(Instant::now),
+        })
     }
 
     /// SQLite goes on writing to a file that has been deleted or replaced, and it would all be lost.
@@ -91,6 +98,11 @@ impl Database for Sqlite {
 
     fn begin(&mut self, access: Access) -> Result<()> {
         self.check_still_there()?;
+        // With its cache and its WAL, SQLite would not notice that the file was emptied or overwritten.
+        if self.reread_at.is_some_and(|at| at.elapsed() > REREAD_EVERY) {
+            self.script("PRAGMA shrink_memory; SELECT version FROM format")?;
+            self.reread_at = Some(Instant::now());
+        }
         self.execute(if access == Access::Write { "BEGIN IMMEDIATE" } else { "BEGIN" }, &[]).map(drop)
     }
 
