@@ -36,6 +36,10 @@ impl Seat {
     pub fn claim(&self) {
         self.0.store(true, Relaxed);
     }
+
+    pub fn is_claimed(&self) -> bool {
+        self.0.load(Relaxed)
+    }
 }
 
 pub trait Listener: Send + Sync + 'static {
@@ -87,7 +91,7 @@ pub async fn run<L: Listener, F>(
                 continue;
             }
         };
-        unclaimed.retain(|(seat, task)| !seat.0.load(Relaxed) && !task.is_finished());
+        unclaimed.retain(|(seat, task)| !seat.is_claimed() && !task.is_finished());
         if slots.available_permits() == 0 {
             // With every seat claimed the newcomer is closed at once, so that it can try another replica.
             let Some((_, oldest)) = unclaimed.pop_front() else { continue };

@@ -103,8 +103,7 @@ pub fn serve(
             )));
         }
         tasks.push(tokio::spawn(listener::run(local, limit, stopping, move |stream, seat| {
-            seat.claim();
-            server.clone().local(stream)
+            server.clone().local(stream, seat)
         })));
 
         let snapshot = authority.board.snapshot();

@@ -84,6 +84,10 @@ impl Caller {
 }
 
 impl Peer {
+    pub fn local(seat: Seat) -> Self {
+        Self { seat, ..Self::default() }
+    }
+
     pub fn remote(address: String, chain: Vec<CertificateDer<'static>>, seat: Seat) -> Self {
         Self { address: Some(address), chain, seat, ..Self::default() }
     }
@@ -153,10 +157,10 @@ impl Callers {
     }
 
     /// Whether the token or certificate that a connection was first used with is still a caller's.
-    /// `None` if it has shown neither.
+    /// `None` until it has made a call as one.
     pub fn still_knows(&self, peer: &Peer) -> Option<bool> {
         if peer.address.is_none() {
-            return Some(true);
+            return peer.seat.is_claimed().then_some(true);
         }
         let ((owner, _), roster) = (peer.owner.get()?, self.roster.read().clone());
         Some(match owner.token_hash {
@@ -168,6 +172,7 @@ impl Callers {
     /// Decided for each call, never for the connection. A token, if one is sent, decides.
     pub fn authenticate(&self, peer: &Peer, headers: &HeaderMap) -> Result<Arc<Caller>, Refusal> {
         if peer.address.is_none() {
+            peer.seat.claim();
             return Ok(self.local.clone());
         }
         let roster = self.roster.read().clone();

@@ -87,7 +87,8 @@ async fn receive(caller: &Caller, mut body: Incoming) -> Result<(Body, Charge), 
         let frame = frame.map_err(|error| {
             Reason::InvalidRequest.because(format_args!("the request broke off: {error}"))
         })?;
-        message.extend_from_slice(frame.data_ref().map_or(&[], |data| data));
+        let part = frame.into_data().unwrap_or_default();
+        message.extend_from_slice(&part);
         if let (None, Some(&[_, length @ ..])) = (expected, message.first_chunk::<PREFIX>()) {
             let length = u32::from_be_bytes(length) as usize;
             if length > MAX_REQUEST_BYTES {
@@ -103,25 +104,27 @@ async fn receive(caller: &Caller, mut body: Incoming) -> Result<(Body, Charge), 
         if expected.is_some_and(|expected| message.len() > expected) {
             refuse!(InvalidRequest, "this call takes one message");
         }
+        // Part by part, so that no long search holds up this thread's other connections.
+        charge.add(growth(&part))?;
     }
     // Two bytes on the wire can decode to an item of hundreds, so items are counted first.
     let items = count_fields(message.get(PREFIX..).unwrap_or_default());
     if items > MAX_BATCH_ITEMS {
         refuse!(TooLarge, "the batch has {items} items, and the limit is {MAX_BATCH_ITEMS}; split it");
     }
-    charge.add(items * ITEM_BYTES + growth(&message))?;
+    charge.add(items * ITEM_BYTES)?;
     Ok((Body::new(Full::new(message.freeze())), charge))
 }
 
-/// At most how much longer the documents in a message are in canonical form, where `1e15` is spelt
+/// At most how much longer the documents in part of a message are in canonical form, where `1e15` is spelt
 /// `1000000000000000.0`. It looks for the end of a number, which a hex digest in quotes never has.
-fn growth(message: &[u8]) -> usize {
+fn growth(part: &[u8]) -> usize {
     let is_exponent = |at: &usize| {
-        let mut after = message[at + 1..].iter().skip_while(|byte| matches!(byte, b'+' | b'0'..=b'9'));
-        message[..*at].last().is_some_and(u8::is_ascii_digit)
-            && after.next().is_some_and(|byte| b",]} \t\r\n".contains(byte))
+        let mut after = part[at + 1..].iter().skip_while(|byte| matches!(byte, b'+' | b'0'..=b'9'));
+        part[..*at].last().is_none_or(u8::is_ascii_digit)
+            && after.next().is_none_or(|byte| b",]} \t\r\n".contains(byte))
     };
-    memchr::memchr2_iter(b'e', b'E', message).filter(is_exponent).count() * NUMBER_GROWTH
+    memchr::memchr2_iter(b'e', b'E', part).filter(is_exponent).count() * NUMBER_GROWTH
 }
 
 /// The top-level fields of a message, up to any damage, which decoding then reports.

@@ -72,8 +72,8 @@ impl Server {
         Self { gate: Gate { callers, refusals, routes: routes.prepare() }.into(), stopping }
     }
 
-    pub async fn local(self, stream: UnixStream) {
-        self.serve(stream, Peer::default()).await;
+    pub async fn local(self, stream: UnixStream, seat: Seat) {
+        self.serve(stream, Peer::local(seat)).await;
     }
 
     pub async fn remote(self, stream: TcpStream, seat: Seat) {
