@@ -81,8 +81,9 @@ fn it_shows_every_key_and_the_log_and_keeps_markup_as_text() {
     assert_eq!(each(&mut browser, "script, img", "it.outerHTML"), json!([]));
 
     let commands = browser.text("#check pre").replace("https://registry.example", &registry.daemon.url);
-    let commands = commands.replace("\\\n", "");
-    assert_eq!(commands.lines().map(|line| registry.sandbox.run(line).ok()).count(), 2);
+    registry.sandbox.shell(&commands).ok();
+    assert_eq!(registry.saved("keys.json"), registry.document());
+    assert_eq!(registry.sandbox.read("mirror/log/checkpoint"), browser.text("#log pre"));
 }
 
 #[test]

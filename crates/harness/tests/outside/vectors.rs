@@ -56,7 +56,7 @@ fn receipt_entry() -> Entry {
 }
 
 #[test]
-fn canonical_json() {
+fn json_is_canonicalised_as_documented() {
     for (input, output) in pairs("canonical") {
         let canonical = Canonical::parse(input).map_or("refused".into(), Canonical::into_string);
         assert_eq!(canonical, output, "{input}");
@@ -64,7 +64,7 @@ fn canonical_json() {
 }
 
 #[test]
-fn a_signed_record_and_its_log_entry() {
+fn a_record_is_signed_and_logged_as_documented() {
     let record = json_vector("record");
     let canonical = Canonical::of(&record["canonical_record"]);
     let (digest, signed_at) = (canonical.root().digest(), record["receipt"]["signed_at"].as_str().unwrap());
@@ -89,7 +89,7 @@ fn a_signed_record_and_its_log_entry() {
 }
 
 #[test]
-fn statements_and_the_keys_that_follow_from_them() {
+fn the_statements_verify_and_give_the_documented_keys() {
     let history = history();
     assert_eq!(
         history.statements()[0].statement.signed_bytes(),
@@ -104,7 +104,7 @@ fn statements_and_the_keys_that_follow_from_them() {
 }
 
 #[test]
-fn the_log_its_checkpoint_and_a_proof() {
+fn the_log_passes_an_audit_and_gives_the_documented_proof() {
     let (history, log_key) = (history(), key(3));
     assert_eq!(vector("verifier-key").trim_end(), verifier_key(history.origin(), log_key.public()));
     let proof: Proof = vector("proof").parse().unwrap();
@@ -127,7 +127,7 @@ fn the_log_its_checkpoint_and_a_proof() {
 }
 
 #[test]
-fn the_last_tiles_of_a_large_log() {
+fn a_large_log_ends_with_the_documented_tiles() {
     let size = 300_000;
     let kinds = [TileKind::Entries].into_iter().chain((0..3).map(|level| TileKind::Hashes { level }));
     let last: Vec<_> = kinds.map(|kind| kind.holding(kind.count(size) - 1, size)).collect();
