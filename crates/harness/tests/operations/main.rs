@@ -1,0 +1,19 @@
+//! What an operator relies on: callers, custody, limits, settings, backups and restores.
+
+mod calls;
+mod check;
+mod connections;
+mod disk_full;
+mod monitoring;
+mod overload;
+mod permissions;
+mod registry;
+mod reload;
+mod restore;
+mod runbooks;
+mod sealing;
+mod secrecy;
+mod settings;
+mod store_loss;
+mod token;
+mod transport;
