@@ -68,6 +68,17 @@ fn a_slow_pipe_gets_each_answer_before_its_next_line() {
 }
 
 #[test]
+fn a_caller_with_a_rate_is_slowed_and_not_stopped() {
+    let (registry, options) = Registry::with_builder("rate = 50");
+    // The first run overdraws by three seconds, which is longer than one call is retried.
+    for count in [200, 2] {
+        registry.write("records.jsonl", json_lines((0..count).map(record)));
+        registry.ctl(&format!("sign records.jsonl {options}")).ok();
+    }
+    assert_eq!(registry.entries("--caller builder").len(), 202);
+}
+
+#[test]
 fn an_error_in_one_indented_document_has_its_line_and_column() {
     let sandbox = Sandbox::new();
     sandbox.write("record.json", "\n\n{\n\n  \"a\": 1,\n  \"é\": [1, 2,]\n}\n");

@@ -66,6 +66,17 @@ impl Registry {
         Self::start(sandbox, "signerd serve")
     }
 
+    /// A trial with the caller `builder`, whose entry ends with `settings`, and the options to call as it.
+    pub fn with_builder(settings: &str) -> (Self, String) {
+        let sandbox = Sandbox::new();
+        let caller = sandbox.run("signerctl token new builder --allow record").ok().stdout;
+        sandbox.write("signerd.toml", format!("[grpc]\nlisten = \"127.0.0.1:0\"\n{caller}{settings}"));
+        let registry = Self::start(sandbox, "signerd dev --config signerd.toml");
+        let options =
+            format!("--server http://{} --token-file builder.token", registry.daemon.grpc.as_ref().unwrap());
+        (registry, options)
+    }
+
     /// Stops a trial, and serves it again beside a copy, so that their logs can part.
     pub fn split(self) -> (Self, Self) {
         let (Self { daemon, sandbox }, other) = (self, Sandbox::new());

@@ -17,7 +17,7 @@ async fn sigterm_answers_every_call_that_was_logged() {
     registry.daemon.stop();
     let outcome = load.stop().await;
     let registry = Registry::start(registry.sandbox, "signerd dev");
-    assert_eq!(registry.log_size(), 1 + outcome.received.len() as u64);
+    assert_eq!(registry.log_size(), 1 + outcome.received.len() as u64, "{:?}", outcome.errors);
     outcome.assert_logged(&registry);
 }
 

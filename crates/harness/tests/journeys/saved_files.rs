@@ -119,12 +119,7 @@ fn private_and_public_keys() {
 
 #[test]
 fn tokens() {
-    let sandbox = Sandbox::new();
-    let caller = sandbox.run("signerctl token new builder --allow record").ok().stdout;
-    sandbox.write("signerd.toml", format!("[grpc]\nlisten = \"127.0.0.1:0\"\n{caller}"));
-    let registry = Registry::start(sandbox, "signerd dev --config signerd.toml");
-    let options =
-        format!("--server http://{} --token-file builder.token", registry.daemon.grpc.as_ref().unwrap());
+    let (registry, options) = Registry::with_builder("");
     assert_same(
         &registry,
         "builder.token",

@@ -16,10 +16,12 @@ use crate::{
 
 const BATCHES_IN_FLIGHT: usize = 4;
 
+type Answers = Result<Vec<Result<SignResponse, Error>>, Error>;
+
 /// A batch that has been sent. A document that could not be sent has its failure.
 struct Sent {
     documents: Vec<(Document, Option<Failure>)>,
-    answers: JoinHandle<Result<Vec<Result<SignResponse, Error>>, Error>>,
+    answers: JoinHandle<Answers>,
 }
 
 pub fn run(connection: &Connection, arguments: &Sign) -> Result<Exit> {
@@ -87,12 +89,20 @@ fn send(daemon: &Daemon, client: &Client, batch: Vec<Document>, arguments: &Sign
         let unsent = request(&document).map(|request| requests.push(with_options(request, arguments))).err();
         (document, unsent)
     });
-    let (documents, client) = (documents.collect(), client.clone());
-    Sent {
-        documents,
-        answers: daemon.runtime.spawn(async move {
-            if requests.is_empty() { Ok(Vec::new()) } else { client.sign_batch(requests).await }
-        }),
+    let documents = documents.collect();
+    Sent { documents, answers: daemon.runtime.spawn(sign_at_allowed_rate(client.clone(), requests)) }
+}
+
+/// A low rate can hold a batch back for longer than the client retries, and that is no failure.
+async fn sign_at_allowed_rate(client: Client, requests: Vec<SignRequest>) -> Answers {
+    if requests.is_empty() {
+        return Ok(Vec::new());
+    }
+    loop {
+        match client.sign_batch(requests.clone()).await {
+            Err(Error::Refused(refusal)) if refusal.reason == "RATE_LIMITED" => {}
+            answers => return answers,
+        }
     }
 }
 
