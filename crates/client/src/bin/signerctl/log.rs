@@ -71,10 +71,9 @@ pub fn proof(connection: &Connection, arguments: &cli::Proof, output: Output) ->
                 Err(failure) => tally.record(&documents.progress, &failure),
                 Ok(proofs) => proofs.iter().try_for_each(|proof| {
                     let text = proof.to_string();
-                    output.print(
-                        text.trim_end(),
-                        json!({ "sha256": proof.entry.digest, "log_index": proof.index, "proof": text }),
-                    )
+                    let json =
+                        json!({ "sha256": proof.entry.digest, "log_index": proof.index, "proof": text });
+                    documents.progress.suspend(|| output.print(text.trim_end(), json))
                 })?,
             }
         }
