@@ -24,6 +24,9 @@ use tokio_io_timeout::TimeoutStream;
 /// How long a client may take over a handshake or a request, or leave a reply unread.
 pub const PATIENCE: Duration = Duration::from_secs(10);
 
+/// How long a drained connection stays open.
+const LINGER: Duration = Duration::from_millis(500);
+
 /// Becomes true when the daemon is to stop.
 pub type Stopping = watch::Receiver<bool>;
 
@@ -134,5 +137,9 @@ pub async fn drive(
         () = stopped(&mut stopping) => {}
     }
     connection.as_mut().graceful_shutdown();
-    let _ = timeout(PATIENCE / 2, connection).await;
+    let _ = timeout(PATIENCE / 2, connection.as_mut()).await;
+    // A client whose next write meets a closed socket gives up the replies that it has not yet read.
+    if *stopping.borrow() {
+        sleep(LINGER).await;
+    }
 }
