@@ -2,6 +2,7 @@
 //!
 //! `grpc` and `http` are thin layers over `authority`, which rests on `custody` and `store`.
 
+mod allocator;
 mod authority;
 mod cli;
 mod commands;
@@ -26,7 +27,11 @@ use rustix::{
 };
 
 fn main() -> ExitCode {
-    conclude(keep_secrets().and_then(|()| commands::run(cli::Cli::parse())).map(|()| Exit::Done))
+    let cli = cli::Cli::parse();
+    if matches!(cli.command, cli::Command::Serve(_) | cli::Command::Dev { .. }) {
+        allocator::restart_with_fixed_thresholds();
+    }
+    conclude(keep_secrets().and_then(|()| commands::run(cli)).map(|()| Exit::Done))
 }
 
 /// Whatever we create is its owner's alone, and our memory reaches no core dump or debugger.

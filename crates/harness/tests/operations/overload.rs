@@ -26,6 +26,12 @@ fn start() -> (Registry, Daemon) {
     (registry, daemon)
 }
 
+fn resident_memory(daemon: &Daemon) -> u64 {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", daemon.id())).unwrap();
+    let mut words = status.split_whitespace().skip_while(|word| *word != "VmRSS:");
+    words.nth(1).unwrap().parse::<u64>().unwrap() << 10
+}
+
 fn record(text: String) -> SignRequest {
     SignRequest::document(Purpose::Receipt, text)
 }
@@ -41,7 +47,7 @@ fn list_of(item: &str, bytes: usize) -> SignRequest {
     ))
 }
 
-/// Out of order, and beside a record, so that every pass over a document holds them all.
+/// An event with its members out of order, which is the shape that costs most to complete.
 fn tiny_members(bytes: usize) -> SignRequest {
     const LETTERS: &[u8] = b"-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz";
     let mut text = b"{".to_vec();
@@ -49,7 +55,7 @@ fn tiny_members(bytes: usize) -> SignRequest {
         let letter = |place: usize| LETTERS[(number >> (6 * place)) & 63];
         text.extend([b'"', letter(3), letter(2), letter(1), letter(0), b'"', b':', b'0', b',']);
     }
-    record(String::from_utf8(text).unwrap() + "\"canonical_record\":{}}")
+    SignRequest::document(Purpose::Event, String::from_utf8(text).unwrap() + r#""event_type":"note"}"#)
 }
 
 /// Sends batches as a caller. Unlike the client library it has no time limits, which a test machine
@@ -102,10 +108,10 @@ fn the_largest_documents_in_any_shape_are_signed_or_refused_in_bounded_memory() 
     let (_registry, daemon) = start();
     let signed = sign(&plain_client(&daemon, "modest"), record(documents::record(1).to_string())).unwrap();
     storm(&daemon, &[long_text(LARGEST)], 3);
-    storm(&daemon, &[tiny_members(LARGEST)], 2);
-    storm(&daemon, &vec![tiny_members(LARGEST / 16); 16], 2);
     storm(&daemon, &vec![list_of("1e15", 1 << 20); 8], 2);
     storm(&daemon, &[list_of(&signed.block_json, LARGEST)], 2);
+    storm(&daemon, &[tiny_members(LARGEST)], 2);
+    eventually("the memory goes back to the system", || resident_memory(&daemon) < MEMORY_CAP / 8);
 }
 
 #[test]

@@ -11,8 +11,7 @@ use pith_signer_harness::eventually;
 
 use crate::registry::{INIT, METRICS, Registry, files_in};
 
-/// The public keys and sealed private keys in a backup. Another process reads the live store, since
-/// closing one of its files here would drop the locks of a connection of our own.
+/// Takes a backup, and returns the public keys and sealed private keys in it.
 fn stored_keys(registry: &Registry, backup: &str) -> Vec<(Vec<u8>, Vec<u8>)> {
     registry.run(&format!("signerd backup {backup}")).ok();
     let store = rusqlite::Connection::open(registry.path(backup)).unwrap();

@@ -6,8 +6,10 @@ use pith_signer_harness::eventually;
 
 use crate::registry::{INIT, METRICS, Registry, SETTINGS, STORE};
 
+type Mishap = fn(&Registry);
+
 /// What can befall the store, given `older.sqlite`, and what a start then says.
-const MISHAPS: [(fn(&Registry), &str); 4] = [
+const MISHAPS: [(Mishap, &str); 4] = [
     (|registry| fs::remove_file(registry.path(STORE)).unwrap(), "no store"),
     (|registry| registry.write(STORE, ""), "no store"),
     (overwrite, "damaged"),

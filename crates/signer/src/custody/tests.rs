@@ -54,7 +54,7 @@ fn with_token(test: impl FnOnce(&Path)) {
     Run::of(again.env("SOFTHSM2_CONF", &hsm.config).env(MODULE, &hsm.module), b"").ok().says("1 passed");
 }
 
-/// Looks into the token as its administrator would, once custody has let go of it.
+/// Looks into the token as its administrator would.
 fn inspect<T>(module: &Path, work: impl FnOnce(&Session) -> T) -> T {
     let module = Pkcs11::new(module).unwrap();
     // Custody may have left the module set up, and its user logged in.
