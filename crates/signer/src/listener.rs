@@ -4,6 +4,7 @@ use std::{
     collections::VecDeque,
     future::Future,
     io,
+    pin::{Pin, pin},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering::Relaxed},
@@ -11,7 +12,7 @@ use std::{
     time::Duration,
 };
 
-use hyper_util::{rt::TokioIo, server::graceful::GracefulConnection};
+use hyper_util::server::graceful::GracefulConnection;
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::{TcpListener, TcpStream, UnixListener, UnixStream},
@@ -117,10 +118,10 @@ async fn stopped(stopping: &mut Stopping) {
 }
 
 /// A stream that fails when its peer stops reading.
-pub fn impatient<S: AsyncRead + AsyncWrite>(stream: S) -> TokioIo<std::pin::Pin<Box<TimeoutStream<S>>>> {
+pub fn impatient<S: AsyncRead + AsyncWrite>(stream: S) -> Pin<Box<TimeoutStream<S>>> {
     let mut stream = TimeoutStream::new(stream);
     stream.set_write_timeout(Some(PATIENCE));
-    TokioIo::new(Box::pin(stream))
+    Box::pin(stream)
 }
 
 /// Serves a connection until it ends, `expired` ends, or the daemon stops. Calls under way may finish.
@@ -129,7 +130,7 @@ pub async fn drive(
     expired: impl Future<Output = ()>,
     mut stopping: Stopping,
 ) {
-    let mut connection = std::pin::pin!(connection);
+    let mut connection = pin!(connection);
     tokio::select! {
         biased;
         _ = connection.as_mut() => return,

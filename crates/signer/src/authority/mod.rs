@@ -59,10 +59,9 @@ pub struct Requester {
 
 impl Requester {
     pub fn new(name: &str) -> Self {
-        Self {
-            name: name.into(),
-            cores: Semaphore::new(thread::available_parallelism().map_or(1, usize::from)).into(),
-        }
+        // One more than there are, so that a core has work while the next slice is handed over.
+        let cores = thread::available_parallelism().map_or(1, usize::from) + 1;
+        Self { name: name.into(), cores: Semaphore::new(cores).into() }
     }
 }
 

@@ -32,6 +32,8 @@ pub struct Epoch {
     pub document_hash: Digest,
     pub signer: Result<SigningKey, Refusal>,
     pub log_signer: Result<SigningKey, Refusal>,
+    /// So that public reads do not each take a turn at a token.
+    last_checkpoint: Mutex<Option<Checkpoint>>,
 }
 
 #[derive(Clone)]
@@ -70,6 +72,7 @@ impl Epoch {
             log_signer: open_key(store, custody, history.log_key()),
             document_hash: Digest::of(&document),
             document: document.into(),
+            last_checkpoint: Mutex::default(),
             history,
         }
     }
@@ -83,8 +86,13 @@ impl Epoch {
 
     /// `head` is committed, or is a prefix of one that is.
     pub fn checkpoint(&self, head: Head) -> Result<Checkpoint, Refusal> {
+        if let Some(signed) = self.last_checkpoint.lock().as_ref().filter(|signed| signed.head == head) {
+            return Ok(signed.clone());
+        }
         let key = self.log_signer.as_ref().map_err(Refusal::clone)?;
-        Checkpoint::sign(self.history.origin(), head, self.history.log_key(), |body| key.sign(body))
+        let signed =
+            Checkpoint::sign(self.history.origin(), head, self.history.log_key(), |body| key.sign(body))?;
+        Ok(self.last_checkpoint.lock().insert(signed).clone())
     }
 }
 

@@ -62,9 +62,9 @@ pub fn move_store(installation: &Installation, yes: bool) -> Result<()> {
         );
     }
     source.write(|store, _| store.set_standing(Standing::Moved))?;
-    target.write(|store, _| store.set_standing(Standing::Live))?;
     // Its copies of the keys would outlive their destruction in the new store.
     source.write(|store, _| store.keys()?.iter().try_for_each(|key| store.delete_key(key.public)))?;
     source.scrub()?;
+    target.write(|store, _| store.set_standing(Standing::Live))?;
     terminal::print(format_args!("moved {}, with the root {}", count(row.head.size, "entry"), row.head.root))
 }

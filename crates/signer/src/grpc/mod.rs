@@ -3,6 +3,7 @@
 mod admin;
 mod allowance;
 mod callers;
+mod coalesce;
 mod gate;
 mod refusals;
 mod server;

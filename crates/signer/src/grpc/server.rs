@@ -5,8 +5,9 @@ use std::{
     time::{Duration, Instant},
 };
 
+use futures_util::{FutureExt, future::try_join};
 use hyper::{server::conn::http2, service::service_fn};
-use hyper_util::rt::{TokioExecutor, TokioTimer};
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use pith_signer_proto::{
     FILE_DESCRIPTOR_SET, MAX_REQUEST_BYTES,
     admin_service_server::{self, AdminServiceServer},
@@ -21,7 +22,7 @@ use tokio_rustls::TlsAcceptor;
 use tonic::service::Routes;
 use tonic_health::{ServingStatus, server::HealthReporter};
 
-use super::{Callers, Service, callers::Peer, gate::Gate, refusals::Refusals};
+use super::{Callers, Service, callers::Peer, coalesce::coalesced, gate::Gate, refusals::Refusals};
 use crate::{
     authority::Authority,
     listener::{self, PATIENCE, Seat, Stopping},
@@ -102,6 +103,7 @@ impl Server {
             let (gate, peer) = (gate.clone(), caller.clone());
             async move { gate.call(&peer, request).await }
         });
+        let (stream, writing) = coalesced(listener::impatient(stream));
         let connection = http2::Builder::new(TokioExecutor::new())
             .timer(TokioTimer::new())
             .max_concurrent_streams(256)
@@ -109,7 +111,7 @@ impl Server {
             .keep_alive_interval(3 * PATIENCE)
             .keep_alive_timeout(PATIENCE)
             .auto_date_header(false)
-            .serve_connection(listener::impatient(stream), service);
+            .serve_connection(TokioIo::new(stream), service);
         // Only a caller may keep a connection. Whoever held a leaked token would otherwise keep its
         // caller's share of the connections and of the bytes in flight.
         let unwelcome = async {
@@ -118,7 +120,9 @@ impl Server {
                 sleep(RECHECK_CALLER).await;
             }
         };
-        listener::drive(connection, unwelcome, self.stopping).await;
+        let serving = listener::drive(connection, unwelcome, self.stopping).map(Ok);
+        // A failed write ends the connection, and nobody is left to tell.
+        let _ = try_join(serving, writing).await;
     }
 }
 

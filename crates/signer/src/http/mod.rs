@@ -10,7 +10,10 @@ use std::time::Duration;
 use axum::Router;
 use http::Request;
 use hyper::{body::Incoming, server::conn::http1};
-use hyper_util::{rt::TokioTimer, service::TowerToHyperService};
+use hyper_util::{
+    rt::{TokioIo, TokioTimer},
+    service::TowerToHyperService,
+};
 pub use monitor::monitor_routes;
 pub use public::public_routes;
 use tokio::net::TcpListener;
@@ -31,7 +34,7 @@ pub async fn serve(listener: TcpListener, routes: Router, limit: u16, stopping: 
             .timer(TokioTimer::new())
             .header_read_timeout(PATIENCE)
             .max_buf_size(64 << 10)
-            .serve_connection(listener::impatient(stream), TowerToHyperService::new(routes));
+            .serve_connection(TokioIo::new(listener::impatient(stream)), TowerToHyperService::new(routes));
         listener::drive(connection, tokio::time::sleep(CONNECTION_LIFETIME), stopping.clone())
     };
     listener::run(listener, limit, stopping.clone(), handle).await;

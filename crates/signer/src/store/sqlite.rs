@@ -49,8 +49,10 @@ pub struct Sqlite {
 impl Sqlite {
     pub fn open(path: &Path, mode: Mode) -> Result<Self> {
         // secure_delete=FAST wipes what is deleted from a page, and a wrapped key never leaves its page.
+        // A checkpoint holds up every call in flight, so they are a quarter as frequent as by default.
         const LIVE: &str = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=FAST;
-                            PRAGMA journal_size_limit=16777216; SELECT count(*) FROM sqlite_schema";
+                            PRAGMA wal_autocheckpoint=4000; PRAGMA journal_size_limit=33554432;
+                            SELECT count(*) FROM sqlite_schema";
         let (flags, pragmas) = match mode {
             Mode::Live => (OpenFlags::SQLITE_OPEN_READ_WRITE, LIVE),
             Mode::Create => (OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE, LIVE),
