@@ -1,6 +1,6 @@
 //! Audits a published log from public data alone, continuing a copy that was audited before.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, thread};
 
 use pith_signer_core::{
     digest::Digest,
@@ -11,10 +11,10 @@ use pith_signer_core::{
     },
     time::Time,
 };
-use rayon::prelude::*;
+use rayon::{ThreadPoolBuilder, prelude::*};
 
 use crate::{
-    Exit, Failure, Result, fail,
+    Context, Exit, Failure, Result, fail,
     site::{Published, Site, decode_entries},
     terminal,
 };
@@ -122,16 +122,25 @@ pub fn run(site: &Site, published: &Published, archive: &mut impl Archive) -> Re
     }
     drop(own);
 
+    // More threads than cores, so that the cores stay busy while tiles are on their way.
+    let threads = 2 * thread::available_parallelism().map_or(1, usize::from);
+    let pool = ThreadPoolBuilder::new()
+        .num_threads(threads)
+        .build()
+        .or_exit(Exit::Refused, "cannot start threads")?;
     let bar = terminal::progress(Some(head.size - held.head.size));
     let mut upper = Upper { site, size: head.size, held: held.head.size, tiles: HashMap::new() };
     let tiles =
         if head == held.head { 0..0 } else { held.head.size / TILE_WIDTH..head.size.div_ceil(TILE_WIDTH) };
     for start in tiles.clone().step_by(WINDOW as usize) {
-        let window = start..tiles.end.min(start + WINDOW);
-        let leaves: Vec<_> = window
-            .into_par_iter()
-            .map(|index| Leaves::read(site, history, index, held.head.size, head.size))
-            .collect();
+        let window: Vec<_> = (start..tiles.end.min(start + WINDOW)).collect();
+        let leaves: Vec<_> = pool.install(|| {
+            window
+                .into_par_iter()
+                .with_max_len(1)
+                .map(|index| Leaves::read(site, history, index, held.head.size, head.size))
+                .collect()
+        });
         let (mut entries, mut files, mut nodes) = (Vec::new(), Vec::new(), Vec::new());
         for leaves in leaves {
             let leaves = leaves?;

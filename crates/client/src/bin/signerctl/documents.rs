@@ -11,7 +11,7 @@ use pith_signer_io::{Context, Exit, Failure, Result, fail, files, terminal};
 
 use crate::lines::{Lines, Unreadable};
 
-const BATCH_ITEMS: usize = 256;
+const BATCH_ITEMS: usize = 1024;
 const BATCH_BYTES: usize = 1 << 20;
 
 pub struct Document {

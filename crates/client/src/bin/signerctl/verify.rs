@@ -66,7 +66,13 @@ impl Verifier {
         let (mut next, mut signers) = (documents.next_batch()?, Vec::new());
         while let Some(batch) = next {
             let (reports, following) = rayon::join(
-                || batch.par_iter().map(|document| self.report(document)).collect::<Result<Vec<_>>>(),
+                || {
+                    batch
+                        .par_iter()
+                        .with_max_len(8)
+                        .map(|document| self.report(document))
+                        .collect::<Result<Vec<_>>>()
+                },
                 || documents.next_batch(),
             );
             next = following?;
