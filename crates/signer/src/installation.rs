@@ -74,11 +74,9 @@ impl Installation {
         let file = files::written(folder, fs::create_dir_all(folder).and_then(|()| File::open(folder)))?;
         match file.try_lock() {
             Ok(()) => Ok(Lock(file)),
-            Err(TryLockError::WouldBlock) => fail!(
-                Refused,
-                "another signerd is using {}; stop it first, or give another --data",
-                files::name(folder)
-            ),
+            Err(TryLockError::WouldBlock) => {
+                fail!(Refused, "another signerd is using {}; stop it first", files::name(folder))
+            }
             Err(TryLockError::Error(error)) => files::written(folder, Err(error)),
         }
     }

@@ -1,4 +1,6 @@
-//! What every release owes its users: stored formats that still open, and a manual that still runs.
+//! What every release owes its users: stored formats that still open, a manual that still runs,
+//! and no false all-clear.
 
+mod incident;
 mod manual;
 mod stored;

@@ -35,7 +35,7 @@ fn the_operators_builders_and_auditors_pages_run_as_written() {
     let auditors = blocks("docs/auditors.md");
     sandbox.shell(&auditors[0]).ok();
     sandbox.shell(&auditors[1]).exits(3).says("needs a proof");
-    sandbox.shell(&auditors[2..].concat()).ok().says("revoked since").says("the log is sound");
+    sandbox.shell(&auditors[2..].concat()).ok().says("now revoked").says("the log is sound");
 }
 
 #[test]

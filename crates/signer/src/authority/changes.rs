@@ -57,7 +57,7 @@ impl Draft<'_> {
         if self.history.next_sequence() != expected {
             refuse!(
                 HistoryChanged,
-                "the key history has changed meanwhile, perhaps by this very request: it has {} statements, not {expected}; \
+                "the key history has changed meanwhile, perhaps by this very request: its length is {}, not {expected}; \
                  look at `signerctl key list` before you try again",
                 self.history.next_sequence()
             );
@@ -95,6 +95,7 @@ impl Draft<'_> {
     /// The active key is cancel, schedule, activate and revoke in this one commit. The pending key
     /// goes too, since it was kept beside the one that leaked.
     pub fn revoke(&mut self, request: Revoke, caller: &str) -> Result<Revoked, Refusal> {
+        check_past(request.since, self.time)?;
         let (history, head) = (self.history.clone(), self.head());
         let cutoff = cutoff(self.store, &history, head, &request.key, &request.reason, request.since)?;
         let key = find_key(&history, &request.key)?;
@@ -128,6 +129,17 @@ impl Draft<'_> {
             revoked.pin = Some(self.history.pin());
         }
         Ok(revoked)
+    }
+}
+
+/// A wrong date or zone would otherwise leave a misuse valid.
+pub fn check_past(since: Option<Time>, now: Time) -> Result<(), Refusal> {
+    match since.filter(|since| *since > now) {
+        Some(since) => refuse!(
+            InvalidRequest,
+            "--since is {since}, in the future; it is now {now}, so check the date and the zone"
+        ),
+        None => Ok(()),
     }
 }
 

@@ -47,6 +47,8 @@ pub struct Health {
     /// Why a Sign call would fail.
     pub blocker: Option<Refusal>,
     pub warnings: Vec<String>,
+    /// Until a reload succeeds. [`Board::health`] gives it among the warnings.
+    pub failed_reload: Option<String>,
     /// The store does not extend what was published, so nothing in it may be served.
     pub diverged: bool,
     pub checked_at: Instant,
@@ -98,8 +100,13 @@ impl Epoch {
 
 impl Board {
     pub fn new(snapshot: Snapshot, index: Index) -> Self {
-        let health =
-            Health { blocker: None, warnings: Vec::new(), diverged: false, checked_at: Instant::now() };
+        let health = Health {
+            blocker: None,
+            warnings: Vec::new(),
+            failed_reload: None,
+            diverged: false,
+            checked_at: Instant::now(),
+        };
         Self { snapshot: snapshot.into(), health: health.into(), index }
     }
 
@@ -123,7 +130,8 @@ impl Board {
     }
 
     pub fn health(&self) -> Health {
-        let health = self.health.lock().clone();
+        let mut health = self.health.lock().clone();
+        health.warnings.extend(health.failed_reload.take());
         Health { blocker: self.check_running().err().or(health.blocker), ..health }
     }
 }

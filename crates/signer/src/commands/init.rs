@@ -84,7 +84,7 @@ pub fn create(installation: &Installation, genesis: Genesis) -> Result<State> {
     if location.exists()? {
         fail!(
             Refused,
-            "{location} is a store already, and a store is never replaced; run `signerd serve`, or give another --data"
+            "{location} is a store already, and a store is never replaced; for a new registry, give another --data"
         );
     }
     if installation.witness().exists() {

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::init::recovery_keys;
 use crate::{
     authority::{
-        changes::cutoff,
+        changes::{check_past, cutoff},
         clock::{Clock, SystemClock},
         draft::{Draft, endorse},
         state::{State, check_standing},
@@ -56,6 +56,8 @@ pub fn prepare(installation: &Installation, arguments: &Prepare) -> Result<()> {
             "this registry was made with no recovery keys, so it cannot be recovered; only its seal key or token can sign for it"
         );
     };
+    let time = row.now.unwrap_or_else(|| SystemClock.wall()).max(state.time.next());
+    check_past(arguments.since, time)?;
     let reason = arguments.reason.as_deref().unwrap_or_default();
     let cutoffs = arguments
         .revoke
@@ -81,7 +83,6 @@ pub fn prepare(installation: &Installation, arguments: &Prepare) -> Result<()> {
     // one would have signed two checkpoints that conflict.
     let custody = installation.custody()?;
     let keys @ [key, log_key] = &[custody.generate()?, custody.generate()?];
-    let time = row.now.unwrap_or_else(|| SystemClock.wall()).max(state.time.next());
     let new = NewKey { key_id: state.history.keys().next_id(time), public_key_b64: key.public };
     let statement = state.history.draft(
         Action::Recover { key: new, cutoffs, log_key_b64: Some(log_key.public), recovery },

@@ -120,7 +120,10 @@ pub fn serve(
         ready(&authority.publication.site);
         loop {
             tokio::select! {
-                _ = hangup.recv() => reload(installation, &callers, &metrics),
+                _ = hangup.recv() => {
+                    let failure = reload(installation, &callers, &metrics);
+                    authority.board.health.lock().failed_reload = failure;
+                }
                 _ = terminate.recv() => break,
                 _ = interrupt.recv() => break,
             }
@@ -178,7 +181,8 @@ fn start_authority(
     Ok(Authority::start(location, setup)?)
 }
 
-fn reload(installation: &Installation, callers: &Callers, metrics: &Metrics) {
+/// Returns a warning if the reload failed.
+fn reload(installation: &Installation, callers: &Callers, metrics: &Metrics) -> Option<String> {
     let running = &installation.settings;
     let reloaded = installation.read_settings().and_then(|settings| {
         let has_tls =
@@ -200,10 +204,12 @@ fn reload(installation: &Installation, callers: &Callers, metrics: &Metrics) {
             if fixed(&settings) != fixed(running) {
                 tracing::warn!("other settings have changed too, and need a restart");
             }
+            None
         }
         Err(failure) => {
             metrics.failed_reloads.inc();
             tracing::error!("the earlier settings stay in force: {failure}");
+            Some(format!("the last reload failed, so the earlier callers are still in force: {failure}"))
         }
     }
 }

@@ -29,7 +29,7 @@ pub struct Cli {
 
 #[derive(Args)]
 pub struct Connection {
-    /// unix:PATH or https://HOST:PORT; commas between replicas [env: SIGNER_SERVER] [default: unix:signer-data/signer.sock]
+    /// unix:PATH, https://HOST:PORT or http://127.0.0.1:PORT; commas between replicas [env: SIGNER_SERVER] [default: unix:signer-data/signer.sock]
     #[arg(long, global = true, value_name = "ADDR", help_heading = CONNECTION)]
     pub server: Option<String>,
     /// A file with a bearer token [env: SIGNER_TOKEN_FILE, or the token itself in SIGNER_TOKEN]
@@ -144,7 +144,9 @@ pub enum Key {
     Revoke(Revoke),
     /// Print a public key for other tools
     Export {
+        /// The key's id or fingerprint
         key_id: String,
+        /// SubjectPublicKeyInfo in PEM, or a JSON Web Key
         #[arg(long, default_value = "pem")]
         format: KeyFormat,
         /// Read this key document instead of asking the daemon
@@ -201,6 +203,7 @@ pub struct Rotate {
 
 #[derive(Args)]
 pub struct Revoke {
+    /// The key's id or fingerprint
     pub key_id: String,
     /// Why. It is published for ever
     #[arg(long, value_name = "TEXT")]
@@ -294,11 +297,13 @@ pub enum Token {
 pub enum Recovery {
     /// Write a recovery key to FILE, and its public half to FILE.pub
     Keygen {
+        /// Where to write the private key
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
     },
     /// Read a request from `signerd recovery prepare` in words, and approve it
     Sign {
+        /// The file that `signerd recovery prepare` wrote
         request: PathBuf,
         /// The private recovery key
         #[arg(long, value_name = "FILE")]

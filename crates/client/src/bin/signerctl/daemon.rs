@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use pith_signer_client::{Client, Error, Options};
 use pith_signer_core::text::printable;
-use pith_signer_io::{Context, Exit, Failure, Result};
+use pith_signer_io::{Context, Exit, Failure, Result, terminal};
 use pith_signer_proto::{GetStatusRequest, GetStatusResponse, admin_service_client::AdminServiceClient};
 use tokio::runtime::{Builder, Runtime};
 use tonic::{Request, Response, Status, transport::Channel};
@@ -33,6 +33,10 @@ impl Daemon {
         options.cert_file = arguments.cert_file.clone().or(options.cert_file);
         options.key_file = arguments.key_file.clone().or(options.key_file);
         options.allow_plaintext = arguments.allow_plaintext;
+        if arguments.token_file.is_some() && options.servers.iter().any(|server| server.starts_with("unix:"))
+        {
+            terminal::note("warning: on its socket the daemon ignores the token, and the caller is `local`.");
+        }
         // A worker keeps the connection alive while the main thread waits on a pipe or a person.
         let runtime = Builder::new_multi_thread()
             .worker_threads(1)
@@ -71,12 +75,20 @@ pub fn failure(error: Error) -> Failure {
     match error {
         Error::Refused(refusal) if refusal.reason.is_empty() => Exit::Unreachable
             .because(format_args!("the server does not answer as signerd does ({message}); check --server")),
+        Error::Refused(refusal) if refusal.reason == "UNAUTHENTICATED" => Exit::Refused
+            .because(format_args!("{message} [UNAUTHENTICATED]; see --token-file and --cert-file")),
         Error::Refused(refusal) => {
             Exit::Refused.because(format_args!("{message} [{}]", printable(&refusal.reason)))
         }
-        Error::Unreachable { .. } => Exit::Unreachable.because(format_args!(
-            "{message}; check that signerd is running, and --server and the TLS options"
-        )),
+        Error::Unreachable { server, .. } => {
+            let what = if server.starts_with("unix:") {
+                "--server or SIGNER_SERVER names the socket in its data folder"
+            } else {
+                "--server is its gRPC port, and its scheme and the TLS options match the daemon's"
+            };
+            Exit::Unreachable
+                .because(format_args!("{message}; check that signerd is running, and that {what}"))
+        }
         _ => Exit::Usage.because(message),
     }
 }

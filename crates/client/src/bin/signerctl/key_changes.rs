@@ -131,6 +131,9 @@ pub fn revoke(connection: &Connection, arguments: Revoke, output: Output) -> Res
     lines.extend(
         given(&effect.cancelled_key_id).map(|next| format!("The pending rollover to {next} is called off.")),
     );
+    if !since.is_empty() && effect.lost == 0 {
+        lines.push("warning: --since cuts off no logged signature. Check its date and time zone.".into());
+    }
     if effect.never_adopted {
         lines.push("warning: this key was imported, and its earlier signatures were never adopted. They will all stop verifying.".into());
         lines.extend(given(&effect.new_key_id).map(|_| {

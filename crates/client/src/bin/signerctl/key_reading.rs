@@ -4,7 +4,7 @@ use std::path::Path;
 
 use data_encoding::BASE64URL_NOPAD;
 use pith_signer_core::{
-    history::{History, Status},
+    history::{History, Key, Status},
     key_document::{self, KeyDocumentError},
     text::{excerpt, printable},
     time::Time,
@@ -27,6 +27,13 @@ use crate::{
 /// From a file, a mirror's folder, or a URL that can be trusted.
 fn read_text(location: &str) -> Result<String> {
     if !is_url(location) && !Path::new(location).is_dir() {
+        if location.contains(':') && !Path::new(location).exists() {
+            fail!(
+                Usage,
+                "there is no file {}; for a site, start with https:// or http://",
+                printable(location)
+            );
+        }
         return files::read_text(location.as_ref());
     }
     let site = Site::at(location)?;
@@ -72,6 +79,36 @@ pub fn check_follows(saved: &Trust, offered: &History) -> Result<(), String> {
             .iter()
             .try_for_each(|key| Pin::Key(key.fingerprint()).check(offered))
             .map_err(|why| why.to_string()),
+    }
+}
+
+/// The site's key document in place of a saved one that it extends. Otherwise a signature could pass
+/// with a proof from a log that has since cut it off.
+pub fn brought_up_to_date(saved: Trust, site: &Site, pin: Option<Pin>) -> Trust {
+    let offered = site.key_document().ok().and_then(|text| key_document::read(&text).ok());
+    let extends = |offered: &History| {
+        check_follows(&saved, offered).is_ok() && pin.is_none_or(|pin| pin.check(offered).is_ok())
+    };
+    let Some(newer) = offered.filter(extends) else { return saved };
+    warn_if_behind(&saved, &newer);
+    Trust::History(newer)
+}
+
+pub fn warn_if_behind(saved: &Trust, newer: &History) {
+    if saved.history().is_some_and(|saved| saved.pin() != newer.pin()) {
+        let is_news = |key: &&Key| {
+            key.cutoff.is_some()
+                && saved.keys().by_fingerprint(key.fingerprint()).is_none_or(|old| old.cutoff != key.cutoff)
+        };
+        let revoked: String = newer
+            .keys()
+            .iter()
+            .filter(is_news)
+            .map(|key| format!(" {} has a new cut-off.", key.id))
+            .collect();
+        terminal::note(format_args!(
+            "warning: the log's key document extends --keys, and is used instead.{revoked} Save it with `signerctl key fetch`."
+        ));
     }
 }
 

@@ -17,7 +17,7 @@ use crate::{
     cli::{self, Connection},
     daemon::Daemon,
     documents::{Document, Documents, Tally},
-    key_reading::{check_follows, read_trust, unpinned},
+    key_reading::{check_follows, read_trust, unpinned, warn_if_behind},
     output::{Output, given},
     verify::inspect_document,
 };
@@ -38,7 +38,10 @@ pub fn audit(arguments: &cli::Audit, output: Output) -> Result<()> {
     // The mirror looks first, so that it keeps the evidence of a fork that --keys would also refuse.
     mirror.as_mut().map_or(Ok(()), |mirror| mirror.check_extended(&site, &published))?;
     let subject = format!("the key document at {site} does not extend --keys");
-    saved.map_or(Ok(()), |saved| check_follows(&saved, history)).or_exit(Exit::Refused, subject)?;
+    if let Some(saved) = &saved {
+        check_follows(saved, history).or_exit(Exit::Refused, subject)?;
+        warn_if_behind(saved, history);
+    }
     match &mut mirror {
         Some(mirror) => mirror.update(&site, &published)?,
         None => audit::run(&site, &published, &mut NoArchive)?,
@@ -122,7 +125,7 @@ pub fn list(connection: &Connection, arguments: cli::List, output: Output) -> Re
     let [since, until] =
         [arguments.since, arguments.until].map(|time| time.map(|time| time.to_string()).unwrap_or_default());
     let (key_id, caller) = (arguments.key.unwrap_or_default(), arguments.caller.unwrap_or_default());
-    let mut next = Some(0);
+    let (mut next, mut found) = (Some(0), false);
     while let Some(start_index) = next {
         let request = ListEntriesRequest {
             start_index,
@@ -156,7 +159,14 @@ pub fn list(connection: &Connection, arguments: cli::List, output: Output) -> Re
             format!("{json}\n")
         });
         terminal::print_lines(lines.collect())?;
-        next = page.next_index;
+        (next, found) = (page.next_index, found || !page.entries.is_empty());
+    }
+    if !found {
+        terminal::note(if caller.is_empty() {
+            "No entry matches."
+        } else {
+            "No entry matches. Check the caller's name: a misspelt one matches nothing."
+        });
     }
     Ok(())
 }

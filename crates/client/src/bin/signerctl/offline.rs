@@ -24,7 +24,7 @@ pub fn token(name: &str, allow: &[String], path: Option<PathBuf>, output: Output
     files::create(&path, line.as_bytes(), Readers::Owner)?;
     let hash = callers::token_hash(line.as_bytes());
     terminal::note(format_args!(
-        "The token is in {}. Add this to the daemon's settings, and send it SIGHUP:",
+        "The token is in {}. Add this to the daemon's settings, in place of any entry of that name, and send it SIGHUP:",
         files::name(&path)
     ));
     output.print(

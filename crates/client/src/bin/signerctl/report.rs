@@ -140,8 +140,8 @@ impl Report<'_> {
 
 fn signer(Accepted { key, logged, .. }: &Accepted, claimed: Option<Time>) -> String {
     let status = match key.status {
-        Status::Revoked => ", revoked since",
-        Status::Retired => ", retired since",
+        Status::Revoked => ", now revoked",
+        Status::Retired => ", now retired",
         _ => "",
     };
     let when = match (logged, claimed) {

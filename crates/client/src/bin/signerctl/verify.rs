@@ -8,13 +8,13 @@ use pith_signer_core::{
     history::{Key, KeyRing},
     trust::{Doubt, Trust},
 };
-use pith_signer_io::{Context, Exit, Result, fail, files, terminal};
+use pith_signer_io::{Context, Exit, Result, fail, files, site::Site, terminal};
 use rayon::prelude::*;
 
 use crate::{
     cli::Verify,
     documents::{Document, Documents, raw_digest},
-    key_reading::read_trust,
+    key_reading::{brought_up_to_date, read_trust},
     output::Output,
     prover::{Evidence, Prover},
     report::{Accepted, Logged, Report},
@@ -34,6 +34,10 @@ pub fn run(arguments: &Verify, output: Output) -> Result<Exit> {
             "a proof is checked against the log's key, which a bare key entry lacks; give --keys the whole key document"
         );
     }
+    let trust = match &arguments.log {
+        Some(log) => brought_up_to_date(trust, &Site::at(log)?, arguments.trust),
+        None => trust,
+    };
     let raw = arguments.raw.as_deref().map(raw_digest).transpose()?;
     let verifier = Verifier { trust, prover: Prover::new(&arguments.proof, arguments.log.as_deref())?, raw };
     let mut exit = Exit::Done;
