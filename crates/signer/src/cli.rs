@@ -152,6 +152,9 @@ pub struct Prepare {
     /// The seal key is lost: write a new one where the settings expect it
     #[arg(long)]
     pub new_seal_key: bool,
+    /// Believe the clock, however far past the last log entry it is
+    #[arg(long)]
+    pub accept_clock: bool,
     /// Set this key's cut-off, tighter or looser than it is; may be repeated
     #[arg(long, value_name = "KEY_ID", requires = "reason")]
     pub revoke: Vec<String>,

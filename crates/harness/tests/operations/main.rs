@@ -15,5 +15,6 @@ mod sealing;
 mod secrecy;
 mod settings;
 mod store_loss;
+mod tampering;
 mod token;
 mod transport;

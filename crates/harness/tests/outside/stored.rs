@@ -18,8 +18,9 @@ fn the_data_folder_and_a_backup_are_as_documented() {
     }
     let root = daemon.get("/log/checkpoint").text().parse::<Checkpoint>().unwrap().head.root;
     sandbox.run("signerd backup backup").ok();
+    let pin = sandbox.run("signerctl status --json").ok().json()["pin"].as_str().unwrap().to_owned();
     daemon.stop();
-    let head = format!("pith-signer/head/v1 00000000000000000003 {root} 0000000001 0000000000\n");
+    let head = format!("pith-signer/head/v1 00000000000000000003 {root} {pin} {pin}\n");
     assert_eq!(sandbox.read("signer-data/head"), head);
     let seal_key = sandbox.read("signer-data/seal.key");
     assert_eq!(HEXLOWER.decode(seal_key.strip_suffix('\n').unwrap().as_bytes()).unwrap().len(), 32);

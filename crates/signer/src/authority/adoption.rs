@@ -55,6 +55,6 @@ impl Authority {
                 signed.push((EntryKind::Adopted, digest, signature));
             }
         }
-        Ok(Batch { sequence: history.next_sequence(), caller, signed })
+        Ok(Batch { history: history.clone(), caller, signed })
     }
 }

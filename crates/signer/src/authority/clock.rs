@@ -7,7 +7,7 @@ use rustix::time::{ClockId, clock_gettime};
 
 use crate::refusal::{Refusal, refuse};
 
-const MAX_STEP: Duration = Duration::from_secs(3600);
+pub const MAX_STEP: Duration = Duration::from_secs(3600);
 /// A second short of a common year, so that a clock that is set to the wrong year is always caught.
 const MAX_DOWNTIME: Duration = Duration::from_secs(365 * 86_400 - 1);
 
@@ -53,7 +53,7 @@ impl ClockGuard {
         if ahead > limit {
             refuse!(
                 ClockJumped,
-                "the clock {what} {}, to {wall}; correct it, or if it is right restart with `signerd serve --accept-clock`",
+                "the clock {what} {}, to {wall}; correct it, or if it is right start signerd again with --accept-clock",
                 describe(ahead)
             );
         }

@@ -45,12 +45,14 @@ pub(super) struct View {
     pub state: State,
     pub board: Arc<Board>,
     pub witness: Witness,
+    seen: Seen,
     guard: ClockGuard,
 }
 
 impl Ledger {
     pub fn open(mut store: Store, setup: Setup) -> Result<Self, Refusal> {
-        let (row, index) = (store.head()?, Index::default());
+        let (row, index) =
+            (store.read(|store, row| store.check_statement_count(row).map(|()| row))?, Index::default());
         if row.standing == Standing::Moved {
             check_standing(row.standing)?;
         }
@@ -65,6 +67,7 @@ impl Ledger {
         let view = View {
             board: Board::new(Snapshot { head: state.head, epoch: epoch.into() }, index).into(),
             witness: Witness::open(&setup.witness, state.seen())?,
+            seen: state.seen(),
             guard: ClockGuard::new(setup.accept_clock),
             state,
             setup,
@@ -181,7 +184,7 @@ impl View {
             }
         }
         let state = State::load(store, row, None)?;
-        state.check_extends(store, old.seen())?;
+        state.check_extends(store, self.seen)?;
         self.board.index.load(store, row.indexed, size)?;
         Ok(state)
     }
@@ -189,7 +192,8 @@ impl View {
     fn advance(&mut self, store: &mut Store, state: State) -> Result<(), Refusal> {
         let changed = !Arc::ptr_eq(&state.history, &self.state.history);
         self.state = state;
-        let recorded = self.witness.record(self.state.seen());
+        self.seen = if changed { self.state.seen() } else { Seen { head: self.state.head, ..self.seen } };
+        let recorded = self.witness.record(self.seen);
         if changed {
             self.open_epoch(store);
         } else {

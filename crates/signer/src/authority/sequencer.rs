@@ -8,6 +8,7 @@ use std::{
 
 use pith_signer_core::{
     digest::Digest,
+    history::History,
     log::{Entry, EntryKind},
     public_key::Signature,
     time::Time,
@@ -17,10 +18,10 @@ use tokio::sync::oneshot;
 use super::{draft::Draft, ledger::Ledger, upkeep::TICK};
 use crate::refusal::{Reason, Refusal};
 
-/// Signatures by the key that was active when the history had `sequence` statements. They are made on
+/// Signatures by the key that is active in `history`. They are made on
 /// the callers' threads, ahead of the commit, and stay in the daemon until it has succeeded.
 pub struct Batch {
-    pub sequence: u64,
+    pub history: Arc<History>,
     pub caller: Arc<str>,
     pub signed: Vec<(EntryKind, Digest, Signature)>,
 }
@@ -124,10 +125,10 @@ impl Ledger {
     pub fn log(&mut self, batches: &[Batch]) -> Result<Vec<Logged>, Refusal> {
         self.commit(|draft| {
             draft.activate_if_due()?;
-            let (sequence, key, time) =
-                (draft.history.next_sequence(), draft.history.active().fingerprint(), draft.time);
+            let (history, key, time) =
+                (draft.history.clone(), draft.history.active().fingerprint(), draft.time);
             let log = |batch: &Batch| {
-                if batch.sequence != sequence {
+                if !Arc::ptr_eq(&batch.history, &history) {
                     return Logged::Stale;
                 }
                 let first_index = draft.size();

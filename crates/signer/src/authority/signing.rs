@@ -45,7 +45,7 @@ impl Authority {
                 ))
             });
             let batch = Batch {
-                sequence: snapshot.epoch.history.next_sequence(),
+                history: snapshot.epoch.history.clone(),
                 caller: requester.name.clone(),
                 signed: fresh.collect(),
             };

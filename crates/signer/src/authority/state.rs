@@ -6,6 +6,7 @@ use pith_signer_core::{
     history::History,
     log::{Head, Tree},
     time::Time,
+    trust::Pin,
 };
 
 use super::witness::Seen;
@@ -42,23 +43,24 @@ impl State {
     }
 
     pub fn seen(&self) -> Seen {
-        Seen {
-            head: self.head,
-            statements: self.history.next_sequence(),
-            recoveries: self.history.recoveries(),
-        }
+        let statements = self.history.statements();
+        let anchor =
+            statements.iter().rfind(|signed| signed.statement.action.is_recover()).unwrap_or(&statements[0]);
+        Seen { head: self.head, pin: self.history.pin(), anchor: anchor.statement.hash() }
     }
 
     /// The head check: a store may only grow, unless the recovery keys have declared otherwise.
     pub fn check_extends(&self, store: &mut Store, seen: Seen) -> Result<(), Refusal> {
-        let (size, now) = (self.head.size, self.seen());
+        let holds = |hash| Pin::Statement(hash).check(&self.history).is_ok();
+        let size = self.head.size;
         let extends = seen.head.size <= size
-            && seen.statements <= now.statements
+            && holds(seen.pin)
             && store.reader(size).tree(seen.head.size)?.head() == seen.head;
-        if !extends && now.recoveries <= seen.recoveries {
+        let recovered_since = holds(seen.anchor) && self.seen().anchor != seen.anchor;
+        if !extends && !recovered_since {
             refuse!(
                 ReadOnly,
-                "the store has rolled back: its log of {size} entries does not extend the {} that this daemon has seen; {CATCH_UP}",
+                "the store has rolled back: its history, or its log of {size} entries, does not extend the {} that this daemon has seen; {CATCH_UP}",
                 seen.head.size
             );
         }

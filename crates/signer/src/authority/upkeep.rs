@@ -3,7 +3,7 @@
 
 use std::time::{Duration, Instant};
 
-use pith_signer_core::{public_key::PublicKey, time::Time};
+use pith_signer_core::{digest::Digest, public_key::PublicKey, time::Time};
 use pith_signer_io::callers::DAEMON;
 
 use super::{clock, ledger::Ledger};
@@ -20,8 +20,8 @@ pub struct Chores {
     /// `None` until a write has worked, and again after one has failed.
     last_write: Option<Instant>,
     last_slow_tick: Option<Instant>,
-    /// The length of the history that spent keys were last destroyed for.
-    swept: u64,
+    /// The pin of the history that spent keys were last destroyed for.
+    swept: Option<Digest>,
     chore_failure: Option<Refusal>,
 }
 
@@ -110,7 +110,7 @@ impl Ledger {
     /// history does not name is kept: another replica may just have scheduled it.
     fn sweep(&mut self) -> Result<(), Refusal> {
         let history = self.view.state.history.clone();
-        if self.chores.swept == history.next_sequence() {
+        if self.chores.swept == Some(history.pin()) {
             return Ok(());
         }
         let is_spent = |public: PublicKey| match history.keys().by_fingerprint(public.fingerprint()) {
@@ -132,7 +132,7 @@ impl Ledger {
             tracing::info!(fingerprint = %key.public.fingerprint(), "destroyed a spent private key");
         }
         if self.store.scrub()? && kept.is_ok() {
-            self.chores.swept = history.next_sequence();
+            self.chores.swept = Some(history.pin());
         }
         kept
     }

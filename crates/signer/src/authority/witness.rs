@@ -18,9 +18,11 @@ use crate::refusal::{Reason, Refusal, refuse};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Seen {
     pub head: Head,
-    pub statements: u64,
-    /// Only a further `recover` can declare that what was seen is lost.
-    pub recoveries: u64,
+    /// The hash of the last statement.
+    pub pin: Digest,
+    /// The hash of the last `create` or `recover`. Only the recovery keys that it leaves in force can
+    /// declare that what was seen is lost.
+    pub anchor: Digest,
 }
 
 pub struct Witness {
@@ -30,18 +32,18 @@ pub struct Witness {
 
 impl Seen {
     fn encode(&self) -> String {
-        let Self { head: Head { size, root }, statements, recoveries } = self;
-        format!("pith-signer/head/v1 {size:020} {root} {statements:010} {recoveries:010}\n")
+        let Self { head: Head { size, root }, pin, anchor } = self;
+        format!("pith-signer/head/v1 {size:020} {root} {pin} {anchor}\n")
     }
 
     fn decode(text: &str) -> Option<Self> {
-        let ["pith-signer/head/v1", size, root, statements, recoveries] =
+        let ["pith-signer/head/v1", size, root, pin, anchor] =
             text.split_whitespace().collect::<Vec<_>>()[..]
         else {
             return None;
         };
-        let head = Head { size: size.parse().ok()?, root: root.parse::<Digest>().ok()? };
-        Some(Self { head, statements: statements.parse().ok()?, recoveries: recoveries.parse().ok()? })
+        let head = Head { size: size.parse().ok()?, root: root.parse().ok()? };
+        Some(Self { head, pin: pin.parse().ok()?, anchor: anchor.parse().ok()? })
     }
 
     /// `None` in a data folder that has seen nothing yet.

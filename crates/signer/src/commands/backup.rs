@@ -19,6 +19,10 @@ use crate::{
 
 pub fn run(installation: &Installation, path: &Path) -> Result<()> {
     let mut store = installation.location()?.open()?;
+    if store.head()?.standing == Standing::Moved {
+        // It holds no keys, so its backup would be a false comfort.
+        check_standing(Standing::Moved)?;
+    }
     let mut size = 0;
     files::install(path, Readers::Owner, false, |file| {
         size = store.back_up(file.path())?.size;

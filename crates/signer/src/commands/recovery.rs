@@ -2,7 +2,10 @@
 
 use std::{fs, path::PathBuf};
 
-use pith_signer_core::history::{Action, NewKey, SignedStatement};
+use pith_signer_core::{
+    history::{Action, NewKey, SignedStatement},
+    time::Time,
+};
 use pith_signer_io::{
     Context, Exit, Result,
     callers::LOCAL,
@@ -17,7 +20,7 @@ use super::init::recovery_keys;
 use crate::{
     authority::{
         changes::{check_past, cutoff},
-        clock::{Clock, SystemClock},
+        clock::{Clock, ClockGuard, MAX_STEP, SystemClock},
         draft::{Draft, endorse},
         state::{State, check_standing},
         witness::Seen,
@@ -38,6 +41,10 @@ fn pending_path(installation: &Installation) -> PathBuf {
     installation.folder.join("recovery.json")
 }
 
+fn wall(row: HeadRow) -> Time {
+    row.now.unwrap_or_else(|| SystemClock.wall())
+}
+
 fn load(store: &mut Store, row: HeadRow) -> Result<State> {
     if row.standing == Standing::Moved {
         check_standing(row.standing)?;
@@ -56,7 +63,8 @@ pub fn prepare(installation: &Installation, arguments: &Prepare) -> Result<()> {
             "this registry was made with no recovery keys, so it cannot be recovered; only its seal key or token can sign for it"
         );
     };
-    let time = row.now.unwrap_or_else(|| SystemClock.wall()).max(state.time.next());
+    let mut guard = ClockGuard::new(arguments.accept_clock);
+    let time = guard.read(wall(row), SystemClock.uptime(), state.time)?.max(state.time.next());
     check_past(arguments.since, time)?;
     let reason = arguments.reason.as_deref().unwrap_or_default();
     let cutoffs = arguments
@@ -134,6 +142,14 @@ pub fn apply(installation: &Installation, approvals: &[PathBuf], yes: bool) -> R
         fail!(
             Refused,
             "the log has moved on since the recovery was prepared; stop every daemon and prepare it again"
+        );
+    }
+    // Log time can never come back.
+    if request.statement.time.since(wall(row).max(state.time)) > MAX_STEP {
+        fail!(
+            Refused,
+            "the recovery is dated {}, in the future; correct the clock, and prepare it again",
+            request.statement.time
         );
     }
     for path in approvals {

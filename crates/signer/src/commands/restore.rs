@@ -4,6 +4,7 @@
 use pith_signer_core::{
     digest::Digest,
     log::{Entry, EntryKind, Tile, Tree},
+    trust::Pin,
 };
 use pith_signer_io::{
     Context, Exit, Result,
@@ -66,11 +67,29 @@ fn catch_up(installation: &Installation, store: &mut Store, site: &Site, yes: bo
     if standing == Standing::Moved {
         check_standing(standing)?;
     }
+    let (ours, theirs) = (state.history.clone(), &published.history);
+    let continues = Pin::Statement(ours.pin()).check(theirs).is_ok();
+    let has_more_statements = continues && theirs.next_sequence() > ours.next_sequence();
+    let is_ahead = has_more_statements || (continues && published.checkpoint.head.size > state.head.size);
+    // From here the store must not sign, whether or not catching up succeeds.
+    let hold_back = |store: &mut Store| store.write(|store, _| store.set_standing(Standing::Behind));
+    if is_ahead {
+        hold_back(store)?;
+    }
     let mut archive =
         CatchingUp { store, tree: state.tree.clone(), held: state, site, published: &published };
     match audit::divergence(site, published.checkpoint.head, &mut archive)? {
         Some(fork @ Divergence::Fork { .. }) => {
+            if published.checkpoint.is_signed_by(ours.origin(), ours.log_key()) {
+                hold_back(archive.store)?;
+            }
             fail!(Refused, "{site} does not continue this store: {fork}; use another backup or mirror")
+        }
+        _ if is_ahead && published.checkpoint.head.size <= archive.held.head.size => {
+            fail!(
+                Refused,
+                "{site} does not reach far enough: its key history is ahead of its checkpoint; update the mirror"
+            )
         }
         _ if looks_current && published.checkpoint.head.size <= archive.held.head.size => {
             return terminal::print(format_args!("nothing to do: the store has all that {site} has"));
@@ -78,19 +97,13 @@ fn catch_up(installation: &Installation, store: &mut Store, site: &Site, yes: bo
         Some(Divergence::Truncated { .. }) => {
             terminal::note(format_args!("warning: {site} is older than this store."))
         }
-        None => {
-            let pairs = published.history.statements().iter().zip(archive.held.history.statements());
-            if pairs.filter(|(theirs, ours)| theirs.statement == ours.statement).count()
-                < archive.held.history.statements().len()
-            {
-                fail!(
-                    Refused,
-                    "the key history at {site} does not continue this store's; use another backup or mirror"
-                );
-            }
-            archive.store.write(|store, _| store.set_standing(Standing::Behind))?;
-            audit::run(site, &published, &mut archive)?;
+        None if !continues => {
+            fail!(
+                Refused,
+                "the key history at {site} does not continue this store's; use another backup or mirror"
+            )
         }
+        None => audit::run(site, &published, &mut archive)?,
     }
 
     let row = store.head()?;

@@ -10,7 +10,7 @@ use pith_signer_core::{
     time::Time,
 };
 
-use super::{Result, Store, damaged};
+use super::{HeadRow, Result, Store, damaged};
 
 pub(super) fn node_id(level: u8, index: u64) -> u64 {
     u64::from(level) << 56 | index
@@ -92,6 +92,16 @@ impl Store {
 
     pub fn reader(&mut self, size: u64) -> TileReader<impl FnMut(Tile) -> Result<Vec<Digest>> + '_> {
         TileReader::new(size, |tile| self.hashes(tile))
+    }
+
+    /// In the transaction that read `row`. A count that is too low would hide the newest statements.
+    pub fn check_statement_count(&mut self, row: HeadRow) -> Result<()> {
+        let held = self.one("SELECT count(*) FROM statements", &[])?.number(0)?;
+        if held == row.statements {
+            Ok(())
+        } else {
+            Err(damaged("a statement is missing, or is not counted"))
+        }
     }
 
     /// The first `count` statements, verified. Those in `known` are not read or verified again.

@@ -135,7 +135,7 @@ impl Rig {
             (self.ledger.board().snapshot().epoch, Digest::of(self.released.len().to_be_bytes()));
         let signature = epoch.signer.as_ref().map_err(Refusal::clone)?.sign(&digest.0)?;
         Ok(Batch {
-            sequence: epoch.history.next_sequence(),
+            history: epoch.history.clone(),
             caller: "test".into(),
             signed: vec![(EntryKind::Receipt, digest, signature)],
         })
