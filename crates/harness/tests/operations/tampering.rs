@@ -25,7 +25,7 @@ fn another_registrys_recovery_does_not_replace_the_published_keys() {
         swap.concat()
     );
     Connection::open(registry.path(STORE)).unwrap().execute_batch(&script).unwrap();
-    eventually("signing stops", || daemon.monitor("/readyz").text().contains("rolled back"));
+    eventually("signing stops", || registry.run("signerctl status").stdout.contains("rolled back"));
     assert_eq!(daemon.get("/pith-signing-key.json").body, published);
     drop(daemon);
     registry.fails_to_start("signerd serve", "rolled back");
