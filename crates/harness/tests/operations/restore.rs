@@ -36,7 +36,7 @@ fn assert_continues(registry: &Registry) -> Daemon {
 }
 
 /// Returns the run of `recovery prepare`.
-fn recover(registry: &Registry) -> Run {
+pub fn recover(registry: &Registry) -> Run {
     let prepared = registry.run("signerd recovery prepare --out request.json").ok();
     registry.run("signerctl recovery sign request.json --key recovery.key --out approval.json --yes").ok();
     registry.run("signerd recovery apply approval.json --yes").ok();

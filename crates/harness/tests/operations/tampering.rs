@@ -3,13 +3,10 @@
 use pith_signer_harness::eventually;
 use rusqlite::Connection;
 
-use crate::registry::{Registry, STORE};
-
-fn recover(registry: &Registry) {
-    registry.run("signerd recovery prepare --out request.json").ok();
-    registry.run("signerctl recovery sign request.json --key recovery.key --out approval.json --yes").ok();
-    registry.run("signerd recovery apply approval.json --yes").ok();
-}
+use crate::{
+    registry::{Registry, STORE},
+    restore::recover,
+};
 
 #[test]
 fn another_registrys_recovery_does_not_replace_the_published_keys() {

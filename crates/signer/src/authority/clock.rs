@@ -5,7 +5,10 @@ use std::time::{Duration, SystemTime};
 use pith_signer_core::time::{Time, describe};
 use rustix::time::{ClockId, clock_gettime};
 
-use crate::refusal::{Refusal, refuse};
+use crate::{
+    refusal::{Refusal, refuse},
+    store::HeadRow,
+};
 
 pub const MAX_STEP: Duration = Duration::from_secs(3600);
 /// A second short of a common year, so that a clock that is set to the wrong year is always caught.
@@ -16,6 +19,11 @@ pub trait Clock: Send + Sync {
 
     /// Time that nobody can set, and that goes on while the machine sleeps.
     fn uptime(&self) -> Duration;
+
+    /// Replicas take time from the database, so that they agree on it.
+    fn wall_for(&self, row: HeadRow) -> Time {
+        row.now.unwrap_or_else(|| self.wall())
+    }
 }
 
 pub struct SystemClock;

@@ -30,7 +30,7 @@ impl Genesis {
         let first = self.import.as_ref().map_or_else(|| custody.generate(), |seed| custody.import(seed))?;
         let (log_key, signer, trial) = (custody.generate()?, custody.open(&first)?, self.trial);
         let mut store = location.create(trial, |store| {
-            let time = store.head()?.now.unwrap_or_else(|| clock.wall());
+            let time = clock.wall_for(store.head()?);
             let statement = self.statement(&first, &log_key, time);
             let signed =
                 SignedStatement { signatures: vec![endorse(&statement, first.public, &signer)?], statement };

@@ -9,7 +9,7 @@ use super::{
     draft::{Draft, Written},
     rollover::Policy,
     snapshot::{Board, Epoch, Snapshot},
-    state::{State, check_standing},
+    state::{State, check_not_moved, check_standing},
     upkeep::Chores,
     witness::{Seen, Witness},
 };
@@ -53,9 +53,7 @@ impl Ledger {
     pub fn open(mut store: Store, setup: Setup) -> Result<Self, Refusal> {
         let (row, index) =
             (store.read(|store, row| store.check_statement_count(row).map(|()| row))?, Index::default());
-        if row.standing == Standing::Moved {
-            check_standing(row.standing)?;
-        }
+        check_not_moved(row.standing)?;
         let state = State::load(&mut store, row, None)?;
         if let Some(seen) = Seen::read(&setup.witness)? {
             state
@@ -153,12 +151,7 @@ impl View {
         }
         self.board.health.lock().diverged = false;
         check_standing(row.standing)?;
-        self.guard.read(self.wall(row), self.setup.clock.uptime(), self.state.time)
-    }
-
-    /// Replicas take time from the database, so that they agree on it.
-    pub fn wall(&self, row: HeadRow) -> Time {
-        row.now.unwrap_or_else(|| self.setup.clock.wall())
+        self.guard.read(self.setup.clock.wall_for(row), self.setup.clock.uptime(), self.state.time)
     }
 
     fn catch_up(&self, store: &mut Store, row: HeadRow) -> Result<State, Refusal> {

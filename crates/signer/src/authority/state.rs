@@ -71,6 +71,11 @@ impl State {
 const CATCH_UP: &str =
     "catch up with `signerd restore --log MIRROR`, or declare the loss with `signerd recovery prepare`";
 
+/// For work that a store which is only behind may still do.
+pub fn check_not_moved(standing: Standing) -> Result<(), Refusal> {
+    if standing == Standing::Moved { check_standing(standing) } else { Ok(()) }
+}
+
 pub fn check_standing(standing: Standing) -> Result<(), Refusal> {
     match standing {
         Standing::Live => Ok(()),

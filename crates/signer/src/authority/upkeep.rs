@@ -68,7 +68,7 @@ impl Ledger {
         let view = &mut self.view;
         let now = self.store.read(|store, row| {
             let now = view.follow(store, row)?;
-            warnings.extend(clock::behind(view.wall(row), view.state.time));
+            warnings.extend(clock::behind(view.setup.clock.wall_for(row), view.state.time));
             Ok::<_, Refusal>(now)
         })?;
         if self.view.state.history.due(now).is_some() {

@@ -10,7 +10,7 @@ use pith_signer_io::{
 
 use crate::{
     authority::{
-        state::{State, check_standing},
+        state::{State, check_not_moved, check_standing},
         witness::Seen,
     },
     installation::Installation,
@@ -19,10 +19,8 @@ use crate::{
 
 pub fn run(installation: &Installation, path: &Path) -> Result<()> {
     let mut store = installation.location()?.open()?;
-    if store.head()?.standing == Standing::Moved {
-        // It holds no keys, so its backup would be a false comfort.
-        check_standing(Standing::Moved)?;
-    }
+    // A moved store holds no keys, so its backup would be a false comfort.
+    check_not_moved(store.head()?.standing)?;
     let mut size = 0;
     files::install(path, Readers::Owner, false, |file| {
         size = store.back_up(file.path())?.size;

@@ -127,7 +127,7 @@ fn keys(installation: &Installation, store: &mut Store, state: &State, trial: bo
 }
 
 fn clock(store: &mut Store, state: &State) -> Result<String> {
-    let wall = store.head()?.now.unwrap_or_else(|| SystemClock.wall());
+    let wall = SystemClock.wall_for(store.head()?);
     ClockGuard::new(false).read(wall, SystemClock.uptime(), state.time)?;
     crate::authority::clock::behind(wall, state.time)
         .map_or(Ok(wall.to_string()), |warning| Err(Exit::Refused.because(warning)))

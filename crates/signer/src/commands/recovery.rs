@@ -2,10 +2,7 @@
 
 use std::{fs, path::PathBuf};
 
-use pith_signer_core::{
-    history::{Action, NewKey, SignedStatement},
-    time::Time,
-};
+use pith_signer_core::history::{Action, NewKey, SignedStatement};
 use pith_signer_io::{
     Context, Exit, Result,
     callers::LOCAL,
@@ -22,7 +19,7 @@ use crate::{
         changes::{check_past, cutoff},
         clock::{Clock, ClockGuard, MAX_STEP, SystemClock},
         draft::{Draft, endorse},
-        state::{State, check_standing},
+        state::{State, check_not_moved},
         witness::Seen,
     },
     cli::Prepare,
@@ -41,14 +38,8 @@ fn pending_path(installation: &Installation) -> PathBuf {
     installation.folder.join("recovery.json")
 }
 
-fn wall(row: HeadRow) -> Time {
-    row.now.unwrap_or_else(|| SystemClock.wall())
-}
-
 fn load(store: &mut Store, row: HeadRow) -> Result<State> {
-    if row.standing == Standing::Moved {
-        check_standing(row.standing)?;
-    }
+    check_not_moved(row.standing)?;
     Ok(State::load(store, row, None)?)
 }
 
@@ -64,7 +55,8 @@ pub fn prepare(installation: &Installation, arguments: &Prepare) -> Result<()> {
         );
     };
     let mut guard = ClockGuard::new(arguments.accept_clock);
-    let time = guard.read(wall(row), SystemClock.uptime(), state.time)?.max(state.time.next());
+    let time =
+        guard.read(SystemClock.wall_for(row), SystemClock.uptime(), state.time)?.max(state.time.next());
     check_past(arguments.since, time)?;
     let reason = arguments.reason.as_deref().unwrap_or_default();
     let cutoffs = arguments
@@ -145,7 +137,7 @@ pub fn apply(installation: &Installation, approvals: &[PathBuf], yes: bool) -> R
         );
     }
     // Log time can never come back.
-    if request.statement.time.since(wall(row).max(state.time)) > MAX_STEP {
+    if request.statement.time.since(SystemClock.wall_for(row).max(state.time)) > MAX_STEP {
         fail!(
             Refused,
             "the recovery is dated {}, in the future; correct the clock, and prepare it again",

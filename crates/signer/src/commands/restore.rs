@@ -17,7 +17,7 @@ use pith_signer_io::{
 use crate::{
     authority::{
         draft::open_key,
-        state::{State, check_standing},
+        state::{State, check_not_moved},
         witness::Seen,
     },
     cli::Restore,
@@ -64,9 +64,7 @@ fn catch_up(installation: &Installation, store: &mut Store, site: &Site, yes: bo
     // A data folder that came back whole from a snapshot looks current. Only the mirror shows otherwise.
     let looks_current =
         standing == Standing::Live && seen.is_none_or(|seen| state.check_extends(store, seen).is_ok());
-    if standing == Standing::Moved {
-        check_standing(standing)?;
-    }
+    check_not_moved(standing)?;
     let (ours, theirs) = (state.history.clone(), &published.history);
     let continues = Pin::Statement(ours.pin()).check(theirs).is_ok();
     let has_more_statements = continues && theirs.next_sequence() > ours.next_sequence();
