@@ -16,16 +16,27 @@ static HISTORY: LazyLock<History> =
     LazyLock::new(|| key_document::read(include_str!("../seeds/keys/document.json")).unwrap());
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let Ok(canonical) = Canonical::parse(text) else { return };
+    let Ok(canonical) = Canonical::parse(text) else {
+        return;
+    };
     let _ = inspect(canonical.root(), &is_ours);
-    let Some(object) = canonical.root().object() else { return };
-    let Ok(purpose) = Purpose::of(&object) else { return };
+    let Some(object) = canonical.root().object() else {
+        return;
+    };
+    let Ok(purpose) = Purpose::of(&object) else {
+        return;
+    };
     sign(purpose, text);
     // No mutation finds a hash, so the state's is mended to reach the checks behind it.
     if let Some(state) = object.object("state") {
-        let state =
-            Builder::from_object(&state).set_text("state_sha256", state.digest_without(&["state_sha256"]));
-        sign(purpose, &Builder::from_object(&object).set("state", state.finish()).finish());
+        let state = Builder::from_object(&state)
+            .set_text("state_sha256", state.digest_without(&["state_sha256"]));
+        sign(
+            purpose,
+            &Builder::from_object(&object)
+                .set("state", state.finish())
+                .finish(),
+        );
     }
 });
 
@@ -36,8 +47,13 @@ fn is_ours(name: &str) -> bool {
 fn sign(purpose: Purpose, text: &str) {
     let publication = Publication::default();
     let (origin, keys, active) = (HISTORY.origin().as_str(), HISTORY.keys(), HISTORY.active());
-    let Ok(unsigned) = Signer { origin, keys, active, publication: &publication }.prepare(purpose, text)
-    else {
+    let Ok(unsigned) = Signer {
+        origin,
+        keys,
+        active,
+        publication: &publication,
+    }
+    .prepare(purpose, text) else {
         return;
     };
     let block = Block {
@@ -52,6 +68,9 @@ fn sign(purpose: Purpose, text: &str) {
     let signed = Canonical::parse(&unsigned.blank.fill(&block.to_json())).unwrap();
     let inspection = inspect(signed.root(), &is_ours).unwrap();
     assert_eq!(inspection.digest, unsigned.digest);
-    assert!(inspection.claims.len() <= unsigned.claims.len() + 1, "a signature inside went unchecked");
+    assert!(
+        inspection.claims.len() <= unsigned.claims.len() + 1,
+        "a signature inside went unchecked"
+    );
     assert_eq!(Purpose::of(&signed.root().object().unwrap()), Ok(purpose));
 }

@@ -15,17 +15,28 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
             return;
         }
     };
-    assert_eq!(Canonical::parse(canonical.as_str()).as_ref(), Ok(&canonical));
+    assert_eq!(
+        Canonical::parse(canonical.as_str()).as_ref(),
+        Ok(&canonical)
+    );
     let ordered = Ordered::parse(text).unwrap();
-    assert_eq!(Canonical::parse(ordered.root().as_str()).as_ref(), Ok(&canonical));
+    assert_eq!(
+        Canonical::parse(ordered.root().as_str()).as_ref(),
+        Ok(&canonical)
+    );
     match theirs {
         Ok(mut value) => {
             value.sort_all_objects();
             agree(canonical.root(), &value);
         }
         Err(error) => {
-            let their_limit = ["out of range", "recursion"].iter().any(|why| error.to_string().contains(why));
-            assert!(their_limit || text.starts_with('\u{feff}'), "accepted broken JSON: {error}");
+            let their_limit = ["out of range", "recursion"]
+                .iter()
+                .any(|why| error.to_string().contains(why));
+            assert!(
+                their_limit || text.starts_with('\u{feff}'),
+                "accepted broken JSON: {error}"
+            );
         }
     }
 });
@@ -44,7 +55,10 @@ fn agree(ours: Json, theirs: &Value) {
         }
         Value::Array(items) => {
             assert_eq!(ours.items().unwrap().count(), items.len());
-            ours.items().unwrap().zip(items).for_each(|(item, their_item)| agree(item, their_item));
+            ours.items()
+                .unwrap()
+                .zip(items)
+                .for_each(|(item, their_item)| agree(item, their_item));
         }
         Value::Number(number) => assert_eq!(ours.as_str().parse().ok(), number.as_f64()),
         Value::String(text) => {

@@ -11,14 +11,21 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(entries) = Entry::decode_bundle(bytes).collect::<Result<Vec<_>, _>>() {
         assert_eq!(Entry::encode_bundle(&entries), bytes);
     }
-    assert_eq!(encode_hashes(&decode_hashes(bytes)), bytes[..bytes.len() / 32 * 32]);
+    assert_eq!(
+        encode_hashes(&decode_hashes(bytes)),
+        bytes[..bytes.len() / 32 * 32]
+    );
 
-    let Ok(text) = str::from_utf8(bytes) else { return };
+    let Ok(text) = str::from_utf8(bytes) else {
+        return;
+    };
     if let Ok(tile) = text.parse::<Tile>() {
         assert_eq!(tile.to_string(), text);
         assert_eq!(tile.span().end - tile.span().start, tile.width);
         assert!(
-            tile.kind.tile(tile.index, u64::MAX).is_none_or(|widest| widest.length() <= tile.full().length())
+            tile.kind
+                .tile(tile.index, u64::MAX)
+                .is_none_or(|widest| widest.length() <= tile.full().length())
         );
     }
     if let Ok(checkpoint) = text.parse::<Checkpoint>() {

@@ -28,7 +28,11 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
         assert_eq!(Time::typed(&time.to_string()).ok(), Some(time));
     }
     if let Ok(duration) = time::parse_duration(&text) {
-        assert!(time::parse_duration(&time::describe(duration)).ok().is_none_or(|short| short <= duration));
+        assert!(
+            time::parse_duration(&time::describe(duration))
+                .ok()
+                .is_none_or(|short| short <= duration)
+        );
         assert!(Time::EPOCH.plus(duration).since(Time::EPOCH) <= duration);
     }
     if let Ok(id) = text.parse::<KeyId>() {
@@ -40,6 +44,9 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
 
 fn round_trip<T: FromStr + Display>(text: &str) {
     if let Ok(written) = text.parse::<T>().map(|value| value.to_string()) {
-        assert_eq!(written.parse::<T>().ok().map(|value| value.to_string()), Some(written));
+        assert_eq!(
+            written.parse::<T>().ok().map(|value| value.to_string()),
+            Some(written)
+        );
     }
 }

@@ -46,9 +46,16 @@ impl Client {
     pub fn new(options: Options) -> Result<Self, Error> {
         let unusable = |failure: pith_signer_io::Failure| Error::Options(failure.message);
         let connect = |server: &String| {
-            Ok((server.clone(), options.endpoint(server).map_err(unusable)?.connect_lazy()))
+            Ok((
+                server.clone(),
+                options.endpoint(server).map_err(unusable)?.connect_lazy(),
+            ))
         };
-        let servers = options.servers.iter().map(connect).collect::<Result<Vec<_>, _>>()?;
+        let servers = options
+            .servers
+            .iter()
+            .map(connect)
+            .collect::<Result<Vec<_>, _>>()?;
         if servers.is_empty() {
             return Err(Error::Options("no server is given".into()));
         }
@@ -57,18 +64,27 @@ impl Client {
             current: AtomicUsize::new(0),
             authorization: options.authorization().map_err(unusable)?,
         };
-        Ok(Self { shared: shared.into(), retry_for: RETRY_FOR })
+        Ok(Self {
+            shared: shared.into(),
+            retry_for: RETRY_FOR,
+        })
     }
 
     /// A handle on the same connections, whose calls are retried for this long. The default is 30 seconds.
     #[must_use]
     pub fn retrying_for(&self, retry_for: Duration) -> Self {
-        Self { shared: self.shared.clone(), retry_for }
+        Self {
+            shared: self.shared.clone(),
+            retry_for,
+        }
     }
 
     /// Signs one digest or document. The signature is in the log when this returns.
     pub async fn sign(&self, request: SignRequest) -> Result<SignResponse, Error> {
-        self.call(request, |channel, request| async { signer(channel).sign(request).await }).await
+        self.call(request, |channel, request| async {
+            signer(channel).sign(request).await
+        })
+        .await
     }
 
     /// Signs up to 10,000 items, 16 MiB in all, and answers each in order. A bad item fails alone.
@@ -80,7 +96,10 @@ impl Client {
         let attempt = async |server: usize| {
             let send = |channel, request| async { signer(channel).sign_batch(request).await };
             let results = self.attempt(server, request.clone(), &send).await?.results;
-            let outcomes: Vec<_> = results.into_iter().filter_map(|result| result.outcome).collect();
+            let outcomes: Vec<_> = results
+                .into_iter()
+                .filter_map(|result| result.outcome)
+                .collect();
             match outcomes
                 .iter()
                 .find(|outcome| matches!(outcome, Outcome::Refusal(refusal) if refusal.retryable))
@@ -103,7 +122,10 @@ impl Client {
     /// The key document, as JSON text.
     pub async fn key_document(&self) -> Result<String, Error> {
         let send = |channel, request| async { signer(channel).get_key_document(request).await };
-        Ok(self.call(GetKeyDocumentRequest {}, send).await?.document_json)
+        Ok(self
+            .call(GetKeyDocumentRequest {}, send)
+            .await?
+            .document_json)
     }
 
     /// Any call that is safe to repeat. For `signerctl`; not part of the supported API.
@@ -116,7 +138,8 @@ impl Client {
     where
         F: Future<Output = Result<Response<R>, Status>>,
     {
-        self.retry(|server| self.attempt(server, message.clone(), &send)).await
+        self.retry(|server| self.attempt(server, message.clone(), &send))
+            .await
     }
 
     async fn attempt<Q, R, F>(
@@ -130,11 +153,15 @@ impl Client {
     {
         let ((name, channel), mut request) = (&self.shared.servers[server], Request::new(message));
         if let Some(value) = &self.shared.authorization {
-            request.metadata_mut().insert("authorization", value.clone());
+            request
+                .metadata_mut()
+                .insert("authorization", value.clone());
         }
         let answer = timeout(ATTEMPT_TIMEOUT, send(channel.clone(), request)).await;
         let answer = answer.unwrap_or_else(|_| Err(Status::deadline_exceeded("it did not answer")));
-        answer.map(Response::into_inner).map_err(|status| Error::from_status(name, &status))
+        answer
+            .map(Response::into_inner)
+            .map_err(|status| Error::from_status(name, &status))
     }
 
     /// Goes round the servers, with a growing pause after each round. Each is tried at least once.
@@ -143,7 +170,9 @@ impl Client {
         attempt: impl Fn(usize) -> F,
     ) -> Result<T, Error> {
         let (started, mut pause) = (Instant::now(), Duration::from_millis(10));
-        let Shared { servers, current, .. } = &*self.shared;
+        let Shared {
+            servers, current, ..
+        } = &*self.shared;
         loop {
             let (first, mut errors) = (current.load(Relaxed), Vec::new());
             for server in (first..servers.len()).chain(0..first) {
@@ -157,7 +186,9 @@ impl Client {
             }
             if errors.iter().all(Error::is_lasting) || started.elapsed() + pause > self.retry_for {
                 // A daemon's own words say more than a replica's silence.
-                let spoken = errors.iter().position(|error| matches!(error, Error::Refused(_)));
+                let spoken = errors
+                    .iter()
+                    .position(|error| matches!(error, Error::Refused(_)));
                 return Err(errors.swap_remove(spoken.unwrap_or(errors.len() - 1)));
             }
             sleep(pause).await;
@@ -173,7 +204,14 @@ fn signer(channel: Channel) -> SignerServiceClient<Channel> {
 impl fmt::Debug for Client {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Client")
-            .field(&self.shared.servers.iter().map(|server| &server.0).collect::<Vec<_>>())
+            .field(
+                &self
+                    .shared
+                    .servers
+                    .iter()
+                    .map(|server| &server.0)
+                    .collect::<Vec<_>>(),
+            )
             .finish()
     }
 }

@@ -36,7 +36,10 @@ impl Error {
         };
         match (status.get_details_error_info(), status.code()) {
             (Some(mut info), _) => Self::Refused(Refusal {
-                retryable: info.metadata.get("retryable").is_some_and(|flag| flag == "true"),
+                retryable: info
+                    .metadata
+                    .get("retryable")
+                    .is_some_and(|flag| flag == "true"),
                 active_key_id: info.metadata.remove("active_key_id").unwrap_or_default(),
                 ..refusal(info.reason)
             }),
@@ -50,9 +53,12 @@ impl Error {
                 | Code::OutOfRange,
             ) => Self::Refused(refusal(String::new())),
             (None, _) => {
-                let cause =
-                    std::error::Error::source(status).map_or_else(|| status.message().into(), with_causes);
-                Self::Unreachable { server: server.into(), cause }
+                let cause = std::error::Error::source(status)
+                    .map_or_else(|| status.message().into(), with_causes);
+                Self::Unreachable {
+                    server: server.into(),
+                    cause,
+                }
             }
         }
     }

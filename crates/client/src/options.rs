@@ -53,7 +53,11 @@ impl Options {
     /// `SIGNER_TOKEN_FILE`, `SIGNER_CA_FILE`, `SIGNER_CERT_FILE` and `SIGNER_KEY_FILE`.
     pub fn from_env() -> Self {
         let text = |name| env::var(name).ok().filter(|value| !value.is_empty());
-        let path = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let path = |name| {
+            env::var_os(name)
+                .filter(|value| !value.is_empty())
+                .map(PathBuf::from)
+        };
         Self {
             token: text("SIGNER_TOKEN").map(Zeroizing::new),
             token_file: path("SIGNER_TOKEN_FILE"),
@@ -67,12 +71,19 @@ impl Options {
     /// Sets a bearer token.
     #[must_use]
     pub fn with_token(self, token: impl Into<String>) -> Self {
-        Self { token: Some(Zeroizing::new(token.into())), ..self }
+        Self {
+            token: Some(Zeroizing::new(token.into())),
+            ..self
+        }
     }
 
     pub(crate) fn authorization(&self) -> Result<Option<AsciiMetadataValue>> {
-        let Some(token) =
-            self.token_file.as_deref().map(files::read_secret).transpose()?.or(self.token.clone())
+        let Some(token) = self
+            .token_file
+            .as_deref()
+            .map(files::read_secret)
+            .transpose()?
+            .or(self.token.clone())
         else {
             return Ok(None);
         };
@@ -90,7 +101,10 @@ impl Options {
     }
 
     pub(crate) fn endpoint(&self, server: &str) -> Result<Endpoint> {
-        if !["unix:", "http://", "https://"].iter().any(|scheme| server.starts_with(scheme)) {
+        if !["unix:", "http://", "https://"]
+            .iter()
+            .any(|scheme| server.starts_with(scheme))
+        {
             fail!(
                 Usage,
                 "`{server}` is not an address; write unix:PATH, https://HOST:PORT or http://127.0.0.1:PORT"
@@ -123,24 +137,36 @@ impl Options {
     fn tls(&self) -> Result<ClientTlsConfig> {
         let certificates = |path: &PathBuf| match files::read_text(path)? {
             pem if pem.contains("-----BEGIN CERTIFICATE-----") => Ok(pem),
-            _ => fail!(Usage, "{} holds no certificate in PEM form", files::name(path)),
+            _ => fail!(
+                Usage,
+                "{} holds no certificate in PEM form",
+                files::name(path)
+            ),
         };
         let tls = match &self.ca_file {
-            Some(path) => ClientTlsConfig::new().ca_certificate(Certificate::from_pem(certificates(path)?)),
+            Some(path) => {
+                ClientTlsConfig::new().ca_certificate(Certificate::from_pem(certificates(path)?))
+            }
             None => ClientTlsConfig::new().with_native_roots(),
         };
         match (&self.cert_file, &self.key_file) {
-            (Some(cert), Some(key)) => {
-                Ok(tls.identity(Identity::from_pem(certificates(cert)?, &*files::read_secret(key)?)))
-            }
+            (Some(cert), Some(key)) => Ok(tls.identity(Identity::from_pem(
+                certificates(cert)?,
+                &*files::read_secret(key)?,
+            ))),
             (None, None) => Ok(tls),
-            _ => fail!(Usage, "a client certificate needs both its cert file and its key file"),
+            _ => fail!(
+                Usage,
+                "a client certificate needs both its cert file and its key file"
+            ),
         }
     }
 }
 
 impl fmt::Debug for Options {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Options").field("servers", &self.servers).finish_non_exhaustive()
+        f.debug_struct("Options")
+            .field("servers", &self.servers)
+            .finish_non_exhaustive()
     }
 }

@@ -16,7 +16,9 @@ pub enum DigestError {
     TextLength(usize),
     #[error("a SHA-256 digest holds only the characters 0-9 and a-f")]
     NotHex,
-    #[error("the digest is 64 bytes, which looks like hex text; decode it and send the 32 raw bytes")]
+    #[error(
+        "the digest is 64 bytes, which looks like hex text; decode it and send the 32 raw bytes"
+    )]
     HexBytes,
     #[error("the digest is {0} bytes; send the 32 raw bytes of a SHA-256 digest")]
     Length(usize),
@@ -80,7 +82,9 @@ impl FromStr for Digest {
             return Err(DigestError::TextLength(hex.chars().count()));
         }
         let mut bytes = [0; 32];
-        HEXLOWER_PERMISSIVE.decode_mut(hex.as_bytes(), &mut bytes).map_err(|_| DigestError::NotHex)?;
+        HEXLOWER_PERMISSIVE
+            .decode_mut(hex.as_bytes(), &mut bytes)
+            .map_err(|_| DigestError::NotHex)?;
         Ok(Self(bytes))
     }
 }

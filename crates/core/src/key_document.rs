@@ -19,7 +19,9 @@ pub enum KeyDocumentError {
     Shape(String),
     #[error("{0}")]
     History(#[from] HistoryError),
-    #[error("`{0}` disagrees with the signed history; a key or value was added, changed or removed")]
+    #[error(
+        "`{0}` disagrees with the signed history; a key or value was added, changed or removed"
+    )]
     Disagrees(String),
 }
 
@@ -53,7 +55,10 @@ struct Log {
 pub fn write(history: &History, publication: &Publication) -> String {
     let listed = |trusted: bool| {
         let is_trusted = |key: &Key| !matches!(key.status, Status::Revoked | Status::Cancelled);
-        let keys = history.keys().iter().filter(|key| is_trusted(key) == trusted);
+        let keys = history
+            .keys()
+            .iter()
+            .filter(|key| is_trusted(key) == trusted);
         keys.map(|key| Listed {
             entry: KeyEntry::of(key, publication),
             status: key.status.to_string(),
@@ -83,19 +88,31 @@ pub fn read(text: &str) -> Result<History, KeyDocumentError> {
 }
 
 pub(crate) fn read_object(document: &Object) -> Result<History, KeyDocumentError> {
-    let items = document.get("history").and_then(Json::items).ok_or_else(no_history)?;
-    let read =
-        |(item, position)| SignedStatement::read(item).map_err(|breach| HistoryError { position, breach });
+    let items = document
+        .get("history")
+        .and_then(Json::items)
+        .ok_or_else(no_history)?;
+    let read = |(item, position)| {
+        SignedStatement::read(item).map_err(|breach| HistoryError { position, breach })
+    };
     let statements = items.zip(0..).map(read).collect::<Result<Vec<_>, _>>()?;
-    let sequences: Vec<_> = statements.iter().map(|signed| signed.statement.sequence).collect();
+    let sequences: Vec<_> = statements
+        .iter()
+        .map(|signed| signed.statement.sequence)
+        .collect();
     let history = History::verify(statements).map_err(|error| match error.breach {
-        Breach::Dropped(found) if sequences.contains(&error.position) => {
-            HistoryError { breach: Breach::Reordered(found), ..error }
-        }
+        Breach::Dropped(found) if sequences.contains(&error.position) => HistoryError {
+            breach: Breach::Reordered(found),
+            ..error
+        },
         _ => error,
     })?;
     let derived = Canonical::parse(&write(&history, &Publication::default()))?;
-    match derived.root().object().and_then(|derived| disagreement(&derived, document)) {
+    match derived
+        .root()
+        .object()
+        .and_then(|derived| disagreement(&derived, document))
+    {
         Some(member) => Err(KeyDocumentError::Disagrees(excerpt(&member))),
         None => Ok(history),
     }
@@ -108,8 +125,10 @@ fn no_history() -> KeyDocumentError {
 /// The first derived member that `given` lacks or has otherwise. Members that we do not derive are
 /// ignored, so that a later release can add some.
 pub(crate) fn disagreement(derived: &Object, given: &Object) -> Option<String> {
-    let mut compared =
-        derived.members().iter().filter(|(name, _)| !["url", "notes", "history"].contains(name));
+    let mut compared = derived
+        .members()
+        .iter()
+        .filter(|(name, _)| !["url", "notes", "history"].contains(name));
     compared
         .find(|(name, value)| !given.get(name).is_some_and(|other| agree(*value, other)))
         .map(|member| member.0.into())
@@ -119,7 +138,8 @@ fn agree(derived: Json, given: Json) -> bool {
     if let (Some(derived), Some(given)) = (derived.object(), given.object()) {
         disagreement(&derived, &given).is_none()
     } else if let (Some(mut derived), Some(mut given)) = (derived.items(), given.items()) {
-        derived.all(|item| given.next().is_some_and(|other| agree(item, other))) && given.next().is_none()
+        derived.all(|item| given.next().is_some_and(|other| agree(item, other)))
+            && given.next().is_none()
     } else {
         derived == given
     }

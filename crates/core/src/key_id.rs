@@ -16,7 +16,10 @@ impl KeyId {
     pub fn following(earlier: &[&KeyId], first_use: Time) -> Self {
         let usual: Vec<_> = earlier.iter().filter_map(|id| id.parts()).collect();
         let prefix = usual.last().map_or("pith", |(prefix, _)| prefix);
-        let highest = usual.iter().map(|&(_, generation)| generation).fold(earlier.len() as u64, u64::max);
+        let highest = usual
+            .iter()
+            .map(|&(_, generation)| generation)
+            .fold(earlier.len() as u64, u64::max);
         Self(format!("{prefix:.32}-v{}-{:.7}", highest + 1, first_use.to_string()).into())
     }
 
@@ -35,8 +38,14 @@ impl FromStr for KeyId {
     type Err = KeyIdError;
 
     fn from_str(text: &str) -> Result<Self, KeyIdError> {
-        let plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.:".contains(&byte));
-        if plain && (1..=64).contains(&text.len()) { Ok(Self(text.into())) } else { Err(KeyIdError) }
+        let plain = text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-_.:".contains(&byte));
+        if plain && (1..=64).contains(&text.len()) {
+            Ok(Self(text.into()))
+        } else {
+            Err(KeyIdError)
+        }
     }
 }
 

@@ -22,7 +22,9 @@ pub enum ImportError {
     Private,
     #[error("the private and public halves do not match; the file is damaged or mixes two keys")]
     Halves,
-    #[error("the key is encrypted; decrypt it into a pipe (openssl pkey), or a copy (ssh-keygen -p)")]
+    #[error(
+        "the key is encrypted; decrypt it into a pipe (openssl pkey), or a copy (ssh-keygen -p)"
+    )]
     Encrypted,
     #[error("not an Ed25519 key in {0}; check the key's algorithm, and that the file is whole")]
     Malformed(&'static str),
@@ -53,22 +55,35 @@ pub fn public_key(file: &[u8]) -> Result<PublicKey, ImportError> {
 }
 
 fn read(file: &[u8]) -> Result<Found, ImportError> {
-    let Ok(text) = text::decode(file).map(Zeroizing::new) else { return binary(file) };
+    let Ok(text) = text::decode(file).map(Zeroizing::new) else {
+        return binary(file);
+    };
     let text = text.trim();
     if let Some((_, armoured)) = text.split_once("-----BEGIN ") {
         pem(armoured)
     } else if let Some(line) = text.strip_prefix("ssh-ed25519 ") {
         let blob = line.split_whitespace().next().and_then(base64);
         let key = blob.and_then(|blob| ssh_key::PublicKey::from_bytes(&blob).ok());
-        public(key.as_ref().and_then(|key| key.key_data().ed25519()).map(|key| &key.0[..]), "OpenSSH form")
+        public(
+            key.as_ref()
+                .and_then(|key| key.key_data().ed25519())
+                .map(|key| &key.0[..]),
+            "OpenSSH form",
+        )
     } else if text.starts_with('{') && text.ends_with('}') {
         jwk(text)
-    } else if text.chars().all(|c| c.is_ascii_graphic() || c.is_ascii_whitespace()) {
+    } else if text
+        .chars()
+        .all(|c| c.is_ascii_graphic() || c.is_ascii_whitespace())
+    {
         // Text is never taken as raw bytes: half of a hex key would pass for a seed.
         let hex = squeeze(text.strip_prefix("0x").unwrap_or(text), ':');
         // Nor is hex taken as base64: cut short at 43 digits, it would pass for another seed.
         let bytes = if hex.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            HEXLOWER_PERMISSIVE.decode(hex.as_bytes()).ok().map(Zeroizing::new)
+            HEXLOWER_PERMISSIVE
+                .decode(hex.as_bytes())
+                .ok()
+                .map(Zeroizing::new)
         } else {
             base64(text)
         };
@@ -91,7 +106,10 @@ fn binary(bytes: &[u8]) -> Result<Found, ImportError> {
 
 fn der(bytes: &[u8]) -> Result<Found, ImportError> {
     match KeypairBytes::from_pkcs8_der(bytes) {
-        Ok(key) => pair(&key.secret_key, key.public_key.as_ref().map(|public| &public.0[..])),
+        Ok(key) => pair(
+            &key.secret_key,
+            key.public_key.as_ref().map(|public| &public.0[..]),
+        ),
         Err(_) => {
             let key = VerifyingKey::from_public_key_der(bytes).ok();
             public(key.as_ref().map(|key| &key.as_bytes()[..]), "PKCS#8 form")
@@ -106,7 +124,10 @@ fn pem(armoured: &str) -> Result<Found, ImportError> {
     if label.contains("ENCRYPTED") {
         return Err(ImportError::Encrypted);
     }
-    let body = rest.split_once("-----END ").and_then(|(body, _)| base64(body)).ok_or_else(malformed)?;
+    let body = rest
+        .split_once("-----END ")
+        .and_then(|(body, _)| base64(body))
+        .ok_or_else(malformed)?;
     if label != "OPENSSH PRIVATE KEY" {
         return der(&body);
     }
@@ -117,19 +138,33 @@ fn pem(armoured: &str) -> Result<Found, ImportError> {
     if key.is_encrypted() {
         return Err(ImportError::Encrypted);
     }
-    let key = key.key_data().ed25519().ok_or(ImportError::Malformed("OpenSSH form"))?;
+    let key = key
+        .key_data()
+        .ed25519()
+        .ok_or(ImportError::Malformed("OpenSSH form"))?;
     pair(key.private.as_ref(), Some(&key.public.0))
 }
 
 fn jwk(text: &str) -> Result<Found, ImportError> {
     let malformed = || ImportError::Malformed("JWK form");
-    let canonical = Zeroizing::new(Canonical::parse(text).map_err(|_| malformed())?.into_string());
+    let canonical = Zeroizing::new(
+        Canonical::parse(text)
+            .map_err(|_| malformed())?
+            .into_string(),
+    );
     let object = Json::trusted(&canonical).object().ok_or_else(malformed)?;
-    let bytes = |name| object.text(name).map(|text| base64(&text).ok_or_else(malformed)).transpose();
+    let bytes = |name| {
+        object
+            .text(name)
+            .map(|text| base64(&text).ok_or_else(malformed))
+            .transpose()
+    };
     if let Some(key) = bytes("public_key_b64")? {
         return public(Some(&key), "a key entry");
     }
-    if object.text("kty").as_deref() != Some("OKP") || object.text("crv").as_deref() != Some("Ed25519") {
+    if object.text("kty").as_deref() != Some("OKP")
+        || object.text("crv").as_deref() != Some("Ed25519")
+    {
         return Err(malformed());
     }
     let x = bytes("x")?;
@@ -143,7 +178,9 @@ fn jwk(text: &str) -> Result<Found, ImportError> {
 fn pair(seed: &[u8], public: Option<&[u8]>) -> Result<Found, ImportError> {
     let seed = Seed::new(seed.try_into().map_err(|_| ImportError::Unknown)?);
     match public {
-        Some(public) if PrivateKey::from_seed(&seed).public().bytes() != public => Err(ImportError::Halves),
+        Some(public) if PrivateKey::from_seed(&seed).public().bytes() != public => {
+            Err(ImportError::Halves)
+        }
         _ => Ok(Found::Private(seed)),
     }
 }

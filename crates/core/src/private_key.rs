@@ -16,7 +16,8 @@ pub struct PrivateKey {
 impl PrivateKey {
     pub fn from_seed(seed: &[u8; 32]) -> Self {
         let pair = Ed25519KeyPair::from_seed_unchecked(seed).expect("any 32 bytes are a seed");
-        let public = PublicKey::from_slice(pair.public_key().as_ref()).expect("a seed gives a usable key");
+        let public =
+            PublicKey::from_slice(pair.public_key().as_ref()).expect("a seed gives a usable key");
         Self { pair, public }
     }
 
@@ -31,6 +32,10 @@ impl PrivateKey {
 
 /// A seed as PKCS#8 v1 in PEM, the form that every tool reads.
 pub fn pem(seed: &Seed) -> Zeroizing<String> {
-    let pair = KeypairBytes { secret_key: **seed, public_key: None };
-    pair.to_pkcs8_pem(LineEnding::LF).expect("a key of fixed size encodes")
+    let pair = KeypairBytes {
+        secret_key: **seed,
+        public_key: None,
+    };
+    pair.to_pkcs8_pem(LineEnding::LF)
+        .expect("a key of fixed size encodes")
 }

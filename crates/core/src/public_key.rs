@@ -39,9 +39,14 @@ pub enum EncodingError {
 
 impl PublicKey {
     pub fn from_slice(bytes: &[u8]) -> Result<Self, EncodingError> {
-        let key = VerifyingKey::try_from(bytes).ok().filter(|key| !key.is_weak());
+        let key = VerifyingKey::try_from(bytes)
+            .ok()
+            .filter(|key| !key.is_weak());
         let bytes = key.ok_or(EncodingError::PublicKey)?.to_bytes();
-        Ok(Self { bytes, fingerprint: Fingerprint(Digest::of(bytes).prefix()) })
+        Ok(Self {
+            bytes,
+            fingerprint: Fingerprint(Digest::of(bytes).prefix()),
+        })
     }
 
     pub fn bytes(&self) -> &[u8; 32] {
@@ -58,7 +63,10 @@ impl PublicKey {
 
     /// The key as a SubjectPublicKeyInfo in PEM.
     pub fn pem(&self) -> Option<String> {
-        VerifyingKey::from_bytes(&self.bytes).ok()?.to_public_key_pem(LineEnding::LF).ok()
+        VerifyingKey::from_bytes(&self.bytes)
+            .ok()?
+            .to_public_key_pem(LineEnding::LF)
+            .ok()
     }
 
     /// Strict verification: the answers of ed25519-dalek's `verify_strict`, at aws-lc's speed.
@@ -66,8 +74,12 @@ impl PublicKey {
     pub fn verifies(&self, message: &[u8], signature: &Signature) -> bool {
         static SMALL_ORDER: LazyLock<[[u8; 32]; 8]> =
             LazyLock::new(|| EIGHT_TORSION.map(|point| point.compress().to_bytes()));
-        !SMALL_ORDER.iter().any(|point| signature.0.starts_with(point))
-            && UnparsedPublicKey::new(&ED25519, &self.bytes).verify(message, &signature.0).is_ok()
+        !SMALL_ORDER
+            .iter()
+            .any(|point| signature.0.starts_with(point))
+            && UnparsedPublicKey::new(&ED25519, &self.bytes)
+                .verify(message, &signature.0)
+                .is_ok()
     }
 }
 
@@ -94,10 +106,15 @@ impl FromStr for Fingerprint {
         let bytes = match bare.len() {
             32 => HEXLOWER_PERMISSIVE.decode(bare.as_bytes()).ok(),
             // The last character holds two bits beyond the fingerprint, which the padding absorbs.
-            26 => BASE32_NOPAD.decode(format!("{}AAAAAA", bare.to_ascii_uppercase()).as_bytes()).ok(),
+            26 => BASE32_NOPAD
+                .decode(format!("{}AAAAAA", bare.to_ascii_uppercase()).as_bytes())
+                .ok(),
             _ => None,
         };
-        bytes.and_then(|bytes| bytes.first_chunk().copied()).map(Self).ok_or(EncodingError::Fingerprint)
+        bytes
+            .and_then(|bytes| bytes.first_chunk().copied())
+            .map(Self)
+            .ok_or(EncodingError::Fingerprint)
     }
 }
 
@@ -109,7 +126,10 @@ impl fmt::Display for Fingerprint {
 
 impl Signature {
     pub fn from_slice(bytes: &[u8]) -> Result<Self, EncodingError> {
-        bytes.try_into().map(Self).map_err(|_| EncodingError::Signature)
+        bytes
+            .try_into()
+            .map(Self)
+            .map_err(|_| EncodingError::Signature)
     }
 }
 

@@ -33,7 +33,9 @@ impl Encoding {
     }
 
     pub fn decode(self, bytes: &[u8]) -> Result<String, NotText> {
-        let after = |good: &[u8]| NotText { line: 1 + memchr::memchr_iter(b'\n', good).count() };
+        let after = |good: &[u8]| NotText {
+            line: 1 + memchr::memchr_iter(b'\n', good).count(),
+        };
         let unit = match self {
             Self::Utf8 => {
                 return str::from_utf8(bytes)
@@ -48,7 +50,11 @@ impl Encoding {
         for c in char::decode_utf16(units.iter().copied().map(unit)) {
             text.push(c.map_err(|_| after(text.as_bytes()))?);
         }
-        if odd.is_empty() { Ok(text) } else { Err(after(text.as_bytes())) }
+        if odd.is_empty() {
+            Ok(text)
+        } else {
+            Err(after(text.as_bytes()))
+        }
     }
 }
 
@@ -61,7 +67,10 @@ pub fn decode(file: &[u8]) -> Result<String, NotText> {
 /// Padded base64 in its one spelling. The decoder alone also takes padding in the middle, which
 /// other verifiers refuse or read as the end.
 pub(crate) fn decode_base64(text: &str) -> Option<Vec<u8>> {
-    BASE64.decode(text.as_bytes()).ok().filter(|_| !text.trim_end_matches('=').contains('='))
+    BASE64
+        .decode(text.as_bytes())
+        .ok()
+        .filter(|_| !text.trim_end_matches('=').contains('='))
 }
 
 /// Whether a character can move the cursor, or hide or reorder the text around it.

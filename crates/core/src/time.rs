@@ -12,7 +12,9 @@ pub struct Time(i64);
 
 #[derive(Debug, thiserror::Error)]
 pub enum TimeError {
-    #[error("`{0}` has no time zone, so it is ambiguous; add Z for UTC, or an offset such as +02:00")]
+    #[error(
+        "`{0}` has no time zone, so it is ambiguous; add Z for UTC, or an offset such as +02:00"
+    )]
     NoZone(String),
     #[error("`{0}` is not a time from 1970 on; write it like 2027-01-15 or 2027-01-15T09:30:00Z")]
     Time(String),
@@ -61,7 +63,15 @@ impl Time {
         let upper = text.trim().to_ascii_uppercase();
         let mut words = upper.split_whitespace();
         let date = words.next().unwrap_or_default();
-        let rest: String = words.map(|word| if matches!(word, "UTC" | "GMT") { "Z" } else { word }).collect();
+        let rest: String = words
+            .map(|word| {
+                if matches!(word, "UTC" | "GMT") {
+                    "Z"
+                } else {
+                    word
+                }
+            })
+            .collect();
         let joined = match (date.contains('T'), rest.as_str()) {
             (false, "" | "Z") => format!("{date}T00:00Z"),
             (false, _) => format!("{date}T{rest}"),
@@ -80,8 +90,12 @@ impl FromStr for Time {
 
     fn from_str(text: &str) -> Result<Self, TimeError> {
         match text.parse::<Timestamp>() {
-            Ok(at) => Self::from_micros(at.as_microsecond()).ok_or_else(|| TimeError::Time(excerpt(text))),
-            Err(_) if text.parse::<civil::DateTime>().is_ok() => Err(TimeError::NoZone(excerpt(text))),
+            Ok(at) => {
+                Self::from_micros(at.as_microsecond()).ok_or_else(|| TimeError::Time(excerpt(text)))
+            }
+            Err(_) if text.parse::<civil::DateTime>().is_ok() => {
+                Err(TimeError::NoZone(excerpt(text)))
+            }
             Err(_) => Err(TimeError::Time(excerpt(text))),
         }
     }
@@ -89,7 +103,11 @@ impl FromStr for Time {
 
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:.6}", Timestamp::from_microsecond(self.0).map_err(|_| fmt::Error)?)
+        write!(
+            f,
+            "{:.6}",
+            Timestamp::from_microsecond(self.0).map_err(|_| fmt::Error)?
+        )
     }
 }
 
@@ -102,22 +120,35 @@ pub fn parse_duration(text: &str) -> Result<Duration, TimeError> {
         let (mut rest, mut total) = (lower.trim(), None::<u64>);
         while !rest.is_empty() {
             let (number, tail) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
-            let (unit, tail) = tail.split_at(tail.find(|c: char| c.is_ascii_digit()).unwrap_or(tail.len()));
-            let (scale, _) = UNITS.iter().find(|(_, names)| names.contains(&unit.trim()))?;
-            total = Some(total.unwrap_or(0).checked_add(u64::from(number.parse::<u32>().ok()?) * scale)?);
+            let (unit, tail) = tail.split_at(
+                tail.find(|c: char| c.is_ascii_digit())
+                    .unwrap_or(tail.len()),
+            );
+            let (scale, _) = UNITS
+                .iter()
+                .find(|(_, names)| names.contains(&unit.trim()))?;
+            total = Some(
+                total
+                    .unwrap_or(0)
+                    .checked_add(u64::from(number.parse::<u32>().ok()?) * scale)?,
+            );
             rest = tail;
         }
         total
     };
-    seconds().map(Duration::from_secs).ok_or_else(|| TimeError::Duration(excerpt(text)))
+    seconds()
+        .map(Duration::from_secs)
+        .ok_or_else(|| TimeError::Duration(excerpt(text)))
 }
 
 /// A duration in its two largest units, such as `13d 4h`.
 pub fn describe(duration: Duration) -> String {
     let mut left = duration.as_secs();
     let mut parts = Vec::new();
-    for (scale, names) in
-        UNITS[1..].iter().skip_while(|(scale, _)| *scale > duration.as_secs().max(1)).take(2)
+    for (scale, names) in UNITS[1..]
+        .iter()
+        .skip_while(|(scale, _)| *scale > duration.as_secs().max(1))
+        .take(2)
     {
         if left >= *scale || parts.is_empty() {
             parts.push(format!("{}{}", left / scale, names[0]));

@@ -1,7 +1,8 @@
 //! A certificate authority for TLS between the programs under test.
 
 use rcgen::{
-    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair, SanType, date_time_ymd,
+    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair, SanType,
+    date_time_ymd,
 };
 
 use crate::Sandbox;
@@ -32,7 +33,10 @@ impl Authority {
         }
         params.not_after = date_time_ymd(year, 1, 1);
         let key = KeyPair::generate().unwrap();
-        sandbox.write(&format!("{file}.pem"), params.signed_by(&key, &self.0).unwrap().pem());
+        sandbox.write(
+            &format!("{file}.pem"),
+            params.signed_by(&key, &self.0).unwrap().pem(),
+        );
         sandbox.write(&format!("{file}.key"), key.serialize_pem());
     }
 }

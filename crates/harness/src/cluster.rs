@@ -23,18 +23,34 @@ impl Cluster {
     /// One replica for each `[postgres]` table; an empty one is SQLite. Nothing is made or started.
     pub fn plan(stores: &[String]) -> Self {
         let sandbox = Sandbox::new();
-        let caller = sandbox.run("signerctl token new builder --allow digest,admin").ok().stdout;
-        sandbox.run("signerctl recovery keygen --out recovery.key").ok();
+        let caller = sandbox
+            .run("signerctl token new builder --allow digest,admin")
+            .ok()
+            .stdout;
+        sandbox
+            .run("signerctl recovery keygen --out recovery.key")
+            .ok();
         let replica = |_| {
             let (http, grpc) = (free_port(), free_port());
             let settings = format!(
                 "http.listen = '127.0.0.1:{http}'\ngrpc.listen = '127.0.0.1:{grpc}'\n\
                  metrics.listen = '127.0.0.1:0'\nseal.key_file = 'seal.key'\n{caller}\n"
             );
-            Replica { daemon: None, http, grpc, settings }
+            Replica {
+                daemon: None,
+                http,
+                grpc,
+                settings,
+            }
         };
-        let cluster = Self { replicas: stores.iter().map(replica).collect(), sandbox };
-        stores.iter().enumerate().for_each(|(number, store)| cluster.set_store(number, store));
+        let cluster = Self {
+            replicas: stores.iter().map(replica).collect(),
+            sandbox,
+        };
+        stores
+            .iter()
+            .enumerate()
+            .for_each(|(number, store)| cluster.set_store(number, store));
         cluster
     }
 
@@ -47,12 +63,18 @@ impl Cluster {
     }
 
     pub fn init(&self) -> Run {
-        self.signerd(0, "init --origin registry.example --recovery-key recovery.key.pub")
+        self.signerd(
+            0,
+            "init --origin registry.example --recovery-key recovery.key.pub",
+        )
     }
 
     /// For the replica's next start or command.
     pub fn set_store(&self, number: usize, store: &str) {
-        self.sandbox.write(&format!("r{number}.toml"), format!("{}{store}", self.replicas[number].settings));
+        self.sandbox.write(
+            &format!("r{number}.toml"),
+            format!("{}{store}", self.replicas[number].settings),
+        );
     }
 
     pub fn signerd(&self, number: usize, arguments: &str) -> Run {
@@ -61,13 +83,16 @@ impl Cluster {
 
     /// The error is what the daemon printed before it ended.
     pub fn try_start(&mut self, number: usize) -> Result<(), String> {
-        let daemon = self.sandbox.start_command(self.sandbox.command(&signerd_line(number, "serve")))?;
+        let daemon = self
+            .sandbox
+            .start_command(self.sandbox.command(&signerd_line(number, "serve")))?;
         self.replicas[number].daemon = Some(daemon);
         Ok(())
     }
 
     pub fn start(&mut self, number: usize) {
-        self.try_start(number).unwrap_or_else(|log| panic!("replica {number} did not start:\n{log}"));
+        self.try_start(number)
+            .unwrap_or_else(|log| panic!("replica {number} did not start:\n{log}"));
     }
 
     /// As `kill -9`.
@@ -76,21 +101,32 @@ impl Cluster {
     }
 
     pub fn daemon(&self, number: usize) -> &Daemon {
-        self.replicas[number].daemon.as_ref().expect("the replica is running")
+        self.replicas[number]
+            .daemon
+            .as_ref()
+            .expect("the replica is running")
     }
 
     pub fn running(&self) -> impl Iterator<Item = &Daemon> {
-        self.replicas.iter().filter_map(|replica| replica.daemon.as_ref())
+        self.replicas
+            .iter()
+            .filter_map(|replica| replica.daemon.as_ref())
     }
 
     /// Every replica's public site.
     pub fn urls(&self) -> Vec<String> {
-        self.replicas.iter().map(|replica| format!("http://127.0.0.1:{}", replica.http)).collect()
+        self.replicas
+            .iter()
+            .map(|replica| format!("http://127.0.0.1:{}", replica.http))
+            .collect()
     }
 
     /// Every replica's gRPC address, starting with `first`, and a token for them.
     pub fn options(&self, first: usize) -> Options {
-        let addresses = self.replicas.iter().map(|replica| format!("http://127.0.0.1:{}", replica.grpc));
+        let addresses = self
+            .replicas
+            .iter()
+            .map(|replica| format!("http://127.0.0.1:{}", replica.grpc));
         let mut options = Options::new(&addresses.collect::<Vec<_>>().join(","));
         options.servers.rotate_left(first);
         options.token_file = Some(self.sandbox.path("builder.token"));
@@ -104,7 +140,9 @@ impl Cluster {
 
     /// On that replica's own socket.
     pub fn signerctl(&self, number: usize, arguments: &str) -> Run {
-        self.sandbox.run(&format!("signerctl --server unix:r{number}/signer.sock {arguments}"))
+        self.sandbox.run(&format!(
+            "signerctl --server unix:r{number}/signer.sock {arguments}"
+        ))
     }
 }
 

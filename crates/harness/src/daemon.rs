@@ -42,20 +42,32 @@ impl Sandbox {
         if !line.contains("--http") {
             command.args(["--http", "127.0.0.1:0"]);
         }
-        self.start_command(command).unwrap_or_else(|log| panic!("`{line}` did not start:\n{log}"))
+        self.start_command(command)
+            .unwrap_or_else(|log| panic!("`{line}` did not start:\n{log}"))
     }
 
     /// The error is what the daemon printed before it ended.
     pub fn start_command(&self, mut command: Command) -> Result<Daemon, String> {
         let log = self.path(format!("signerd-{:08x}.log", rand::random::<u32>()));
         let child = command.stderr(File::create(&log).unwrap()).spawn().unwrap();
-        let mut daemon =
-            Daemon { child, log, socket: String::new(), url: String::new(), grpc: None, metrics: None };
+        let mut daemon = Daemon {
+            child,
+            log,
+            socket: String::new(),
+            url: String::new(),
+            grpc: None,
+            metrics: None,
+        };
         let mut announcement = None;
         eventually("the daemon serves or ends", || {
-            let is_announcement =
-                |line: &&str| line.ends_with('\n') && line.contains("serving") && line.contains("socket");
-            announcement = daemon.log().split_inclusive('\n').find(is_announcement).map(str::to_owned);
+            let is_announcement = |line: &&str| {
+                line.ends_with('\n') && line.contains("serving") && line.contains("socket")
+            };
+            announcement = daemon
+                .log()
+                .split_inclusive('\n')
+                .find(is_announcement)
+                .map(str::to_owned);
             announcement.is_some() || daemon.child.try_wait().unwrap().is_some()
         });
         let line = announcement.ok_or_else(|| daemon.log())?;
@@ -96,7 +108,10 @@ impl Daemon {
     /// A path on the metrics listener, such as `/readyz`.
     pub fn monitor(&self, path: &str) -> Reply {
         Reply::fetch(
-            &format!("http://{}{path}", self.metrics.as_ref().expect("the settings have [metrics]")),
+            &format!(
+                "http://{}{path}",
+                self.metrics.as_ref().expect("the settings have [metrics]")
+            ),
             &[],
         )
         .unwrap()
@@ -129,18 +144,31 @@ impl Drop for Daemon {
 
 impl Reply {
     pub fn agent() -> Agent {
-        let tls = TlsConfig::builder()
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()));
-        let config = Agent::config_builder().tls_config(tls.build()).proxy(None).http_status_as_error(false);
-        config.timeout_global(Some(Duration::from_secs(30))).build().into()
+        let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(Arc::new(
+            rustls::crypto::aws_lc_rs::default_provider(),
+        ));
+        let config = Agent::config_builder()
+            .tls_config(tls.build())
+            .proxy(None)
+            .http_status_as_error(false);
+        config
+            .timeout_global(Some(Duration::from_secs(30)))
+            .build()
+            .into()
     }
 
     pub fn fetch(url: &str, headers: &[(&str, &str)]) -> Result<Self, ureq::Error> {
         let request = headers
             .iter()
-            .fold(Self::agent().get(url), |request, (name, value)| request.header(*name, *value));
+            .fold(Self::agent().get(url), |request, (name, value)| {
+                request.header(*name, *value)
+            });
         let (parts, mut body) = request.call()?.into_parts();
-        Ok(Self { status: parts.status.as_u16(), headers: parts.headers, body: body.read_to_vec()? })
+        Ok(Self {
+            status: parts.status.as_u16(),
+            headers: parts.headers,
+            body: body.read_to_vec()?,
+        })
     }
 
     pub fn text(&self) -> &str {
@@ -153,6 +181,8 @@ impl Reply {
 
     /// Empty if there is none.
     pub fn header(&self, name: &str) -> &str {
-        self.headers.get(name).map_or("", |value| value.to_str().unwrap())
+        self.headers
+            .get(name)
+            .map_or("", |value| value.to_str().unwrap())
     }
 }

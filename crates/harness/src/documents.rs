@@ -25,7 +25,11 @@ pub fn record(number: u64) -> Value {
 
 fn number_of(signed_record: &Value) -> String {
     let canonical = Canonical::of(&signed_record["canonical_record"]);
-    pith_number(&canonical.root().object().unwrap(), canonical.root().digest()).unwrap()
+    pith_number(
+        &canonical.root().object().unwrap(),
+        canonical.root().digest(),
+    )
+    .unwrap()
 }
 
 /// An unsigned `record_created` event for a signed record.

@@ -12,9 +12,15 @@ pub fn blocks(path_from_repository_root: &str) -> Vec<String> {
     while let Some(fence) = lines.find(|line| line.trim() == "```sh") {
         let indent = &fence[..fence.len() - fence.trim_start().len()];
         let body = lines.by_ref().take_while(|line| line.trim() != "```");
-        blocks.push(body.flat_map(|line| [line.strip_prefix(indent).unwrap_or(line), "\n"]).collect());
+        blocks.push(
+            body.flat_map(|line| [line.strip_prefix(indent).unwrap_or(line), "\n"])
+                .collect(),
+        );
     }
-    assert!(!blocks.is_empty(), "{path_from_repository_root} has no sh block");
+    assert!(
+        !blocks.is_empty(),
+        "{path_from_repository_root} has no sh block"
+    );
     blocks
 }
 
@@ -23,7 +29,13 @@ impl Sandbox {
     pub fn shell(&self, script: &str) -> Run {
         let built = program("signerctl").parent().unwrap().to_owned();
         let inherited = env::var_os("PATH").unwrap_or_default();
-        let path = env::join_paths([built].into_iter().chain(env::split_paths(&inherited))).unwrap();
-        Run::of(self.command("bash -euo pipefail -c").arg(script).env("PATH", path), b"")
+        let path =
+            env::join_paths([built].into_iter().chain(env::split_paths(&inherited))).unwrap();
+        Run::of(
+            self.command("bash -euo pipefail -c")
+                .arg(script)
+                .env("PATH", path),
+            b"",
+        )
     }
 }

@@ -19,9 +19,16 @@ pub struct Postgres {
 
 /// `PG_BIN`, or else the newest of Debian's builds.
 fn programs() -> PathBuf {
-    let version = |folder: &PathBuf| folder.file_name().and_then(|name| name.to_str()?.parse::<u32>().ok());
-    let installed =
-        fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten().map(|entry| entry.path());
+    let version = |folder: &PathBuf| {
+        folder
+            .file_name()
+            .and_then(|name| name.to_str()?.parse::<u32>().ok())
+    };
+    let installed = fs::read_dir("/usr/lib/postgresql")
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|entry| entry.path());
     let debian = installed
         .filter(|folder| folder.join("bin/initdb").exists())
         .max_by_key(version)
@@ -41,7 +48,10 @@ impl Postgres {
     /// A second server, which streams from this one until it is promoted.
     pub fn standby(&self) -> Self {
         let options = "--pgdata data --write-recovery-conf --checkpoint fast --no-sync";
-        Self::made_by(&format!("pg_basebackup {options} --dbname {}", self.url("postgres")))
+        Self::made_by(&format!(
+            "pg_basebackup {options} --dbname {}",
+            self.url("postgres")
+        ))
     }
 
     fn made_by(line: &str) -> Self {
@@ -68,7 +78,9 @@ impl Postgres {
 
     /// One of PostgreSQL's programs, as the server's user.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = self.sandbox.command(&format!("{}/{line}", programs().display()));
+        let mut command = self
+            .sandbox
+            .command(&format!("{}/{line}", programs().display()));
         if let Some(user) = self.user {
             command.uid(user).gid(user);
         }
@@ -84,13 +96,19 @@ impl Postgres {
     }
 
     pub fn start(&self) {
-        let run = Run::of(&mut self.command("pg_ctl --pgdata data --log server.log --wait start"), b"");
+        let run = Run::of(
+            &mut self.command("pg_ctl --pgdata data --log server.log --wait start"),
+            b"",
+        );
         assert_eq!(run.code, 0, "{run:?}\n{}", self.sandbox.read("server.log"));
     }
 
     /// `mode` is `fast`, or `immediate` for a crash.
     pub fn stop(&self, mode: &str) -> Run {
-        Run::of(&mut self.command(&format!("pg_ctl --pgdata data --mode {mode} --wait stop")), b"")
+        Run::of(
+            &mut self.command(&format!("pg_ctl --pgdata data --mode {mode} --wait stop")),
+            b"",
+        )
     }
 
     pub fn url(&self, database: &str) -> String {
@@ -108,7 +126,11 @@ impl Postgres {
             "psql --no-psqlrc --quiet --tuples-only --no-align --set ON_ERROR_STOP=1 {}",
             self.url(database)
         );
-        Run::of(&mut self.command(&line), sql.as_bytes()).ok().stdout.trim().into()
+        Run::of(&mut self.command(&line), sql.as_bytes())
+            .ok()
+            .stdout
+            .trim()
+            .into()
     }
 }
 

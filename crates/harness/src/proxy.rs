@@ -47,13 +47,27 @@ struct Connection {
 impl Proxy {
     pub fn new(database: &Postgres) -> Self {
         let (listener, target) = (TcpListener::bind("127.0.0.1:0").unwrap(), database.port);
-        let proxy = Self { port: listener.local_addr().unwrap().port(), shared: Arc::default() };
+        let proxy = Self {
+            port: listener.local_addr().unwrap().port(),
+            shared: Arc::default(),
+        };
         let shared = proxy.shared.clone();
         thread::spawn(move || {
-            for daemon in listener.incoming().flatten().take_while(|_| !shared.closed.load(SeqCst)) {
-                let Ok(database) = TcpStream::connect(("127.0.0.1", target)) else { continue };
+            for daemon in listener
+                .incoming()
+                .flatten()
+                .take_while(|_| !shared.closed.load(SeqCst))
+            {
+                let Ok(database) = TcpStream::connect(("127.0.0.1", target)) else {
+                    continue;
+                };
                 let (inserted, cut_at_reply) = Default::default();
-                let connection = Arc::new(Connection { daemon, database, inserted, cut_at_reply });
+                let connection = Arc::new(Connection {
+                    daemon,
+                    database,
+                    inserted,
+                    cut_at_reply,
+                });
                 let (other, shared) = (connection.clone(), shared.clone());
                 thread::spawn(move || connection.relay_requests(&shared));
                 thread::spawn(move || other.relay_replies());
@@ -64,14 +78,21 @@ impl Proxy {
 
     /// Its table for the daemon's settings.
     pub fn settings(&self) -> String {
-        format!("[postgres]\nurl = \"postgresql://signer@127.0.0.1:{}/postgres\"\n", self.port)
+        format!(
+            "[postgres]\nurl = \"postgresql://signer@127.0.0.1:{}/postgres\"\n",
+            self.port
+        )
     }
 
     /// Sets a trap for the next commit that adds to the log. The function waits until it is sprung.
     pub fn hold_next_commit(&self) -> impl FnOnce() -> HeldCommit + use<> {
         let (trap, sprung) = mpsc::channel();
         *self.shared.trap.lock().unwrap() = Some(trap);
-        move || sprung.recv_timeout(Duration::from_secs(60)).expect("the replica commits something")
+        move || {
+            sprung
+                .recv_timeout(Duration::from_secs(60))
+                .expect("the replica commits something")
+        }
     }
 }
 
@@ -94,18 +115,22 @@ impl Connection {
     fn relay_requests(&self, shared: &Shared) {
         self.relay(&self.daemon, &self.database, |bytes| {
             let commits_rows = contains(bytes, b"COMMIT\0") && self.inserted.swap(false, SeqCst);
-            let Some(trap) = shared.trap.lock().unwrap().take_if(|_| commits_rows) else { return true };
+            let Some(trap) = shared.trap.lock().unwrap().take_if(|_| commits_rows) else {
+                return true;
+            };
             let (held, verdict) = mpsc::channel();
             drop(trap.send(HeldCommit(held)));
             let cut = verdict.recv().ok();
-            self.cut_at_reply.store(cut == Some(Cut::AfterItLands), SeqCst);
+            self.cut_at_reply
+                .store(cut == Some(Cut::AfterItLands), SeqCst);
             cut != Some(Cut::BeforeItLands)
         });
     }
 
     fn relay_replies(&self) {
         self.relay(&self.database, &self.daemon, |bytes| {
-            self.inserted.fetch_or(contains(bytes, b"INSERT 0 "), SeqCst);
+            self.inserted
+                .fetch_or(contains(bytes, b"INSERT 0 "), SeqCst);
             !self.cut_at_reply.load(SeqCst)
         });
     }

@@ -31,7 +31,12 @@ pub struct Run {
 /// `signerd` or `signerctl`, from the same build as the running test.
 pub fn program(name: &str) -> PathBuf {
     let test = env::current_exe().unwrap();
-    let found = test.ancestors().skip(1).take(2).map(|folder| folder.join(name)).find(|path| path.is_file());
+    let found = test
+        .ancestors()
+        .skip(1)
+        .take(2)
+        .map(|folder| folder.join(name))
+        .find(|path| path.is_file());
     found.unwrap_or_else(|| {
         panic!("{name} is not built; run `cargo build` first, or test the whole workspace")
     })
@@ -39,21 +44,29 @@ pub fn program(name: &str) -> PathBuf {
 
 /// The root of the checkout.
 pub fn repository() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .ancestors()
+        .nth(2)
+        .unwrap()
 }
 
 /// A port for a server that must come back on the same one. It is below the range that the kernel
 /// hands out by itself, so nothing else takes it while the server is down.
 pub fn free_port() -> u16 {
     let is_free = |port: &u16| TcpListener::bind(("127.0.0.1", *port)).is_ok();
-    std::iter::repeat_with(|| rand::random_range(10_000..32_000)).find(is_free).unwrap()
+    std::iter::repeat_with(|| rand::random_range(10_000..32_000))
+        .find(is_free)
+        .unwrap()
 }
 
 /// The most memory that a running process has held, in bytes.
 pub fn peak_memory(process: u32) -> Option<u64> {
     let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    let kibibytes =
-        status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.trim().trim_end_matches(" kB");
+    let kibibytes = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:"))?
+        .trim()
+        .trim_end_matches(" kB");
     Some(kibibytes.parse::<u64>().ok()? << 10)
 }
 
@@ -62,7 +75,10 @@ pub fn peak_memory(process: u32) -> Option<u64> {
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < Duration::from_secs(60), "gave up waiting until {what}");
+        assert!(
+            started.elapsed() < Duration::from_secs(60),
+            "gave up waiting until {what}"
+        );
         thread::sleep(Duration::from_millis(10));
     }
 }
@@ -75,12 +91,16 @@ impl Default for Sandbox {
 
 impl Sandbox {
     pub fn new() -> Self {
-        Self { folder: tempfile::Builder::new().prefix("pith-").tempdir().unwrap(), environment: Vec::new() }
+        Self {
+            folder: tempfile::Builder::new().prefix("pith-").tempdir().unwrap(),
+            environment: Vec::new(),
+        }
     }
 
     /// For every program that is run here.
     pub fn set_env(&mut self, name: &str, value: impl AsRef<Path>) {
-        self.environment.push((name.into(), value.as_ref().to_str().unwrap().into()));
+        self.environment
+            .push((name.into(), value.as_ref().to_str().unwrap().into()));
     }
 
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
@@ -125,7 +145,11 @@ impl Sandbox {
 
 impl Run {
     pub fn of(command: &mut Command, input: &[u8]) -> Self {
-        let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let spawned = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn();
         let mut child = spawned.unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
         let mut stdin = child.stdin.take().unwrap();
         let output = thread::scope(|scope| {
@@ -133,15 +157,24 @@ impl Run {
             scope.spawn(move || stdin.write_all(input));
             child.wait_with_output().unwrap()
         });
-        let [stdout, stderr] =
-            [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        Self { command: format!("{command:?}"), code: output.status.code().unwrap_or(-1), stdout, stderr }
+        let [stdout, stderr] = [output.stdout, output.stderr]
+            .map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Self {
+            command: format!("{command:?}"),
+            code: output.status.code().unwrap_or(-1),
+            stdout,
+            stderr,
+        }
     }
 
     /// Requires this exit status.
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, code, "{}\n{}{}", self.command, self.stdout, self.stderr);
+        assert_eq!(
+            self.code, code,
+            "{}\n{}{}",
+            self.command, self.stdout, self.stderr
+        );
         self
     }
 
@@ -153,7 +186,12 @@ impl Run {
     /// Requires this text on stdout or stderr.
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        let Self { command, stdout, stderr, .. } = &self;
+        let Self {
+            command,
+            stdout,
+            stderr,
+            ..
+        } = &self;
         assert!(
             stdout.contains(text) || stderr.contains(text),
             "no {text:?} from {command}\n{stdout}{stderr}"
@@ -168,6 +206,9 @@ impl Run {
 
     #[track_caller]
     pub fn json_lines(&self) -> Vec<Value> {
-        self.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+        self.stdout
+            .lines()
+            .map(|line| serde_json::from_str(line).unwrap())
+            .collect()
     }
 }

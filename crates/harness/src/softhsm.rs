@@ -20,13 +20,19 @@ impl SoftHsm {
 
     /// Programs that the sandbox runs from now on see the token.
     pub fn new(sandbox: &mut Sandbox) -> Self {
-        let module =
-            env::var_os("SOFTHSM2_MODULE").map_or("/usr/lib/softhsm/libsofthsm2.so".into(), PathBuf::from);
+        let module = env::var_os("SOFTHSM2_MODULE")
+            .map_or("/usr/lib/softhsm/libsofthsm2.so".into(), PathBuf::from);
         let [config, pin_file, tokens] =
             ["softhsm2.conf", "token.pin", "tokens"].map(|name| sandbox.path(name));
         fs::create_dir(&tokens).unwrap();
-        fs::write(&config, format!("directories.tokendir = {}\nlog.level = ERROR\n", tokens.display()))
-            .unwrap();
+        fs::write(
+            &config,
+            format!(
+                "directories.tokendir = {}\nlog.level = ERROR\n",
+                tokens.display()
+            ),
+        )
+        .unwrap();
         fs::write(&pin_file, Self::PIN).unwrap();
         sandbox.set_env("SOFTHSM2_CONF", &config);
         sandbox
@@ -36,7 +42,12 @@ impl SoftHsm {
                 Self::PIN
             ))
             .ok();
-        Self { module, config, pin_file, tokens }
+        Self {
+            module,
+            config,
+            pin_file,
+            tokens,
+        }
     }
 
     /// Its table for the daemon's settings.

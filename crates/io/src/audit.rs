@@ -6,8 +6,8 @@ use pith_signer_core::{
     digest::Digest,
     history::History,
     log::{
-        Auditor, Entry, Finding, Head, Node, TILE_WIDTH, Tile, TileKind, TileReader, check_signature,
-        decode_hashes,
+        Auditor, Entry, Finding, Head, Node, TILE_WIDTH, Tile, TileKind, TileReader,
+        check_signature, decode_hashes,
     },
     time::Time,
 };
@@ -47,7 +47,11 @@ pub struct NoArchive;
 
 impl Archive for NoArchive {
     fn held(&self) -> Held {
-        Held { head: Head::empty(), time: Time::EPOCH, statements: 0 }
+        Held {
+            head: Head::empty(),
+            time: Time::EPOCH,
+            statements: 0,
+        }
     }
 
     fn hashes(&mut self, _: Tile) -> Result<Vec<Digest>> {
@@ -69,17 +73,27 @@ impl std::fmt::Display for Divergence {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Truncated { held, published } => {
-                write!(f, "the log is truncated: it has {published} entries, and had {held}")
+                write!(
+                    f,
+                    "the log is truncated: it has {published} entries, and had {held}"
+                )
             }
             Self::Fork { index } => {
-                write!(f, "the log has forked: it differs from the earlier one from entry {index} on")
+                write!(
+                    f,
+                    "the log has forked: it differs from the earlier one from entry {index} on"
+                )
             }
         }
     }
 }
 
 /// Compares a published head with the archive's. Damaged tiles are left for [`run`] to name.
-pub fn divergence(site: &Site, published: Head, archive: &mut impl Archive) -> Result<Option<Divergence>> {
+pub fn divergence(
+    site: &Site,
+    published: Head,
+    archive: &mut impl Archive,
+) -> Result<Option<Divergence>> {
     let held = archive.held().head;
     let mut own = TileReader::new(held.size, |tile| archive.hashes(tile));
     let shared = held.size.min(published.size);
@@ -89,9 +103,10 @@ pub fn divergence(site: &Site, published: Head, archive: &mut impl Archive) -> R
         _ => site.prefix(published, shared)?,
     };
     if theirs.is_none() || theirs == Some(own.tree(shared)?.head()) {
-        return Ok(
-            (shared < held.size).then_some(Divergence::Truncated { held: held.size, published: shared })
-        );
+        return Ok((shared < held.size).then_some(Divergence::Truncated {
+            held: held.size,
+            published: shared,
+        }));
     }
     let (mut same, mut different, mut other) = (0, shared, site.reader(published.size));
     while different - same > 1 {
@@ -109,15 +124,26 @@ pub fn divergence(site: &Site, published: Head, archive: &mut impl Archive) -> R
 
 /// Checks every entry and tile that the archive lacks. Call it once [`divergence`] has found none.
 pub fn run(site: &Site, published: &Published, archive: &mut impl Archive) -> Result<()> {
-    let (held, head, history) = (archive.held(), published.checkpoint.head, &published.history);
+    let (held, head, history) = (
+        archive.held(),
+        published.checkpoint.head,
+        &published.history,
+    );
     let mut own = TileReader::new(held.head.size, |tile| archive.hashes(tile));
     let mut auditor = Auditor::new(history, own.tree(held.head.size)?, held.time);
     auditor.check_size(head.size)?;
     for size in auditor.earlier_marks(held.statements) {
         auditor.check_head(own.tree(size)?.head())?;
     }
-    let unlogged = history.statements().iter().skip(held.statements as usize).map(|signed| &signed.statement);
-    if let Some(statement) = unlogged.into_iter().find(|statement| statement.log.size < held.head.size) {
+    let unlogged = history
+        .statements()
+        .iter()
+        .skip(held.statements as usize)
+        .map(|signed| &signed.statement);
+    if let Some(statement) = unlogged
+        .into_iter()
+        .find(|statement| statement.log.size < held.head.size)
+    {
         return Err(Finding::NotTheStatement(statement.log.size, statement.sequence).into());
     }
     drop(own);
@@ -129,9 +155,17 @@ pub fn run(site: &Site, published: &Published, archive: &mut impl Archive) -> Re
         .build()
         .or_exit(Exit::Refused, "cannot start threads")?;
     let bar = terminal::progress(Some(head.size - held.head.size));
-    let mut upper = Upper { site, size: head.size, held: held.head.size, tiles: HashMap::new() };
-    let tiles =
-        if head == held.head { 0..0 } else { held.head.size / TILE_WIDTH..head.size.div_ceil(TILE_WIDTH) };
+    let mut upper = Upper {
+        site,
+        size: head.size,
+        held: held.head.size,
+        tiles: HashMap::new(),
+    };
+    let tiles = if head == held.head {
+        0..0
+    } else {
+        held.head.size / TILE_WIDTH..head.size.div_ceil(TILE_WIDTH)
+    };
     for start in tiles.clone().step_by(WINDOW as usize) {
         let window: Vec<_> = (start..tiles.end.min(start + WINDOW)).collect();
         let leaves: Vec<_> = pool.install(|| {
@@ -170,14 +204,19 @@ struct Leaves {
 
 impl Leaves {
     fn read(site: &Site, history: &History, index: u64, held: u64, size: u64) -> Result<Self> {
-        let [hashes, bundle] =
-            [TileKind::LEAVES, TileKind::Entries].map(|kind| kind.holding(index * TILE_WIDTH, size));
+        let [hashes, bundle] = [TileKind::LEAVES, TileKind::Entries]
+            .map(|kind| kind.holding(index * TILE_WIDTH, size));
         let files = [(hashes, site.tile(hashes)?), (bundle, site.tile(bundle)?)];
         let mut new = Vec::new();
-        let pairs = decode_entries(bundle, &files[1].1)?.into_iter().zip(decode_hashes(&files[0].1));
+        let pairs = decode_entries(bundle, &files[1].1)?
+            .into_iter()
+            .zip(decode_hashes(&files[0].1));
         for ((entry, hash), index) in pairs.zip(bundle.span()) {
             if entry.leaf_hash() != hash {
-                fail!(Refused, "entry {index}, in {bundle}, does not match its hash in {hashes}");
+                fail!(
+                    Refused,
+                    "entry {index}, in {bundle}, does not match its hash in {hashes}"
+                );
             }
             if index >= held {
                 check_signature(history, index, &entry)?;
@@ -204,24 +243,46 @@ impl Upper<'_> {
         files: &mut Vec<(Tile, Vec<u8>)>,
     ) -> Result<()> {
         let tile = TileKind::Hashes { level: node.level }.holding(node.index, self.size);
-        if self.tiles.get(&node.level).is_none_or(|(current, _)| *current != tile) {
+        if self
+            .tiles
+            .get(&node.level)
+            .is_none_or(|(current, _)| *current != tile)
+        {
             let file = (tile, self.site.tile(tile)?);
             self.check_held(&file, archive)?;
-            self.tiles.insert(node.level, (tile, decode_hashes(&file.1)));
+            self.tiles
+                .insert(node.level, (tile, decode_hashes(&file.1)));
             files.push(file);
         }
         let position = node.index - tile.span().start;
         if self.tiles[&node.level].1[position as usize] != node.hash {
-            fail!(Refused, "hash {position} in {tile} is not that of the entries below it");
+            fail!(
+                Refused,
+                "hash {position} in {tile} is not that of the entries below it"
+            );
         }
         Ok(())
     }
 
     /// A tile that has grown must start as it did.
-    fn check_held(&self, (tile, bytes): &(Tile, Vec<u8>), archive: &mut impl Archive) -> Result<()> {
-        let Some(earlier) = tile.kind.tile(tile.index, self.held) else { return Ok(()) };
-        match archive.hashes(earlier)?.iter().zip(decode_hashes(bytes)).position(|(old, new)| *old != new) {
-            Some(position) => fail!(Refused, "hash {position} in {tile} has changed since it was audited"),
+    fn check_held(
+        &self,
+        (tile, bytes): &(Tile, Vec<u8>),
+        archive: &mut impl Archive,
+    ) -> Result<()> {
+        let Some(earlier) = tile.kind.tile(tile.index, self.held) else {
+            return Ok(());
+        };
+        match archive
+            .hashes(earlier)?
+            .iter()
+            .zip(decode_hashes(bytes))
+            .position(|(old, new)| *old != new)
+        {
+            Some(position) => fail!(
+                Refused,
+                "hash {position} in {tile} has changed since it was audited"
+            ),
             None => Ok(()),
         }
     }

@@ -8,7 +8,9 @@ pub const LOCAL: &str = "local";
 pub const DAEMON: &str = "signerd";
 
 pub fn check_name(name: &str) -> Result<(), &'static str> {
-    let plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+    let plain = name
+        .bytes()
+        .all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
     if !plain || !(1..=64).contains(&name.len()) {
         Err("a caller's name is 1 to 64 letters, digits and `-_.`")
     } else if [LOCAL, DAEMON].contains(&name) {

@@ -23,13 +23,24 @@ pub struct Failure {
 
 impl Exit {
     pub fn because(self, message: impl fmt::Display) -> Failure {
-        Failure { exit: self, message: message.to_string() }
+        Failure {
+            exit: self,
+            message: message.to_string(),
+        }
     }
 
     /// The status of a run with both outcomes. A definite "no" outranks everything.
     pub fn and(self, other: Self) -> Self {
-        let ranked = [Self::Refused, Self::Unreachable, Self::Usage, Self::Undecided];
-        ranked.into_iter().find(|exit| [self, other].contains(exit)).unwrap_or(Self::Done)
+        let ranked = [
+            Self::Refused,
+            Self::Unreachable,
+            Self::Usage,
+            Self::Undecided,
+        ];
+        ranked
+            .into_iter()
+            .find(|exit| [self, other].contains(exit))
+            .unwrap_or(Self::Done)
     }
 }
 
@@ -63,7 +74,9 @@ impl std::error::Error for Failure {}
 /// An error with its causes, which network libraries keep the useful part in.
 pub fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
     let mut text = error.to_string();
-    for cause in std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string) {
+    for cause in
+        std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string)
+    {
         if !text.contains(&cause) {
             text = format!("{text}: {cause}");
         }

@@ -29,7 +29,11 @@ pub fn is_stdin(path: &Path) -> bool {
 
 /// A path for a message.
 pub fn name(path: &Path) -> String {
-    if is_stdin(path) { "stdin".into() } else { text::printable(&path.to_string_lossy()) }
+    if is_stdin(path) {
+        "stdin".into()
+    } else {
+        text::printable(&path.to_string_lossy())
+    }
 }
 
 /// `-` is stdin.
@@ -37,13 +41,21 @@ pub fn open(path: &Path) -> Result<Box<dyn Read + Send>> {
     if is_stdin(path) {
         return Ok(Box::new(io::stdin()));
     }
-    Ok(Box::new(File::open(path).or_exit(Exit::Usage, format_args!("cannot read {}", name(path)))?))
+    Ok(Box::new(File::open(path).or_exit(
+        Exit::Usage,
+        format_args!("cannot read {}", name(path)),
+    )?))
 }
 
 fn read_into(path: &Path, limit: usize, bytes: &mut Vec<u8>) -> Result<()> {
     let read = open(path)?.take(limit as u64 + 1).read_to_end(bytes);
     if read.or_exit(Exit::Usage, format_args!("cannot read {}", name(path)))? > limit {
-        fail!(Usage, "{} is larger than {} KiB; check that it is the right file", name(path), limit >> 10);
+        fail!(
+            Usage,
+            "{} is larger than {} KiB; check that it is the right file",
+            name(path),
+            limit >> 10
+        );
     }
     Ok(())
 }
@@ -64,8 +76,9 @@ fn read_secret_bytes(path: &Path) -> Result<Zeroizing<Vec<u8>>> {
 pub fn read_secret(path: &Path) -> Result<Zeroizing<String>> {
     let mut secret =
         Zeroizing::new(text::decode(&read_secret_bytes(path)?).or_exit(Exit::Usage, name(path))?);
-    let length =
-        secret.strip_suffix('\n').map_or(secret.len(), |line| line.strip_suffix('\r').unwrap_or(line).len());
+    let length = secret.strip_suffix('\n').map_or(secret.len(), |line| {
+        line.strip_suffix('\r').unwrap_or(line).len()
+    });
     secret.truncate(length);
     if secret.trim().is_empty() {
         fail!(Usage, "{} is empty; write the secret into it", name(path));
@@ -74,7 +87,10 @@ pub fn read_secret(path: &Path) -> Result<Zeroizing<String>> {
 }
 
 /// Reads a file that may hold a private key, with `parse`.
-pub fn read_key<T>(path: &Path, parse: fn(&[u8]) -> Result<T, key_import::ImportError>) -> Result<T> {
+pub fn read_key<T>(
+    path: &Path,
+    parse: fn(&[u8]) -> Result<T, key_import::ImportError>,
+) -> Result<T> {
     parse(&read_secret_bytes(path)?).or_exit(Exit::Usage, name(path))
 }
 
@@ -84,12 +100,16 @@ pub fn read_private_key(path: &Path) -> Result<Seed> {
 
 /// Writes a new file durably. It never replaces one.
 pub fn create(path: &Path, bytes: &[u8], readers: Readers) -> Result<()> {
-    install(path, readers, false, |file| written(path, file.as_file().write_all(bytes)))
+    install(path, readers, false, |file| {
+        written(path, file.as_file().write_all(bytes))
+    })
 }
 
 /// Writes a file durably, in place of any that is there.
 pub fn replace(path: &Path, bytes: &[u8], readers: Readers) -> Result<()> {
-    install(path, readers, true, |file| written(path, file.as_file().write_all(bytes)))
+    install(path, readers, true, |file| {
+        written(path, file.as_file().write_all(bytes))
+    })
 }
 
 /// Has `fill` write a temporary file, which takes the name `path` once it is whole and synced.
@@ -102,13 +122,21 @@ pub fn install(
     if !replace && path.exists() {
         return written(path, Err(ErrorKind::AlreadyExists.into()));
     }
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let folder = path
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."));
     let file = written(path, tempfile::NamedTempFile::new_in(folder))?;
     fill(&file)?;
     let finish = || {
-        file.as_file().set_permissions(Permissions::from_mode(readers as u32))?;
+        file.as_file()
+            .set_permissions(Permissions::from_mode(readers as u32))?;
         file.as_file().sync_all()?;
-        if replace { file.persist(path) } else { file.persist_noclobber(path) }?;
+        if replace {
+            file.persist(path)
+        } else {
+            file.persist_noclobber(path)
+        }?;
         File::open(folder)?.sync_all()
     };
     written(path, finish())
@@ -117,7 +145,11 @@ pub fn install(
 pub fn written<T>(path: &Path, result: io::Result<T>) -> Result<T> {
     match result {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-            fail!(Refused, "{} already exists; choose another name, or move it away", name(path))
+            fail!(
+                Refused,
+                "{} already exists; choose another name, or move it away",
+                name(path)
+            )
         }
         result => result.or_exit(Exit::Refused, format_args!("cannot write {}", name(path))),
     }

@@ -12,6 +12,8 @@ pub fn bytes<const N: usize>() -> Zeroizing<[u8; N]> {
 pub fn hex() -> Zeroizing<String> {
     use std::fmt::Write;
     let mut text = Zeroizing::new(String::with_capacity(80));
-    bytes::<32>().iter().for_each(|byte| write!(text, "{byte:02x}").expect("a string takes any text"));
+    bytes::<32>()
+        .iter()
+        .for_each(|byte| write!(text, "{byte:02x}").expect("a string takes any text"));
     text
 }

@@ -17,18 +17,41 @@ pub fn read_request(path: &Path) -> Result<SignedStatement> {
 }
 
 pub fn read_approval(path: &Path) -> Result<Endorsement> {
-    let subject = format!("{} is not an approval from `signerctl recovery sign`", files::name(path));
+    let subject = format!(
+        "{} is not an approval from `signerctl recovery sign`",
+        files::name(path)
+    );
     // Only the position is repeated: a private key is easily given here by mistake.
-    let position = |error: serde_json::Error| format!("see line {}, column {}", error.line(), error.column());
-    serde_json::from_str(&files::read_text(path)?).map_err(position).or_exit(Exit::Usage, subject)
+    let position =
+        |error: serde_json::Error| format!("see line {}, column {}", error.line(), error.column());
+    serde_json::from_str(&files::read_text(path)?)
+        .map_err(position)
+        .or_exit(Exit::Usage, subject)
 }
 
 /// Everything that a `recover` statement does. Any other statement is refused.
 pub fn describe(statement: &Statement) -> Result<String> {
-    let Statement { origin, sequence, previous: Some(previous), time, log, .. } = statement else {
-        fail!(Refused, "this is a `create` statement; a recovery key signs only `recover`");
+    let Statement {
+        origin,
+        sequence,
+        previous: Some(previous),
+        time,
+        log,
+        ..
+    } = statement
+    else {
+        fail!(
+            Refused,
+            "this is a `create` statement; a recovery key signs only `recover`"
+        );
     };
-    let Action::Recover { key, cutoffs, log_key_b64, recovery } = &statement.action else {
+    let Action::Recover {
+        key,
+        cutoffs,
+        log_key_b64,
+        recovery,
+    } = &statement.action
+    else {
         fail!(
             Refused,
             "this is a `{}` statement; a recovery key signs only `recover`",
@@ -38,7 +61,11 @@ pub fn describe(statement: &Statement) -> Result<String> {
     let mut lines = vec![
         format!("This recovery of {origin}, dated {time}:"),
         "  retires the active key, and cancels any pending rollover;".into(),
-        format!("  hands all signing to {} (fingerprint {});", key.key_id, key.public_key_b64.fingerprint()),
+        format!(
+            "  hands all signing to {} (fingerprint {});",
+            key.key_id,
+            key.public_key_b64.fingerprint()
+        ),
         format!(
             "  continues the log from {} entries (root {}), and gives up any later ones;",
             log.size, log.root
@@ -52,12 +79,22 @@ pub fn describe(statement: &Statement) -> Result<String> {
         let (id, size, reason) = (&cutoff.key_id, cutoff.log.size, printable(&cutoff.reason));
         format!("  revokes {id}, keeping only what is in the first {size} entries, because \"{reason}\";")
     }));
-    lines.extend(log_key_b64.map(|key| format!("  replaces the log's key with {};", key.fingerprint())));
+    lines.extend(
+        log_key_b64.map(|key| format!("  replaces the log's key with {};", key.fingerprint())),
+    );
     lines.push(match recovery {
         None => "  keeps the recovery keys.".into(),
         Some(keys) => {
-            let names: Vec<_> = keys.keys_b64.iter().map(|key| key.fingerprint().to_string()).collect();
-            format!("  REPLACES THE RECOVERY KEYS with {} of: {}.", keys.threshold, names.join(", "))
+            let names: Vec<_> = keys
+                .keys_b64
+                .iter()
+                .map(|key| key.fingerprint().to_string())
+                .collect();
+            format!(
+                "  REPLACES THE RECOVERY KEYS with {} of: {}.",
+                keys.threshold,
+                names.join(", ")
+            )
         }
     });
     lines.push(format!("Its hash is {}.", statement.hash()));

@@ -33,7 +33,12 @@ pub const CHECKPOINT_PATH: &str = "log/checkpoint";
 const MAX_BODY_BYTES: u64 = 32 << 20;
 
 pub enum Site {
-    Web { agent: Agent, root: String, key_document: String, authentic: bool },
+    Web {
+        agent: Agent,
+        root: String,
+        key_document: String,
+        authentic: bool,
+    },
     Folder(PathBuf),
 }
 
@@ -62,7 +67,10 @@ pub fn is_url(location: &str) -> bool {
 
 pub fn is_loopback(host: &str) -> bool {
     host.eq_ignore_ascii_case("localhost")
-        || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+        || host
+            .trim_matches(['[', ']'])
+            .parse()
+            .is_ok_and(|ip: IpAddr| ip.is_loopback())
 }
 
 impl Site {
@@ -78,25 +86,42 @@ impl Site {
                 );
             }
             let is_log = folder.ends_with("log") && folder.join("checkpoint").is_file();
-            return Ok(Self::Folder(if is_log { folder.join("..") } else { folder.into() }));
+            return Ok(Self::Folder(if is_log {
+                folder.join("..")
+            } else {
+                folder.into()
+            }));
         }
         let uri: Uri = location.parse().or_exit(Exit::Usage, "not a URL")?;
-        let (https, local) = (uri.scheme_str() == Some("https"), uri.host().is_some_and(is_loopback));
+        let (https, local) = (
+            uri.scheme_str() == Some("https"),
+            uri.host().is_some_and(is_loopback),
+        );
         if !https && uri.scheme_str() != Some("http") {
             fail!(Usage, "a URL starts with https:// or http://");
         }
         let given = location.trim_end_matches('/');
-        let (root, key_document) = match given.rsplit_once('/').filter(|_| uri.path().ends_with(".json")) {
+        let (root, key_document) = match given
+            .rsplit_once('/')
+            .filter(|_| uri.path().ends_with(".json"))
+        {
             Some((root, _)) => (root, given.to_owned()),
             None => {
-                let below = ["/log/checkpoint", "/log"].iter().filter(|_| uri.path().len() > 1);
-                let root = below.filter_map(|end| given.strip_suffix(end)).next().unwrap_or(given);
+                let below = ["/log/checkpoint", "/log"]
+                    .iter()
+                    .filter(|_| uri.path().len() > 1);
+                let root = below
+                    .filter_map(|end| given.strip_suffix(end))
+                    .next()
+                    .unwrap_or(given);
                 (root, format!("{root}/{KEY_DOCUMENT_PATH}"))
             }
         };
         let tls = TlsConfig::builder()
             .root_certs(RootCerts::PlatformVerifier)
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()));
+            .unversioned_rustls_crypto_provider(Arc::new(
+                rustls::crypto::aws_lc_rs::default_provider(),
+            ));
         // A redirect must not lead from a channel that is trusted to one that is not.
         let config = Agent::config_builder()
             .tls_config(tls.build())
@@ -117,7 +142,12 @@ impl Site {
 
     /// Refuses a channel that anyone on the way could answer on.
     pub fn require_authentic(&self) -> Result<()> {
-        if let Self::Web { authentic: false, root, .. } = self {
+        if let Self::Web {
+            authentic: false,
+            root,
+            ..
+        } = self
+        {
             fail!(
                 Usage,
                 "keys are not taken over plain HTTP from {root}; use https://, or a saved key document"
@@ -128,9 +158,11 @@ impl Site {
 
     fn fetch(&self, path: &str) -> Result<Fetched> {
         let (agent, url) = match self {
-            Self::Web { agent, key_document, .. } if path == KEY_DOCUMENT_PATH => {
-                (agent, key_document.clone())
-            }
+            Self::Web {
+                agent,
+                key_document,
+                ..
+            } if path == KEY_DOCUMENT_PATH => (agent, key_document.clone()),
             Self::Web { agent, root, .. } => (agent, format!("{root}/{path}")),
             Self::Folder(root) => {
                 return match fs::File::open(root.join(path)).and_then(read_limited) {
@@ -145,11 +177,16 @@ impl Site {
         };
         let unreachable = format!("cannot fetch {url}");
         for pause in [50, 250, 1000] {
-            let response = agent.get(&url).call().or_exit(Exit::Unreachable, &unreachable)?;
+            let response = agent
+                .get(&url)
+                .call()
+                .or_exit(Exit::Unreachable, &unreachable)?;
             match response.status().as_u16() {
                 200 => {
                     let body = read_limited(response.into_body().into_reader());
-                    return body.map(Fetched::Body).or_exit(Exit::Unreachable, &unreachable);
+                    return body
+                        .map(Fetched::Body)
+                        .or_exit(Exit::Unreachable, &unreachable);
                 }
                 404 => {
                     return Ok(Fetched::Absent {
@@ -160,12 +197,19 @@ impl Site {
                 status => fail!(Unreachable, "{unreachable}: the answer was HTTP {status}"),
             }
         }
-        fail!(Unreachable, "{unreachable}: the server is busy or down; try again later")
+        fail!(
+            Unreachable,
+            "{unreachable}: the server is busy or down; try again later"
+        )
     }
 
     fn text(&self, path: &str) -> Result<String> {
         let Fetched::Body(body) = self.fetch(path)? else {
-            let exit = if matches!(self, Self::Web { .. }) { Exit::Unreachable } else { Exit::Usage };
+            let exit = if matches!(self, Self::Web { .. }) {
+                Exit::Unreachable
+            } else {
+                Exit::Usage
+            };
             return Err(exit.because(format_args!(
                 "{self} has no {path}; give the root of the registry's site or of a mirror"
             )));
@@ -178,7 +222,9 @@ impl Site {
     }
 
     pub fn checkpoint(&self) -> Result<Checkpoint> {
-        self.text(CHECKPOINT_PATH)?.parse().or_exit(Exit::Refused, format_args!("{self}/{CHECKPOINT_PATH}"))
+        self.text(CHECKPOINT_PATH)?
+            .parse()
+            .or_exit(Exit::Refused, format_args!("{self}/{CHECKPOINT_PATH}"))
     }
 
     /// The key document and the checkpoint of one moment, though the keys may change meanwhile.
@@ -191,14 +237,22 @@ impl Site {
             let history = key_document::read(&document)
                 .or_exit(Exit::Refused, format_args!("{self}/{KEY_DOCUMENT_PATH}"))?;
             // Behind a load balancer the checkpoint may come from a replica that is a moment behind.
-            let lagging = matches!(self, Self::Web { .. }) && checkpoint.head.size <= history.last().log.size;
+            let lagging =
+                matches!(self, Self::Web { .. }) && checkpoint.head.size <= history.last().log.size;
             tries += 1;
             if (before != document && tries < 50) || (lagging && tries < 5) {
                 thread::sleep(Duration::from_millis(100));
             } else if checkpoint.is_signed_by(history.origin(), history.log_key()) {
-                return Ok(Published { document, history, checkpoint });
+                return Ok(Published {
+                    document,
+                    history,
+                    checkpoint,
+                });
             } else {
-                fail!(Refused, "{self}/{CHECKPOINT_PATH} is not signed by the log key in the key document");
+                fail!(
+                    Refused,
+                    "{self}/{CHECKPOINT_PATH} is not signed by the log key in the key document"
+                );
             }
         }
     }
@@ -249,7 +303,10 @@ impl Site {
 
     /// Asks a daemon's index for a proof.
     pub fn lookup(&self, digest: Digest, key: Option<Fingerprint>) -> Result<Lookup> {
-        let path = format!("log/proof/{digest}{}", key.map(|key| format!("?key={key}")).unwrap_or_default());
+        let path = format!(
+            "log/proof/{digest}{}",
+            key.map(|key| format!("?key={key}")).unwrap_or_default()
+        );
         Ok(match self.fetch(&path)? {
             Fetched::Body(body) => {
                 let proof = String::from_utf8_lossy(&body)
@@ -266,13 +323,18 @@ impl Site {
 pub(crate) fn decode_entries(tile: Tile, bytes: &[u8]) -> Result<Vec<Entry>> {
     let entries = Entry::decode_bundle(bytes).zip(tile.span());
     entries
-        .map(|(entry, index)| entry.or_exit(Exit::Refused, format_args!("entry {index}, in {tile}")))
+        .map(|(entry, index)| {
+            entry.or_exit(Exit::Refused, format_args!("entry {index}, in {tile}"))
+        })
         .collect()
 }
 
 fn read_limited(reader: impl Read) -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(32 << 10);
-    reader.take(MAX_BODY_BYTES).read_to_end(&mut bytes).map(|_| bytes)
+    reader
+        .take(MAX_BODY_BYTES)
+        .read_to_end(&mut bytes)
+        .map(|_| bytes)
 }
 
 impl fmt::Display for Site {

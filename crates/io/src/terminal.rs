@@ -16,9 +16,18 @@ const CLOSED_PIPE: i32 = 141;
 
 /// Escapes all unsafe characters but line feeds. JSON stays the same JSON.
 fn safe(lines: String) -> String {
-    let suspect =
-        lines.bytes().fold(false, |found, byte| found | (!(b' '..=b'~').contains(&byte) & (byte != b'\n')));
-    if suspect { lines.split('\n').map(text::printable).collect::<Vec<_>>().join("\n") } else { lines }
+    let suspect = lines.bytes().fold(false, |found, byte| {
+        found | (!(b' '..=b'~').contains(&byte) & (byte != b'\n'))
+    });
+    if suspect {
+        lines
+            .split('\n')
+            .map(text::printable)
+            .collect::<Vec<_>>()
+            .join("\n")
+    } else {
+        lines
+    }
 }
 
 /// Writes a result and a line feed.
@@ -32,7 +41,11 @@ pub fn print_lines(lines: String) -> Result<()> {
 
 /// Writes text byte for byte, unless it goes to a terminal.
 pub fn print_exact(text: &str) -> Result<()> {
-    if is_interactive() { print_lines(text.into()) } else { write(text.as_bytes()) }
+    if is_interactive() {
+        print_lines(text.into())
+    } else {
+        write(text.as_bytes())
+    }
 }
 
 /// Whether results go to a terminal.
@@ -61,7 +74,10 @@ pub fn confirm(question: &str, yes: bool) -> Result<()> {
     let mut answer = String::new();
     if io::stdin().lock().read_line(&mut answer).unwrap_or(0) == 0 {
         note("");
-        fail!(Usage, "nothing was changed, as there is nobody to ask; add --yes to go ahead");
+        fail!(
+            Usage,
+            "nothing was changed, as there is nobody to ask; add --yes to go ahead"
+        );
     }
     if !["y", "yes"].contains(&answer.trim().to_lowercase().as_str()) {
         fail!(Refused, "nothing was changed");
@@ -72,7 +88,10 @@ pub fn confirm(question: &str, yes: bool) -> Result<()> {
 /// A bar on stderr, if that is a terminal. It is cleared when it is dropped.
 pub fn progress(total: Option<u64>) -> ProgressBar {
     let (bar, template) = match total {
-        Some(total) => (ProgressBar::new(total), "{wide_bar} {percent:>3}% {msg}, {eta} left"),
+        Some(total) => (
+            ProgressBar::new(total),
+            "{wide_bar} {percent:>3}% {msg}, {eta} left",
+        ),
         None => (ProgressBar::no_length(), "{spinner} {msg}"),
     };
     bar.with_style(ProgressStyle::with_template(template).expect("the template is valid"))

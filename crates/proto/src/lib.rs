@@ -21,10 +21,17 @@ impl SignRequest {
 
     /// Asks for a receipt over a bare SHA-256 digest.
     pub fn digest(sha256: [u8; 32]) -> Self {
-        Self::of(Purpose::Receipt, sign_request::Content::Sha256(sha256.into()))
+        Self::of(
+            Purpose::Receipt,
+            sign_request::Content::Sha256(sha256.into()),
+        )
     }
 
     fn of(purpose: Purpose, content: sign_request::Content) -> Self {
-        Self { purpose: purpose.into(), content: Some(content), ..Self::default() }
+        Self {
+            purpose: purpose.into(),
+            content: Some(content),
+            ..Self::default()
+        }
     }
 }

@@ -10,7 +10,13 @@ use pith_signer_core::{history::Origin, key_id::KeyId, public_key::Fingerprint, 
 #[command(name = "signerd", version)]
 pub struct Cli {
     /// The data folder
-    #[arg(long, global = true, value_name = "DIR", default_value = "signer-data", display_order = 100)]
+    #[arg(
+        long,
+        global = true,
+        value_name = "DIR",
+        default_value = "signer-data",
+        display_order = 100
+    )]
     pub data: PathBuf,
     /// The settings, in TOML [default: DIR/signerd.toml, if it exists]
     #[arg(long, global = true, value_name = "FILE", display_order = 100)]

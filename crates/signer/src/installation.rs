@@ -29,7 +29,11 @@ impl Installation {
     pub fn load(folder: PathBuf, config: Option<PathBuf>) -> Result<Self> {
         // A file that goes missing later is an error on a reload, not a list of no callers.
         let config = config.or(Some(folder.join(SETTINGS_FILE)).filter(|path| path.exists()));
-        let mut installation = Self { folder, config, settings: Settings::default() };
+        let mut installation = Self {
+            folder,
+            config,
+            settings: Settings::default(),
+        };
         installation.settings = installation.read_settings()?;
         Ok(installation)
     }
@@ -37,7 +41,10 @@ impl Installation {
     /// The settings as the file has them now.
     pub fn read_settings(&self) -> Result<Settings> {
         let beside = Some(self.folder.join(SETTINGS_FILE)).filter(|path| path.exists());
-        self.config.clone().or(beside).map_or_else(|| Ok(Settings::default()), |path| Settings::read(&path))
+        self.config
+            .clone()
+            .or(beside)
+            .map_or_else(|| Ok(Settings::default()), |path| Settings::read(&path))
     }
 
     pub fn socket(&self) -> PathBuf {
@@ -53,29 +60,49 @@ impl Installation {
     }
 
     pub fn location(&self) -> Result<Location> {
-        let server = self.settings.postgres.as_ref().map(Server::new).transpose()?;
+        let server = self
+            .settings
+            .postgres
+            .as_ref()
+            .map(Server::new)
+            .transpose()?;
         Ok(server.map_or_else(|| self.sqlite(), |server| Location::Postgres(server.into())))
     }
 
     pub fn seal(&self) -> SealSource {
-        match (&self.settings.seal.passphrase_file, &self.settings.seal.key_file) {
+        match (
+            &self.settings.seal.passphrase_file,
+            &self.settings.seal.key_file,
+        ) {
             (Some(path), _) => SealSource::PassphraseFile(path.clone()),
-            (None, path) => SealSource::KeyFile(path.clone().unwrap_or_else(|| self.folder.join("seal.key"))),
+            (None, path) => {
+                SealSource::KeyFile(path.clone().unwrap_or_else(|| self.folder.join("seal.key")))
+            }
         }
     }
 
     pub fn custody(&self) -> Result<Custody> {
-        Ok(Custody::new(self.seal().read(), self.settings.pkcs11.as_ref().map(Token::new).transpose()?))
+        Ok(Custody::new(
+            self.seal().read(),
+            self.settings.pkcs11.as_ref().map(Token::new).transpose()?,
+        ))
     }
 
     /// Makes the folder if need be. The lock ends with the process, however that ends.
     pub fn lock(&self) -> Result<Lock> {
         let folder: &Path = &self.folder;
-        let file = files::written(folder, fs::create_dir_all(folder).and_then(|()| File::open(folder)))?;
+        let file = files::written(
+            folder,
+            fs::create_dir_all(folder).and_then(|()| File::open(folder)),
+        )?;
         match file.try_lock() {
             Ok(()) => Ok(Lock(file)),
             Err(TryLockError::WouldBlock) => {
-                fail!(Refused, "another signerd is using {}; stop it first", files::name(folder))
+                fail!(
+                    Refused,
+                    "another signerd is using {}; stop it first",
+                    files::name(folder)
+                )
             }
             Err(TryLockError::Error(error)) => files::written(folder, Err(error)),
         }

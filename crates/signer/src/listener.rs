@@ -98,7 +98,9 @@ pub async fn run<L: Listener, F>(
         unclaimed.retain(|(seat, task)| !seat.is_claimed() && !task.is_finished());
         if slots.available_permits() == 0 {
             // With every seat claimed the newcomer is closed at once, so that it can try another replica.
-            let Some((_, oldest)) = unclaimed.pop_front() else { continue };
+            let Some((_, oldest)) = unclaimed.pop_front() else {
+                continue;
+            };
             oldest.abort();
         }
         let (slot, seat) = (slots.clone().acquire_owned().await, Seat::default());

@@ -28,16 +28,29 @@ use rustix::{
 
 fn main() -> ExitCode {
     let cli = cli::Cli::parse();
-    if matches!(cli.command, cli::Command::Serve(_) | cli::Command::Dev { .. }) {
+    if matches!(
+        cli.command,
+        cli::Command::Serve(_) | cli::Command::Dev { .. }
+    ) {
         allocator::restart_with_fixed_thresholds();
     }
-    conclude(keep_secrets().and_then(|()| commands::run(cli)).map(|()| Exit::Done))
+    conclude(
+        keep_secrets()
+            .and_then(|()| commands::run(cli))
+            .map(|()| Exit::Done),
+    )
 }
 
 /// Whatever we create is its owner's alone, and our memory reaches no core dump or debugger.
 fn keep_secrets() -> Result<()> {
     process::umask(Mode::from_raw_mode(0o077));
-    process::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })
-        .and_then(|()| process::set_dumpable_behavior(DumpableBehavior::NotDumpable))
-        .or_exit(Exit::Refused, "cannot turn core dumps off")
+    process::setrlimit(
+        Resource::Core,
+        Rlimit {
+            current: Some(0),
+            maximum: Some(0),
+        },
+    )
+    .and_then(|()| process::set_dumpable_behavior(DumpableBehavior::NotDumpable))
+    .or_exit(Exit::Refused, "cannot turn core dumps off")
 }

@@ -35,18 +35,26 @@ impl Metrics {
     }
 
     pub fn signatures_of(&self, caller: &str) -> Counter {
-        self.signatures.get_or_create(&[("caller", caller.into())]).clone()
+        self.signatures
+            .get_or_create(&[("caller", caller.into())])
+            .clone()
     }
 
     pub fn count_refusal(&self, caller: &str, reason: &str) {
-        self.refusals.get_or_create(&[("caller", caller.into()), ("reason", reason.into())]).inc();
+        self.refusals
+            .get_or_create(&[("caller", caller.into()), ("reason", reason.into())])
+            .inc();
     }
 
     /// In the OpenMetrics text format.
     pub fn render(&self, authority: &Authority) -> String {
         let mut registry = Registry::with_prefix("signerd");
         registry.register("signatures", "Signatures released", self.signatures.clone());
-        registry.register("refusals", "Calls and batch items refused", self.refusals.clone());
+        registry.register(
+            "refusals",
+            "Calls and batch items refused",
+            self.refusals.clone(),
+        );
         registry.register(
             "sign_duration_seconds",
             "Time to answer Sign and SignBatch",
@@ -58,15 +66,35 @@ impl Metrics {
             self.failed_reloads.clone(),
         );
 
-        let (snapshot, health, now) =
-            (authority.board.snapshot(), authority.board.health(), authority.clock.wall());
+        let (snapshot, health, now) = (
+            authority.board.snapshot(),
+            authority.board.health(),
+            authority.clock.wall(),
+        );
         let (history, active) = (&snapshot.epoch.history, snapshot.epoch.history.active());
-        let seconds_to = |at: pith_signer_core::time::Time| (at.micros() - now.micros()) as f64 / 1e6;
+        let seconds_to =
+            |at: pith_signer_core::time::Time| (at.micros() - now.micros()) as f64 / 1e6;
         let gauges = [
-            ("ready", "1 if a Sign call would succeed", Some(f64::from(health.blocker.is_none()))),
-            ("warnings", "Problems that do not stop signing", Some(health.warnings.len() as f64)),
-            ("log_entries", "Entries in the log", Some(snapshot.head.size as f64)),
-            ("history_statements", "Statements in the key history", Some(history.next_sequence() as f64)),
+            (
+                "ready",
+                "1 if a Sign call would succeed",
+                Some(f64::from(health.blocker.is_none())),
+            ),
+            (
+                "warnings",
+                "Problems that do not stop signing",
+                Some(health.warnings.len() as f64),
+            ),
+            (
+                "log_entries",
+                "Entries in the log",
+                Some(snapshot.head.size as f64),
+            ),
+            (
+                "history_statements",
+                "Statements in the key history",
+                Some(history.next_sequence() as f64),
+            ),
             (
                 "active_key_age_seconds",
                 "Time since the active key took over",
@@ -78,15 +106,17 @@ impl Metrics {
                 active.rotates_at.map(seconds_to),
             ),
         ];
-        for (name, help, value) in
-            gauges.into_iter().filter_map(|(name, help, value)| Some((name, help, value?)))
+        for (name, help, value) in gauges
+            .into_iter()
+            .filter_map(|(name, help, value)| Some((name, help, value?)))
         {
             let gauge = Gauge::<f64, AtomicU64>::default();
             gauge.set(value);
             registry.register(name, help, gauge);
         }
         let mut text = String::new();
-        prometheus_client::encoding::text::encode(&mut text, &registry).expect("a string takes any text");
+        prometheus_client::encoding::text::encode(&mut text, &registry)
+            .expect("a string takes any text");
         text
     }
 }

@@ -40,7 +40,11 @@ pub struct Refusal {
 
 impl Reason {
     pub fn because(self, message: impl fmt::Display) -> Refusal {
-        Refusal { reason: self, message: message.to_string(), active: None }
+        Refusal {
+            reason: self,
+            message: message.to_string(),
+            active: None,
+        }
     }
 
     /// Whether the daemon is at fault, so that no call can succeed for now.
@@ -89,8 +93,12 @@ impl Reason {
 
 impl Refusal {
     pub fn wrong_key(active: &Key, what: impl fmt::Display) -> Self {
-        let refusal = Reason::WrongKey.because(format_args!("{what}; the active key is {}", active.id));
-        Self { active: Some((active.id.clone(), active.fingerprint())), ..refusal }
+        let refusal =
+            Reason::WrongKey.because(format_args!("{what}; the active key is {}", active.id));
+        Self {
+            active: Some((active.id.clone(), active.fingerprint())),
+            ..refusal
+        }
     }
 }
 
@@ -105,7 +113,11 @@ pub(crate) use refuse;
 
 impl From<Refusal> for Failure {
     fn from(refusal: Refusal) -> Self {
-        let exit = if refusal.reason == Reason::StoreUnavailable { Exit::Unreachable } else { Exit::Refused };
+        let exit = if refusal.reason == Reason::StoreUnavailable {
+            Exit::Unreachable
+        } else {
+            Exit::Refused
+        };
         exit.because(refusal)
     }
 }

@@ -113,7 +113,10 @@ pub struct Limits {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { in_flight_mib: 64, connections: 256 }
+        Self {
+            in_flight_mib: 64,
+            connections: 256,
+        }
     }
 }
 
@@ -130,7 +133,9 @@ fn token_hash<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Diges
             "token_sha256 is the token's hash in 64 hex characters, as `signerctl token new` prints it",
         )
     };
-    Digest::deserialize(deserializer).map(Some).map_err(|_| wrong())
+    Digest::deserialize(deserializer)
+        .map(Some)
+        .map_err(|_| wrong())
 }
 
 impl Settings {
@@ -138,7 +143,8 @@ impl Settings {
         let text = files::read_text(path)?;
         // The line's number and not its text, which may hold a secret.
         let mut settings: Self = toml::from_str(&text).map_err(|error| {
-            let before = &text.as_bytes()[..error.span().map_or(0, |span| span.start.min(text.len()))];
+            let before =
+                &text.as_bytes()[..error.span().map_or(0, |span| span.start.min(text.len()))];
             let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
             Exit::Usage.because(format_args!(
                 "{}, line {line}: {}",
@@ -158,19 +164,36 @@ impl Settings {
             })
         };
         if self.url.as_deref().is_some_and(|url| !is_url(url)) {
-            fail!(Usage, "url is the root of the public site, such as \"https://registry.example\"");
+            fail!(
+                Usage,
+                "url is the root of the public site, such as \"https://registry.example\""
+            );
         }
-        let Seal { key_file, credential, passphrase_file } = &self.seal;
-        if [key_file.is_some(), credential.is_some(), passphrase_file.is_some()]
-            .into_iter()
-            .filter(|set| *set)
-            .count()
+        let Seal {
+            key_file,
+            credential,
+            passphrase_file,
+        } = &self.seal;
+        if [
+            key_file.is_some(),
+            credential.is_some(),
+            passphrase_file.is_some(),
+        ]
+        .into_iter()
+        .filter(|set| *set)
+        .count()
             > 1
         {
-            fail!(Usage, "[seal] takes only one of key_file, credential and passphrase_file");
+            fail!(
+                Usage,
+                "[seal] takes only one of key_file, credential and passphrase_file"
+            );
         }
         if self.limits.in_flight_mib < 64 || self.limits.connections < 4 {
-            fail!(Usage, "limits.in_flight_mib is at least 64, and limits.connections at least 4");
+            fail!(
+                Usage,
+                "limits.in_flight_mib is at least 64, and limits.connections at least 4"
+            );
         }
         if let Some(grpc) = &self.grpc {
             let tls = grpc.cert_file.is_some();
@@ -184,17 +207,23 @@ impl Settings {
                 );
             }
         }
-        self.callers.iter().enumerate().try_for_each(|(position, caller)| {
-            let subject = format!("caller `{}`", printable(&caller.name));
-            self.check_caller(caller, &self.callers[..position]).or_exit(Exit::Usage, subject)
-        })
+        self.callers
+            .iter()
+            .enumerate()
+            .try_for_each(|(position, caller)| {
+                let subject = format!("caller `{}`", printable(&caller.name));
+                self.check_caller(caller, &self.callers[..position])
+                    .or_exit(Exit::Usage, subject)
+            })
     }
 
     fn check_caller(&self, caller: &Caller, earlier: &[Caller]) -> Result<(), &'static str> {
         pith_signer_io::callers::check_name(&caller.name)?;
         let clashes = |other: &Caller| {
             other.name == caller.name
-                || other.token_sha256.is_some_and(|hash| Some(hash) == caller.token_sha256)
+                || other
+                    .token_sha256
+                    .is_some_and(|hash| Some(hash) == caller.token_sha256)
                 || other
                     .cert_name
                     .as_ref()
@@ -206,7 +235,10 @@ impl Settings {
         } else if caller.token_sha256.is_some() == caller.cert_name.is_some() {
             Err("give it either token_sha256 or cert_name")
         } else if caller.cert_name.is_some()
-            && self.grpc.as_ref().is_none_or(|grpc| grpc.client_ca_file.is_none())
+            && self
+                .grpc
+                .as_ref()
+                .is_none_or(|grpc| grpc.client_ca_file.is_none())
         {
             Err("cert_name needs grpc.client_ca_file")
         } else {
@@ -220,20 +252,31 @@ impl Settings {
         if let Some(name) = self.seal.credential.take() {
             self.seal.key_file = Some(Path::new(CREDENTIALS).join(name));
         }
-        let mut paths = vec![self.seal.key_file.as_mut(), self.seal.passphrase_file.as_mut()];
+        let mut paths = vec![
+            self.seal.key_file.as_mut(),
+            self.seal.passphrase_file.as_mut(),
+        ];
         paths.extend(self.grpc.iter_mut().flat_map(|grpc| {
-            [&mut grpc.cert_file, &mut grpc.key_file, &mut grpc.client_ca_file].map(Option::as_mut)
+            [
+                &mut grpc.cert_file,
+                &mut grpc.key_file,
+                &mut grpc.client_ca_file,
+            ]
+            .map(Option::as_mut)
+        }));
+        paths.extend(self.postgres.iter_mut().flat_map(|postgres| {
+            [&mut postgres.password_file, &mut postgres.ca_file].map(Option::as_mut)
         }));
         paths.extend(
-            self.postgres.iter_mut().flat_map(|postgres| {
-                [&mut postgres.password_file, &mut postgres.ca_file].map(Option::as_mut)
-            }),
-        );
-        paths.extend(
-            self.pkcs11.iter_mut().flat_map(|pkcs11| [Some(&mut pkcs11.module), Some(&mut pkcs11.pin_file)]),
+            self.pkcs11
+                .iter_mut()
+                .flat_map(|pkcs11| [Some(&mut pkcs11.module), Some(&mut pkcs11.pin_file)]),
         );
         for path in paths.into_iter().flatten() {
-            *path = match (path.strip_prefix(CREDENTIALS), std::env::var_os(&CREDENTIALS[1..])) {
+            *path = match (
+                path.strip_prefix(CREDENTIALS),
+                std::env::var_os(&CREDENTIALS[1..]),
+            ) {
                 (Ok(name), Some(credentials)) => Path::new(&credentials).join(name),
                 // Left as it is, so that an error names the variable that is not set.
                 (Ok(_), None) => continue,
@@ -245,8 +288,17 @@ impl Settings {
     /// The files that only the daemon's user should be able to read.
     pub fn secret_files(&self) -> impl Iterator<Item = &PathBuf> {
         let grpc = self.grpc.as_ref().and_then(|grpc| grpc.key_file.as_ref());
-        let postgres = self.postgres.as_ref().and_then(|postgres| postgres.password_file.as_ref());
-        [grpc, postgres, self.pkcs11.as_ref().map(|pkcs11| &pkcs11.pin_file)].into_iter().flatten()
+        let postgres = self
+            .postgres
+            .as_ref()
+            .and_then(|postgres| postgres.password_file.as_ref());
+        [
+            grpc,
+            postgres,
+            self.pkcs11.as_ref().map(|pkcs11| &pkcs11.pin_file),
+        ]
+        .into_iter()
+        .flatten()
     }
 }
 

@@ -20,9 +20,15 @@ pub struct ServerTls {
 }
 
 fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
-    match CertificateDer::pem_slice_iter(files::read_text(path)?.as_bytes()).collect::<Result<Vec<_>, _>>() {
+    match CertificateDer::pem_slice_iter(files::read_text(path)?.as_bytes())
+        .collect::<Result<Vec<_>, _>>()
+    {
         Ok(certificates) if !certificates.is_empty() => Ok(certificates),
-        _ => fail!(Usage, "{} holds no certificate in PEM form", files::name(path)),
+        _ => fail!(
+            Usage,
+            "{} holds no certificate in PEM form",
+            files::name(path)
+        ),
     }
 }
 
@@ -55,17 +61,26 @@ pub fn client(roots: RootCertStore) -> ClientConfig {
 impl ServerTls {
     /// `None` if the listener is plain.
     pub fn load(grpc: &settings::Grpc) -> Result<Option<Self>> {
-        let (Some(cert_file), Some(key_file)) = (&grpc.cert_file, &grpc.key_file) else { return Ok(None) };
+        let (Some(cert_file), Some(key_file)) = (&grpc.cert_file, &grpc.key_file) else {
+            return Ok(None);
+        };
         let verifier = match &grpc.client_ca_file {
             // A caller with a token has no certificate.
-            Some(path) => WebPkiClientVerifier::builder_with_provider(roots(path)?.into(), provider())
-                .allow_unauthenticated()
-                .build()
-                .or_exit(Exit::Usage, files::name(path))?,
+            Some(path) => {
+                WebPkiClientVerifier::builder_with_provider(roots(path)?.into(), provider())
+                    .allow_unauthenticated()
+                    .build()
+                    .or_exit(Exit::Usage, files::name(path))?
+            }
             None => WebPkiClientVerifier::no_client_auth(),
         };
-        let Ok(key) = PrivateKeyDer::from_pem_slice(files::read_secret(key_file)?.as_bytes()) else {
-            fail!(Usage, "{} holds no unencrypted private key in PEM form", files::name(key_file));
+        let Ok(key) = PrivateKeyDer::from_pem_slice(files::read_secret(key_file)?.as_bytes())
+        else {
+            fail!(
+                Usage,
+                "{} holds no unencrypted private key in PEM form",
+                files::name(key_file)
+            );
         };
         let builder = ServerConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()
@@ -73,19 +88,34 @@ impl ServerTls {
         let config = builder
             .with_client_cert_verifier(verifier.clone())
             .with_single_cert(certificates(cert_file)?, key);
-        let mut config = config.or_exit(Exit::Usage, "grpc.cert_file and grpc.key_file are not a pair")?;
+        let mut config = config.or_exit(
+            Exit::Usage,
+            "grpc.cert_file and grpc.key_file are not a pair",
+        )?;
         config.alpn_protocols = vec![b"h2".into()];
         config.session_storage = Arc::new(NoServerSessionStorage {});
-        Ok(Some(Self { config: config.into(), verifier }))
+        Ok(Some(Self {
+            config: config.into(),
+            verifier,
+        }))
     }
 
     /// The DNS and URI names of a client's certificate, if it is valid now under the client CA.
     pub fn client_names(&self, chain: &[CertificateDer]) -> Vec<String> {
         let names = || {
-            let (leaf, intermediates) = chain.split_first().filter(|_| self.verifier.offer_client_auth())?;
-            self.verifier.verify_client_cert(leaf, intermediates, UnixTime::now()).ok()?;
+            let (leaf, intermediates) = chain
+                .split_first()
+                .filter(|_| self.verifier.offer_client_auth())?;
+            self.verifier
+                .verify_client_cert(leaf, intermediates, UnixTime::now())
+                .ok()?;
             let leaf = webpki::EndEntityCert::try_from(leaf).ok()?;
-            Some(leaf.valid_dns_names().chain(leaf.valid_uri_names()).map(str::to_owned).collect())
+            Some(
+                leaf.valid_dns_names()
+                    .chain(leaf.valid_uri_names())
+                    .map(str::to_owned)
+                    .collect(),
+            )
         };
         names().unwrap_or_default()
     }

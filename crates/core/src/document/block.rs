@@ -35,13 +35,21 @@ pub struct Block<'a> {
 
 impl Block<'_> {
     pub fn to_json(&self) -> String {
-        let Self { purpose, digest, signature, key_id, fingerprint, signed_at, receipt } = self;
+        let Self {
+            purpose,
+            digest,
+            signature,
+            key_id,
+            fingerprint,
+            signed_at,
+            receipt,
+        } = self;
         let label = purpose.signed_message();
         let mut out = String::with_capacity(640);
         if *purpose == Purpose::Receipt {
             let builder = quoted(&receipt.builder_version);
-            let [first, last] =
-                [receipt.first_computed_at, receipt.last_reissued_at].map(|at| at.map(|at| at.to_string()));
+            let [first, last] = [receipt.first_computed_at, receipt.last_reissued_at]
+                .map(|at| at.map(|at| at.to_string()));
             let [first, last] = [&first, &last].map(|at| at.as_deref().unwrap_or(signed_at));
             let _ = write!(
                 out,
@@ -68,7 +76,12 @@ impl Block<'_> {
 }
 
 /// Reads a block that must be over `digest`.
-pub(super) fn read(block: &Object, purpose: Purpose, digest: Digest, place: String) -> Result<Claim, Flaw> {
+pub(super) fn read(
+    block: &Object,
+    purpose: Purpose,
+    digest: Digest,
+    place: String,
+) -> Result<Claim, Flaw> {
     expect(block, "signature_status", "signed_v1")?;
     expect(block, "algorithm", "ed25519")?;
     expect(block, "signed_message", purpose.signed_message())?;

@@ -30,21 +30,31 @@ impl Inspector<'_> {
         let (mut events, mut count) = (Events::new(), 0);
         for event in list.ok_or_else(|| Flaw::new("events is missing, or is not an array"))? {
             let name = format!("events[{count}]");
-            let event = event.object().ok_or_else(|| Flaw::new(format!("{name} is not an object")))?;
+            let event = event
+                .object()
+                .ok_or_else(|| Flaw::new(format!("{name} is not an object")))?;
             self.bundled_event(&event, digest, number.as_deref(), &format!("{path}{name}."))
                 .map_err(|flaw| flaw.inside(&name))?;
             // An integrity event chooses its id freely, and could otherwise stand in for another event.
             let copied = COPIED.map(|name| event.get(name));
-            let earlier = event.text("event_id").and_then(|id| events.insert(id, copied));
+            let earlier = event
+                .text("event_id")
+                .and_then(|id| events.insert(id, copied));
             if earlier.is_some_and(|earlier| earlier != copied) {
-                return Err(Flaw::new(format!("{name} has the event_id of a different event")));
+                return Err(Flaw::new(format!(
+                    "{name} has the event_id of a different event"
+                )));
             }
             count += 1;
         }
 
         check_state(&required(bundle, "state")?, bundle, digest, &events, count)
             .map_err(|flaw| flaw.inside("state"))?;
-        self.search(bundle, &["canonical_record", "events", "state", "bundle_signature"], path)?;
+        self.search(
+            bundle,
+            &["canonical_record", "events", "state", "bundle_signature"],
+            path,
+        )?;
         Ok(number)
     }
 
@@ -61,9 +71,15 @@ impl Inspector<'_> {
         }
         self.signed(event, kind, digest_of(event)?, path)?;
         if event.text("event_type").as_deref() == Some("record_created") {
-            expect(&required(event, "payload")?, "canonical_sha256", &record.to_string())?;
+            expect(
+                &required(event, "payload")?,
+                "canonical_sha256",
+                &record.to_string(),
+            )?;
         }
-        number.map_or(Ok(()), |number| expect_if_given(event, "subject_pith_number", number))
+        number.map_or(Ok(()), |number| {
+            expect_if_given(event, "subject_pith_number", number)
+        })
     }
 }
 
@@ -74,32 +90,77 @@ fn check_state(
     events: &Events,
     count: usize,
 ) -> Result<(), Flaw> {
-    expect(state, "state_sha256", &state.digest_without(&["state_sha256"]).to_string())?;
-    pith_number::check(state, "pith_number", &required(bundle, "canonical_record")?, record)?;
-    if state.given("event_count").is_some_and(|stated| stated.as_str() != count.to_string()) {
-        return Err(Flaw::new(format!("event_count should be {count}, the number of events")));
+    expect(
+        state,
+        "state_sha256",
+        &state.digest_without(&["state_sha256"]).to_string(),
+    )?;
+    pith_number::check(
+        state,
+        "pith_number",
+        &required(bundle, "canonical_record")?,
+        record,
+    )?;
+    if state
+        .given("event_count")
+        .is_some_and(|stated| stated.as_str() != count.to_string())
+    {
+        return Err(Flaw::new(format!(
+            "event_count should be {count}, the number of events"
+        )));
     }
     let find = |id: Json| {
         let event = id.text().and_then(|id| events.get(id.as_ref()).copied());
         event.ok_or_else(|| {
-            Flaw::new(format!("{} is not the id of an event in the bundle", excerpt(id.as_str())))
+            Flaw::new(format!(
+                "{} is not the id of an event in the bundle",
+                excerpt(id.as_str())
+            ))
         })
     };
-    for id in state.get("applied_event_ids").and_then(Json::items).into_iter().flatten() {
+    for id in state
+        .get("applied_event_ids")
+        .and_then(Json::items)
+        .into_iter()
+        .flatten()
+    {
         find(id)?;
     }
 
-    let Some(current) = state.object("current") else { return Ok(()) };
+    let Some(current) = state.object("current") else {
+        return Ok(());
+    };
     let uncorrected = current.objects("corrections").next().is_none();
-    if uncorrected && current.given("canonical_record").is_some_and(|copy| copy.digest() != record) {
-        return Err(Flaw::new("current.canonical_record is not the bundle's record"));
+    if uncorrected
+        && current
+            .given("canonical_record")
+            .is_some_and(|copy| copy.digest() != record)
+    {
+        return Err(Flaw::new(
+            "current.canonical_record is not the bundle's record",
+        ));
     }
     pith_number::check_short_forms(&current, record)?;
-    for &(name, value) in current.members().iter().filter(|member| member.0 != "canonical_record") {
-        for copy in value.items().into_iter().flatten().chain([value]).filter_map(Json::object) {
-            let Some(id) = copy.given("event_id") else { continue };
+    for &(name, value) in current
+        .members()
+        .iter()
+        .filter(|member| member.0 != "canonical_record")
+    {
+        for copy in value
+            .items()
+            .into_iter()
+            .flatten()
+            .chain([value])
+            .filter_map(Json::object)
+        {
+            let Some(id) = copy.given("event_id") else {
+                continue;
+            };
             for (member, original) in COPIED.into_iter().zip(find(id)?) {
-                if copy.given(member).is_some_and(|copied| Some(copied) != original) {
+                if copy
+                    .given(member)
+                    .is_some_and(|copied| Some(copied) != original)
+                {
                     return Err(Flaw::new(format!(
                         "the {member} in current.{} differs from its event's",
                         excerpt(name)

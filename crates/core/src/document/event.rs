@@ -19,9 +19,13 @@ impl Inspector<'_> {
         path: &str,
     ) -> Result<Option<String>, Flaw> {
         let signer = required(event, "signer")?;
-        let foreign = signer.text("signer_type").is_some_and(|kind| kind != REGISTRY)
+        let foreign = signer
+            .text("signer_type")
+            .is_some_and(|kind| kind != REGISTRY)
             && !self.names_our_key(&signer)
-            && !event.object("signature").is_some_and(|block| self.names_our_key(&block));
+            && !event
+                .object("signature")
+                .is_some_and(|block| self.names_our_key(&block));
         let check = if foreign { expect_if_given } else { expect };
         check(event, "content_sha256", &digest.to_string())?;
         check(event, "event_id", &format!("sha256:{digest}"))?;
@@ -60,6 +64,8 @@ impl Inspector<'_> {
     }
 
     fn names_our_key(&self, object: &Object) -> bool {
-        KEY_MEMBERS.iter().any(|name| object.text(name).is_some_and(|key| (self.is_ours)(&key)))
+        KEY_MEMBERS
+            .iter()
+            .any(|name| object.text(name).is_some_and(|key| (self.is_ours)(&key)))
     }
 }

@@ -58,12 +58,23 @@ pub(super) struct Inspector<'a> {
 
 /// Inspects a signed document, given as canonical text.
 pub fn inspect(document: Json, is_ours: IsOurs) -> Result<Inspection, Flaw> {
-    let object = document.object().ok_or_else(|| Flaw::new("it is not a JSON object"))?;
+    let object = document
+        .object()
+        .ok_or_else(|| Flaw::new("it is not a JSON object"))?;
     let (kind, digest) = (Kind::of(&object)?, digest_of(&object)?);
     let mut inspector = Inspector::new(is_ours);
     let pith_number = inspector.signed(&object, kind, digest, "")?;
-    let Inspector { claims, unchecked, .. } = inspector;
-    let mut inspection = Inspection { kind, digest, pith_number, claims, unchecked, uncovered: Vec::new() };
+    let Inspector {
+        claims, unchecked, ..
+    } = inspector;
+    let mut inspection = Inspection {
+        kind,
+        digest,
+        pith_number,
+        claims,
+        unchecked,
+        uncovered: Vec::new(),
+    };
     inspection.uncovered = uncovered(&object, &inspection);
     Ok(inspection)
 }
@@ -72,13 +83,20 @@ impl Inspection {
     /// The signature on the document itself. Another signer's event has none, and is not shown to be
     /// genuine by the claims inside it, which anyone can copy.
     pub fn own_claim(&self) -> Option<&Claim> {
-        self.claims.first().filter(|claim| claim.digest == self.digest)
+        self.claims
+            .first()
+            .filter(|claim| claim.digest == self.digest)
     }
 }
 
 impl<'a> Inspector<'a> {
     pub fn new(is_ours: IsOurs<'a>) -> Self {
-        Self { is_ours, claims: Vec::new(), unchecked: Vec::new(), searched: 0 }
+        Self {
+            is_ours,
+            claims: Vec::new(),
+            unchecked: Vec::new(),
+            searched: 0,
+        }
     }
 
     /// A document with its signature. `path` is empty, or ends with a dot. Returns its Pith number.
@@ -89,7 +107,10 @@ impl<'a> Inspector<'a> {
         digest: Digest,
         path: &str,
     ) -> Result<Option<String>, Flaw> {
-        let whole = || path.strip_suffix('.').map_or_else(|| kind.to_string(), str::to_owned);
+        let whole = || {
+            path.strip_suffix('.')
+                .map_or_else(|| kind.to_string(), str::to_owned)
+        };
         match kind {
             Kind::Record => {
                 self.block(object, "receipt", Purpose::Receipt, digest, path)?;
@@ -101,14 +122,19 @@ impl<'a> Inspector<'a> {
                 self.block(object, "bundle_signature", Purpose::Bundle, digest, path)?;
                 return self.bundle(object, path);
             }
-            Kind::Receipt => self.claims.push(block::read(object, Purpose::Receipt, digest, whole())?),
+            Kind::Receipt => {
+                self.claims
+                    .push(block::read(object, Purpose::Receipt, digest, whole())?)
+            }
             Kind::IntegrityEvent | Kind::Signature => {
                 let named = kind == Kind::IntegrityEvent;
                 self.claims.push(Claim {
                     place: whole(),
                     digest,
                     signature: parsed(object, "signature_b64")?,
-                    key_id: named.then(|| parsed(object, "signing_key_id")).transpose()?,
+                    key_id: named
+                        .then(|| parsed(object, "signing_key_id"))
+                        .transpose()?,
                     fingerprint: None,
                     time: named.then(|| parsed(object, "created_at")).transpose()?,
                 });
@@ -125,8 +151,9 @@ impl<'a> Inspector<'a> {
         digest: Digest,
         path: &str,
     ) -> Result<(), Flaw> {
-        let block =
-            holder.object(name).ok_or_else(|| Flaw::new(format!("it has no {name}, so it is not signed")))?;
+        let block = holder
+            .object(name)
+            .ok_or_else(|| Flaw::new(format!("it has no {name}, so it is not signed")))?;
         let claim = block::read(&block, purpose, digest, format!("{path}{name}"));
         self.claims.push(claim.map_err(|flaw| flaw.inside(name))?);
         Ok(())
@@ -134,7 +161,11 @@ impl<'a> Inspector<'a> {
 
     /// Looks for signed documents in the members of `holder` that have not been `handled`.
     pub fn search(&mut self, holder: &Object, handled: &[&str], path: &str) -> Result<(), Flaw> {
-        for (name, value) in holder.members().iter().filter(|(name, _)| !handled.contains(name)) {
+        for (name, value) in holder
+            .members()
+            .iter()
+            .filter(|(name, _)| !handled.contains(name))
+        {
             if may_hold_signature(*value) {
                 self.search_value(*value, &excerpt(name), path)?;
             }
@@ -145,13 +176,17 @@ impl<'a> Inspector<'a> {
     fn search_value(&mut self, value: Json, name: &str, path: &str) -> Result<(), Flaw> {
         self.searched += value.as_str().len();
         if self.searched > MAX_SEARCHED {
-            return Err(Flaw::new("its signatures are nested too deep for its size; flatten the document"));
+            return Err(Flaw::new(
+                "its signatures are nested too deep for its size; flatten the document",
+            ));
         }
         let items = value.items().into_iter().flatten().enumerate();
         for (position, item) in items.filter(|(_, item)| may_hold_signature(*item)) {
             self.search_value(item, &format!("{name}[{position}]"), path)?;
         }
-        let Some(object) = value.object() else { return Ok(()) };
+        let Some(object) = value.object() else {
+            return Ok(());
+        };
         let signed = Kind::of(&object).ok().filter(|kind| match kind {
             Kind::Record => object.has("canonical_record") && object.has("receipt"),
             Kind::Event => object.has("signature"),
@@ -163,9 +198,9 @@ impl<'a> Inspector<'a> {
         // Every claim holds its path, so a deep one is cut short.
         let path = format!("{}{name}.", if path.len() > 200 { "…" } else { path });
         match signed {
-            Some(kind) => {
-                digest_of(&object).and_then(|digest| self.signed(&object, kind, digest, &path)).map(drop)
-            }
+            Some(kind) => digest_of(&object)
+                .and_then(|digest| self.signed(&object, kind, digest, &path))
+                .map(drop),
             None => self.search(&object, &[], &path),
         }
         .map_err(|flaw| flaw.inside(name))
@@ -182,29 +217,45 @@ impl Flaw {
     }
 
     pub(super) fn inside(self, member: &str) -> Self {
-        if self.0.len() > 1000 { self } else { Self(format!("in {member}: {}", self.0)) }
+        if self.0.len() > 1000 {
+            self
+        } else {
+            Self(format!("in {member}: {}", self.0))
+        }
     }
 }
 
 pub(super) fn required<'a>(object: &Object<'a>, name: &str) -> Result<Object<'a>, Flaw> {
-    object.object(name).ok_or_else(|| Flaw(format!("{name} is missing, or is not an object")))
+    object
+        .object(name)
+        .ok_or_else(|| Flaw(format!("{name} is missing, or is not an object")))
 }
 
 pub(super) fn parsed<T: FromStr<Err: Display>>(object: &Object, name: &str) -> Result<T, Flaw> {
-    let text = object.text(name).ok_or_else(|| Flaw(format!("{name} is missing, or is not a string")))?;
-    text.parse().map_err(|error| Flaw(format!("{name}: {error}")))
+    let text = object
+        .text(name)
+        .ok_or_else(|| Flaw(format!("{name} is missing, or is not a string")))?;
+    text.parse()
+        .map_err(|error| Flaw(format!("{name}: {error}")))
 }
 
 pub(super) fn expect(object: &Object, name: &str, wanted: &str) -> Result<(), Flaw> {
     match object.get(name) {
         Some(value) if value.text().as_deref() == Some(wanted) => Ok(()),
-        Some(value) => {
-            Err(Flaw(format!("{name} is {}, but should be \"{}\"", excerpt(value.as_str()), excerpt(wanted))))
-        }
-        None => Err(Flaw(format!("{name} is missing; it should be \"{}\"", excerpt(wanted)))),
+        Some(value) => Err(Flaw(format!(
+            "{name} is {}, but should be \"{}\"",
+            excerpt(value.as_str()),
+            excerpt(wanted)
+        ))),
+        None => Err(Flaw(format!(
+            "{name} is missing; it should be \"{}\"",
+            excerpt(wanted)
+        ))),
     }
 }
 
 pub(super) fn expect_if_given(object: &Object, name: &str, wanted: &str) -> Result<(), Flaw> {
-    object.given(name).map_or(Ok(()), |_| expect(object, name, wanted))
+    object
+        .given(name)
+        .map_or(Ok(()), |_| expect(object, name, wanted))
 }

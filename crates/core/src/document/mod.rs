@@ -46,7 +46,9 @@ impl Purpose {
             (false, false) => Ok(Self::Receipt),
             (true, false) => Ok(Self::Event),
             (false, true) => Ok(Self::Bundle),
-            (true, true) => Err(Flaw::new("it has both event_type and bundle_type, and can be only one")),
+            (true, true) => Err(Flaw::new(
+                "it has both event_type and bundle_type, and can be only one",
+            )),
         }
     }
 
@@ -102,7 +104,10 @@ impl fmt::Display for Kind {
 /// The digest that a signature on this canonical object is over, as the object stands.
 pub fn digest_of(object: &Object) -> Result<Digest, Flaw> {
     Ok(match Kind::of(object)? {
-        Kind::Record => object.get("canonical_record").unwrap_or(object.json()).digest(),
+        Kind::Record => object
+            .get("canonical_record")
+            .unwrap_or(object.json())
+            .digest(),
         Kind::Event => object.digest_without(&event::OUTSIDE_DIGEST),
         Kind::Bundle => object.digest_without(&["bundle_signature"]),
         Kind::IntegrityEvent => inspect::parsed(object, "payload_sha256")?,

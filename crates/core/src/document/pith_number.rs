@@ -6,7 +6,9 @@ use crate::{digest::Digest, json::Object};
 /// `None` if the record has no `metadata.submitted_at` to take the year from.
 pub fn pith_number(record: &Object, digest: Digest) -> Option<String> {
     let submitted = record.object("metadata")?.text("submitted_at")?;
-    let year = submitted.get(..4).filter(|year| year.bytes().all(|byte| byte.is_ascii_digit()))?;
+    let year = submitted
+        .get(..4)
+        .filter(|year| year.bytes().all(|byte| byte.is_ascii_digit()))?;
     Some(format!("pith:{year}:{}", digest.base32_prefix()))
 }
 
@@ -21,7 +23,9 @@ pub(super) fn check(
         return Ok(None);
     }
     let number = pith_number(record, digest).ok_or_else(|| {
-        Flaw::new(format!("it has a {name}, but the record has no metadata.submitted_at to give the year"))
+        Flaw::new(format!(
+            "it has a {name}, but the record has no metadata.submitted_at to give the year"
+        ))
     })?;
     expect_if_given(holder, name, &number)?;
     Ok(Some(number))
@@ -31,12 +35,23 @@ pub(super) fn check(
 pub(super) fn check_short_forms(holder: &Object, digest: Digest) -> Result<(), Flaw> {
     let full = || digest.base32_prefix();
     if let Some(short) = holder.given("short_pith_number") {
-        let given = short.text().map_or(0, |text| text.len().saturating_sub("pith:".len()));
+        let given = short
+            .text()
+            .map_or(0, |text| text.len().saturating_sub("pith:".len()));
         let length = if [12, 16].contains(&given) { given } else { 8 };
-        expect_if_given(holder, "short_pith_number", &format!("pith:{}", &full()[..length]))?;
+        expect_if_given(
+            holder,
+            "short_pith_number",
+            &format!("pith:{}", &full()[..length]),
+        )?;
     }
-    for alias in holder.objects("aliases").chain(holder.objects("source_aliases")) {
-        let length = alias.text("alias_kind").and_then(|kind| kind.strip_prefix("pith_short_")?.parse().ok());
+    for alias in holder
+        .objects("aliases")
+        .chain(holder.objects("source_aliases"))
+    {
+        let length = alias
+            .text("alias_kind")
+            .and_then(|kind| kind.strip_prefix("pith_short_")?.parse().ok());
         if let Some(length @ ..=26_usize) = length {
             expect_if_given(&alias, "alias_value", &full()[..length])?;
         }

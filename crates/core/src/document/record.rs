@@ -26,7 +26,10 @@ pub(super) fn check_holder(holder: &Object, digest: Digest) -> Result<Option<Str
     let record = required(holder, "canonical_record")?;
     let purpose = Purpose::of(&record).map_err(|flaw| flaw.inside("canonical_record"))?;
     if purpose != Purpose::Receipt {
-        return Err(Flaw::new(format!("canonical_record is {}, which is never a record", purpose.subject())));
+        return Err(Flaw::new(format!(
+            "canonical_record is {}, which is never a record",
+            purpose.subject()
+        )));
     }
     expect_if_given(holder, "canonical_sha256", &digest.to_string())?;
     pith_number::check_short_forms(holder, digest)?;

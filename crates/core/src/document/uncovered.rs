@@ -23,37 +23,65 @@ const RECEIPT: [&str; 6] = [
     "first_computed_at",
     "last_reissued_at",
 ];
-const RECORD: [&str; 5] =
-    ["canonical_record", "canonical_sha256", "receipt", "pith_number", "short_pith_number"];
+const RECORD: [&str; 5] = [
+    "canonical_record",
+    "canonical_sha256",
+    "receipt",
+    "pith_number",
+    "short_pith_number",
+];
 const INTEGRITY: [&str; 3] = ["payload_sha256", "signature_b64", "signing_key_id"];
 
 pub(super) fn uncovered(document: &Object, inspection: &Inspection) -> Vec<String> {
     let in_block = |name: &str, own: &[&str]| {
         let known = [&BLOCK, own].concat();
-        document.object(name).map(|block| others(&block, &format!("{name}."), &known)).unwrap_or_default()
+        document
+            .object(name)
+            .map(|block| others(&block, &format!("{name}."), &known))
+            .unwrap_or_default()
     };
     let receipt_times = vec!["the receipt's times and builder_version".into()];
     let signed_at = vec!["signed_at".into()];
     match inspection.kind {
         _ if inspection.own_claim().is_none() => others(document, "", &[]),
-        Kind::Record => {
-            [others(document, "", &RECORD), in_block("receipt", &RECEIPT), receipt_times].concat()
-        }
-        Kind::Receipt => [others(document, "", &[&BLOCK[..], &RECEIPT].concat()), receipt_times].concat(),
+        Kind::Record => [
+            others(document, "", &RECORD),
+            in_block("receipt", &RECEIPT),
+            receipt_times,
+        ]
+        .concat(),
+        Kind::Receipt => [
+            others(document, "", &[&BLOCK[..], &RECEIPT].concat()),
+            receipt_times,
+        ]
+        .concat(),
         Kind::Event => [in_block("signature", &[]), signed_at].concat(),
         Kind::Bundle => [in_block("bundle_signature", &["bundle_sha256"]), signed_at].concat(),
         Kind::IntegrityEvent => {
-            let signed = document.get("payload").is_some_and(|payload| payload.digest() == inspection.digest);
-            others(document, "", &[&INTEGRITY[..], signed.then_some("payload").as_slice()].concat())
+            let signed = document
+                .get("payload")
+                .is_some_and(|payload| payload.digest() == inspection.digest);
+            others(
+                document,
+                "",
+                &[&INTEGRITY[..], signed.then_some("payload").as_slice()].concat(),
+            )
         }
         Kind::Signature => Vec::new(),
     }
 }
 
 fn others(object: &Object, path: &str, known: &[&str]) -> Vec<String> {
-    let mut names = object.members().iter().map(|member| member.0).filter(|name| !known.contains(name));
-    let mut named: Vec<_> =
-        names.by_ref().take(MAX_NAMED).map(|name| format!("{path}{}", excerpt(name))).collect();
+    let mut names = object
+        .members()
+        .iter()
+        .map(|member| member.0)
+        .filter(|name| !known.contains(name));
+    let mut named: Vec<_> = names
+        .by_ref()
+        .take(MAX_NAMED)
+        .map(|name| format!("{path}{}", excerpt(name)))
+        .collect();
     if let more @ 1.. = names.count() {
         named.push(format!("{more} more members"));
     }

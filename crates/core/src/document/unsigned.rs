@@ -30,7 +30,9 @@ pub enum UnsignedError {
     Purpose { asked: Purpose, found: Purpose },
     #[error("the document is inconsistent: {0}")]
     Flaw(#[from] Flaw),
-    #[error("the event's signer names {0}, which is not this registry's key; leave the key out of signer")]
+    #[error(
+        "the event's signer names {0}, which is not this registry's key; leave the key out of signer"
+    )]
     ForeignKey(String),
 }
 
@@ -79,7 +81,10 @@ impl<'a> Signer<'a> {
         let object = as_object(canonical.root())?;
         let found = Purpose::of(&object)?;
         if found != purpose {
-            return Err(UnsignedError::Purpose { asked: purpose, found });
+            return Err(UnsignedError::Purpose {
+                asked: purpose,
+                found,
+            });
         }
         if purpose == Purpose::Receipt && !object.has("canonical_record") {
             let wrapper = Builder::default().set("canonical_record", canonical.as_str());
@@ -92,16 +97,20 @@ impl<'a> Signer<'a> {
         let is_ours = |name: &str| self.keys.named(name).is_some();
         let mut inspector = Inspector::new(&is_ours);
         let mut first_computed_at = None;
-        let record = object.get("canonical_record").filter(|_| purpose == Purpose::Receipt).map(Json::digest);
+        let record = object
+            .get("canonical_record")
+            .filter(|_| purpose == Purpose::Receipt)
+            .map(Json::digest);
         if let Some(digest) = record {
             inspector.record(&object, digest, "")?;
             first_computed_at = reissued(&object, digest)?;
         } else if purpose == Purpose::Bundle {
             inspector.bundle(&object, "")?;
         } else if Kind::of(&object)? == Kind::IntegrityEvent {
-            return Err(
-                Flaw::new("an integrity event has its own envelope; sign its payload's digest").into()
-            );
+            return Err(Flaw::new(
+                "an integrity event has its own envelope; sign its payload's digest",
+            )
+            .into());
         } else {
             inspector.event(&object, "")?;
         }
@@ -115,15 +124,31 @@ impl<'a> Signer<'a> {
             None if purpose == Purpose::Bundle => self.bundle(&object, &inspector.claims)?,
             None => self.event(&object)?,
         };
-        Ok(Unsigned { claims: inspector.claims, first_computed_at, ..unsigned })
+        Ok(Unsigned {
+            claims: inspector.claims,
+            first_computed_at,
+            ..unsigned
+        })
     }
 
     fn unsigned(&self, digest: Digest, blank: Blank) -> Unsigned<'a> {
-        Unsigned { digest, blank, key: self.active, claims: Vec::new(), first_computed_at: None }
+        Unsigned {
+            digest,
+            blank,
+            key: self.active,
+            claims: Vec::new(),
+            first_computed_at: None,
+        }
     }
 
     fn record(&self, wrapper: Builder, digest: Digest) -> Unsigned<'a> {
-        self.unsigned(digest, Blank::new(wrapper.set("canonical_sha256", format!("\"{digest}\"")), "receipt"))
+        self.unsigned(
+            digest,
+            Blank::new(
+                wrapper.set("canonical_sha256", format!("\"{digest}\"")),
+                "receipt",
+            ),
+        )
     }
 
     fn event(&self, event: &Object) -> Result<Unsigned<'a>, UnsignedError> {
@@ -133,8 +158,10 @@ impl<'a> Signer<'a> {
         };
         expect_if_given(&signer, "signer_type", REGISTRY).map_err(|flaw| flaw.inside("signer"))?;
         let mut named: Option<&Key> = None;
-        for name in
-            KEY_MEMBERS.iter().filter_map(|name| signer.given(name)).filter(|name| name.as_str() != "\"\"")
+        for name in KEY_MEMBERS
+            .iter()
+            .filter_map(|name| signer.given(name))
+            .filter(|name| name.as_str() != "\"\"")
         {
             let key = name.text().and_then(|name| self.keys.named(&name));
             let key = key.filter(|key| named.is_none_or(|named| named.id == key.id));
@@ -144,23 +171,41 @@ impl<'a> Signer<'a> {
         let signer = Builder::from_object(&signer)
             .set(
                 "signer_id",
-                signer.given("signer_id").map_or_else(|| quoted(self.origin), |id| id.as_str().into()),
+                signer
+                    .given("signer_id")
+                    .map_or_else(|| quoted(self.origin), |id| id.as_str().into()),
             )
             .set_text("signer_type", REGISTRY)
             .set_text("key_id", &key.id)
             .set_text("public_key_fingerprint", key.fingerprint());
-        let event = Builder::from_object(event).set("signer", signer.finish()).set("signature", "null");
+        let event = Builder::from_object(event)
+            .set("signer", signer.finish())
+            .set("signature", "null");
         let digest = digest_of_built(&event)?;
-        let event = event.set_text("content_sha256", digest).set_text("event_id", format!("sha256:{digest}"));
-        Ok(Unsigned { key, ..self.unsigned(digest, Blank::new(event, "signature")) })
+        let event = event
+            .set_text("content_sha256", digest)
+            .set_text("event_id", format!("sha256:{digest}"));
+        Ok(Unsigned {
+            key,
+            ..self.unsigned(digest, Blank::new(event, "signature"))
+        })
     }
 
     fn bundle(&self, bundle: &Object, claims: &[Claim]) -> Result<Unsigned<'a>, UnsignedError> {
         let listed = bundle.given("public_keys").unwrap_or(Json::trusted("[]"));
-        let named = |key: &Key| claims.iter().any(|claim| claim.key_id.as_deref() == Some(key.id.as_str()));
-        let mut missing: Vec<_> =
-            self.keys.iter().filter(|key| key.id == self.active.id || named(key)).collect();
-        let entries = listed.items().ok_or_else(|| Flaw::new("public_keys is not an array"))?;
+        let named = |key: &Key| {
+            claims
+                .iter()
+                .any(|claim| claim.key_id.as_deref() == Some(key.id.as_str()))
+        };
+        let mut missing: Vec<_> = self
+            .keys
+            .iter()
+            .filter(|key| key.id == self.active.id || named(key))
+            .collect();
+        let entries = listed
+            .items()
+            .ok_or_else(|| Flaw::new("public_keys is not an array"))?;
         for entry in entries.filter_map(Json::object) {
             if let Some(key) = entry.text("key_id").and_then(|id| self.keys.by_id(&id)) {
                 super::inspect::expect(&entry, "public_key_b64", &key.public.to_string())
@@ -174,12 +219,16 @@ impl<'a> Signer<'a> {
             keys.push_str(&KeyEntry::of(key, self.publication).to_json());
         }
         let bundle = Builder::from_object(bundle).set("public_keys", keys + "]");
-        Ok(self.unsigned(digest_of_built(&bundle)?, Blank::new(bundle, "bundle_signature")))
+        Ok(self.unsigned(
+            digest_of_built(&bundle)?,
+            Blank::new(bundle, "bundle_signature"),
+        ))
     }
 }
 
 fn as_object(json: Json) -> Result<Object, Flaw> {
-    json.object().ok_or_else(|| Flaw::new("it is not a JSON object; send one object for each document"))
+    json.object()
+        .ok_or_else(|| Flaw::new("it is not a JSON object; send one object for each document"))
 }
 
 fn digest_of_built(builder: &Builder) -> Result<Digest, UnsignedError> {
@@ -195,7 +244,10 @@ fn reissued(record: &Object, digest: Digest) -> Result<Option<Time>, Flaw> {
     let receipt = required(record, "receipt")?;
     expect_if_given(&receipt, "canonical_sha256", &digest.to_string())
         .and_then(|()| {
-            receipt.given("first_computed_at").map(|_| parsed(&receipt, "first_computed_at")).transpose()
+            receipt
+                .given("first_computed_at")
+                .map(|_| parsed(&receipt, "first_computed_at"))
+                .transpose()
         })
         .map_err(|flaw| flaw.inside("receipt"))
 }

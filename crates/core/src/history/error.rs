@@ -31,7 +31,9 @@ pub enum Breach {
     Backwards,
     #[error("has a bad signature by {0}: it was edited after it was signed")]
     BadSignature(Fingerprint),
-    #[error("is signed by {0} over its bare hash, as the Sign call would sign; that authorises nothing")]
+    #[error(
+        "is signed by {0} over its bare hash, as the Sign call would sign; that authorises nothing"
+    )]
     BareDigest(Fingerprint),
     #[error("lacks the signature of {0}")]
     Unsigned(Fingerprint),

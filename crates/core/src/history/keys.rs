@@ -59,12 +59,17 @@ impl Key {
 
     /// Whether `time` is in `[activates_at, rotates_at)`.
     pub fn covers(&self, time: Time) -> bool {
-        self.activates_at.is_none_or(|start| start <= time) && self.rotates_at.is_none_or(|end| time < end)
+        self.activates_at.is_none_or(|start| start <= time)
+            && self.rotates_at.is_none_or(|end| time < end)
     }
 
     /// The part of its run in which a signature still counts.
     pub fn honoured(&self) -> Range<u64> {
-        self.run.start..self.cutoff.as_ref().map_or(self.run.end, |cutoff| self.run.end.min(cutoff.log.size))
+        self.run.start
+            ..self
+                .cutoff
+                .as_ref()
+                .map_or(self.run.end, |cutoff| self.run.end.min(cutoff.log.size))
     }
 
     pub fn became_active(&self) -> bool {
@@ -92,7 +97,8 @@ impl KeyRing {
 
     /// By its id, or by its fingerprint in any form.
     pub fn named(&self, name: &str) -> Option<&Key> {
-        self.by_id(name).or_else(|| self.by_fingerprint(name.parse().ok()?))
+        self.by_id(name)
+            .or_else(|| self.by_fingerprint(name.parse().ok()?))
     }
 
     pub fn with_status(&self, status: Status) -> Option<&Key> {
@@ -101,7 +107,10 @@ impl KeyRing {
 
     /// An id that no key has had.
     pub fn next_id(&self, first_use: Time) -> KeyId {
-        KeyId::following(&self.iter().map(|key| &key.id).collect::<Vec<_>>(), first_use)
+        KeyId::following(
+            &self.iter().map(|key| &key.id).collect::<Vec<_>>(),
+            first_use,
+        )
     }
 }
 

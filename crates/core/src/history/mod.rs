@@ -8,7 +8,8 @@ mod statement;
 pub use error::{Breach, HistoryError, Replacement};
 pub use keys::{Key, KeyRing, Status};
 pub use statement::{
-    Action, Cutoff, Endorsement, NewKey, Origin, RecoveryKeys, SignedStatement, Statement, check_reason,
+    Action, Cutoff, Endorsement, NewKey, Origin, RecoveryKeys, SignedStatement, Statement,
+    check_reason,
 };
 
 use crate::{digest::Digest, log::Head, public_key::PublicKey, time::Time};
@@ -24,10 +25,18 @@ pub struct History {
 }
 
 impl History {
-    pub fn verify(statements: impl IntoIterator<Item = SignedStatement>) -> Result<Self, HistoryError> {
+    pub fn verify(
+        statements: impl IntoIterator<Item = SignedStatement>,
+    ) -> Result<Self, HistoryError> {
         let mut statements = statements.into_iter();
-        let first = statements.next().ok_or(HistoryError { position: 0, breach: Breach::NoCreate })?;
-        let mut history = Self::start(first).map_err(|breach| HistoryError { position: 0, breach })?;
+        let first = statements.next().ok_or(HistoryError {
+            position: 0,
+            breach: Breach::NoCreate,
+        })?;
+        let mut history = Self::start(first).map_err(|breach| HistoryError {
+            position: 0,
+            breach,
+        })?;
         statements.try_for_each(|statement| history.push(statement))?;
         Ok(history)
     }
@@ -35,7 +44,8 @@ impl History {
     /// Adds a statement, or changes nothing.
     pub fn push(&mut self, signed: SignedStatement) -> Result<(), HistoryError> {
         let position = self.next_sequence();
-        self.extend(signed).map_err(|breach| HistoryError { position, breach })
+        self.extend(signed)
+            .map_err(|breach| HistoryError { position, breach })
     }
 
     /// The unsigned statement that would come next.
@@ -78,7 +88,9 @@ impl History {
     }
 
     pub fn active(&self) -> &Key {
-        self.keys.with_status(Status::Active).expect("every action leaves one key active")
+        self.keys
+            .with_status(Status::Active)
+            .expect("every action leaves one key active")
     }
 
     /// The key of the pending rollover.
@@ -104,22 +116,33 @@ impl History {
     }
 
     pub fn recoveries(&self) -> u64 {
-        self.statements.iter().filter(|signed| signed.statement.action.is_recover()).count() as u64
+        self.statements
+            .iter()
+            .filter(|signed| signed.statement.action.is_recover())
+            .count() as u64
     }
 
     /// Whether a reader who has saved this history may replace it with `offered`.
     pub fn may_become(&self, offered: &Self) -> Result<(), Replacement> {
         let pairs = self.statements.iter().zip(&offered.statements);
-        let shared = pairs.take_while(|(saved, new)| saved.statement == new.statement).count();
+        let shared = pairs
+            .take_while(|(saved, new)| saved.statement == new.statement)
+            .count();
         // The first `recover` after the fork was verified against the recovery keys in force at it.
-        let recovers =
-            |history: &Self| history.statements[shared..].iter().any(|s| s.statement.action.is_recover());
+        let recovers = |history: &Self| {
+            history.statements[shared..]
+                .iter()
+                .any(|s| s.statement.action.is_recover())
+        };
         if shared == self.statements.len() || (shared > 0 && recovers(offered) && !recovers(self)) {
             Ok(())
         } else if shared == 0 {
             Err(Replacement::Unrelated)
         } else if shared == offered.statements.len() {
-            Err(Replacement::Older { saved: self.statements.len(), offered: shared })
+            Err(Replacement::Older {
+                saved: self.statements.len(),
+                offered: shared,
+            })
         } else {
             Err(Replacement::Fork { at: shared })
         }

@@ -1,8 +1,8 @@
 //! When a statement is valid, and what it changes. The daemon and every verifier share these rules.
 
 use super::{
-    Action, Breach, Cutoff, History, Key, KeyRing, NewKey, RecoveryKeys, SignedStatement, Statement, Status,
-    check_reason,
+    Action, Breach, Cutoff, History, Key, KeyRing, NewKey, RecoveryKeys, SignedStatement,
+    Statement, Status, check_reason,
 };
 use crate::{log::Head, public_key::PublicKey, time::Time};
 
@@ -10,7 +10,13 @@ impl History {
     pub(super) fn start(signed: SignedStatement) -> Result<Self, Breach> {
         let statement = &signed.statement;
         check_sequence(statement, 0)?;
-        let Action::Create { key, imported, log_key_b64, recovery } = &statement.action else {
+        let Action::Create {
+            key,
+            imported,
+            log_key_b64,
+            recovery,
+        } = &statement.action
+        else {
             return Err(Breach::NoCreate);
         };
         check_signatures(&signed, &[key.public_key_b64], None)?;
@@ -18,12 +24,19 @@ impl History {
             statement.previous.is_none() && statement.log == Head::empty(),
             "nothing comes before `create`",
         )?;
-        let mut history =
-            Self { statements: Vec::new(), keys: KeyRing::default(), log_keys: Vec::new(), recovery: None };
+        let mut history = Self {
+            statements: Vec::new(),
+            keys: KeyRing::default(),
+            log_keys: Vec::new(),
+            recovery: None,
+        };
         history.check_fresh(key, Some(*log_key_b64), recovery.as_ref())?;
 
         let start = (!imported).then_some(statement.time);
-        history.keys.0.push(Key { imported: *imported, ..Key::scheduled(key, start) });
+        history.keys.0.push(Key {
+            imported: *imported,
+            ..Key::scheduled(key, start)
+        });
         history.hand_over(statement);
         history.log_keys.push(*log_key_b64);
         history.recovery = recovery.clone();
@@ -39,12 +52,20 @@ impl History {
             Action::Create { .. } => return Err(Breach::Rule("`create` comes only once")),
             Action::Schedule { key, .. } => (vec![active, key.public_key_b64], None),
             Action::Cancel { .. } | Action::Revoke { .. } => (vec![active], None),
-            Action::Activate { .. } => {
-                (vec![self.next().ok_or(Breach::Rule("no rollover is pending"))?.public], None)
-            }
+            Action::Activate { .. } => (
+                vec![
+                    self.next()
+                        .ok_or(Breach::Rule("no rollover is pending"))?
+                        .public,
+                ],
+                None,
+            ),
             Action::Recover { key, .. } => (
                 vec![key.public_key_b64],
-                Some(self.recovery().ok_or(Breach::Rule("there are no recovery keys"))?),
+                Some(
+                    self.recovery()
+                        .ok_or(Breach::Rule("there are no recovery keys"))?,
+                ),
             ),
         };
         check_signatures(&signed, &signers, quorum)?;
@@ -70,7 +91,10 @@ impl History {
             Action::Create { .. } => Err(Breach::Rule("`create` comes only once")),
             Action::Schedule { key, rotates_at } => {
                 rule(self.next().is_none(), "a rollover is already pending")?;
-                rule(*rotates_at > statement.time, "rotates_at must be later than the statement")?;
+                rule(
+                    *rotates_at > statement.time,
+                    "rotates_at must be later than the statement",
+                )?;
                 self.check_fresh(key, None, None)
             }
             Action::Cancel { key_id } | Action::Activate { key_id } => {
@@ -88,10 +112,21 @@ impl History {
                 if key.status == Status::Active {
                     return Err(Breach::WrongKey(key.id.clone(), "a retired key"));
                 }
-                let tighter = key.cutoff.as_ref().is_none_or(|old| cutoff.log.size < old.log.size);
-                rule(tighter, "a second revocation must move the cut-off back; only `recover` can loosen it")
+                let tighter = key
+                    .cutoff
+                    .as_ref()
+                    .is_none_or(|old| cutoff.log.size < old.log.size);
+                rule(
+                    tighter,
+                    "a second revocation must move the cut-off back; only `recover` can loosen it",
+                )
             }
-            Action::Recover { key, cutoffs, log_key_b64, recovery } => {
+            Action::Recover {
+                key,
+                cutoffs,
+                log_key_b64,
+                recovery,
+            } => {
                 rule(
                     statement.time > self.last().time,
                     "`recover` must be later than the statement before it",
@@ -99,7 +134,9 @@ impl History {
                 for (position, cutoff) in cutoffs.iter().enumerate() {
                     self.check_cutoff(cutoff, statement)?;
                     rule(
-                        cutoffs[..position].iter().all(|other| other.key_id != cutoff.key_id),
+                        cutoffs[..position]
+                            .iter()
+                            .all(|other| other.key_id != cutoff.key_id),
                         "a key has two cut-offs",
                     )?;
                 }
@@ -112,7 +149,10 @@ impl History {
         check_reason(&cutoff.reason).map_err(Breach::Rule)?;
         let within = cutoff.log.size < statement.log.size || cutoff.log == statement.log;
         rule(within, "a cut-off must be within the log")?;
-        let key = self.keys.by_id(cutoff.key_id.as_str()).filter(|key| key.became_active());
+        let key = self
+            .keys
+            .by_id(cutoff.key_id.as_str())
+            .filter(|key| key.became_active());
         key.ok_or_else(|| Breach::WrongKey(cutoff.key_id.clone(), "a key that was ever active"))
     }
 
@@ -123,14 +163,25 @@ impl History {
         log_key: Option<PublicKey>,
         recovery: Option<&RecoveryKeys>,
     ) -> Result<(), Breach> {
-        if let Some(RecoveryKeys { threshold, keys_b64 }) = recovery {
+        if let Some(RecoveryKeys {
+            threshold,
+            keys_b64,
+        }) = recovery
+        {
             let sound = (1..=keys_b64.len()).contains(threshold) && keys_b64.len() <= 16;
-            rule(sound, "there are 1 to 16 recovery keys, and the threshold is from 1 to their number")?;
+            rule(
+                sound,
+                "there are 1 to 16 recovery keys, and the threshold is from 1 to their number",
+            )?;
         }
         let mut new = vec![key.public_key_b64];
         new.extend(log_key);
-        let is_recovery_key = |public| self.recovery().is_some_and(|old| old.keys_b64.contains(public));
-        let mut reused = self.keys.by_id(key.key_id.as_str()).is_some() || new.iter().any(is_recovery_key);
+        let is_recovery_key = |public| {
+            self.recovery()
+                .is_some_and(|old| old.keys_b64.contains(public))
+        };
+        let mut reused =
+            self.keys.by_id(key.key_id.as_str()).is_some() || new.iter().any(is_recovery_key);
         new.extend(recovery.iter().flat_map(|recovery| &recovery.keys_b64));
         for (position, public) in new.iter().enumerate() {
             reused |= new[..position].contains(public)
@@ -146,7 +197,12 @@ impl History {
             Action::Schedule { key, rotates_at } => self.schedule(key, *rotates_at),
             Action::Cancel { .. } => self.cancel(),
             Action::Activate { .. } => self.hand_over(statement),
-            Action::Recover { key, log_key_b64, recovery, .. } => {
+            Action::Recover {
+                key,
+                log_key_b64,
+                recovery,
+                ..
+            } => {
                 self.cancel();
                 self.schedule(key, statement.time);
                 self.hand_over(statement);
@@ -162,30 +218,45 @@ impl History {
     }
 
     fn change(&mut self, status: Status, change: impl FnOnce(&mut Key)) {
-        self.keys.0.iter_mut().rfind(|key| key.status == status).map(change);
+        self.keys
+            .0
+            .iter_mut()
+            .rfind(|key| key.status == status)
+            .map(change);
     }
 
     fn schedule(&mut self, key: &NewKey, rotates_at: Time) {
-        self.change(Status::Active, |active| active.rotates_at = Some(rotates_at));
+        self.change(Status::Active, |active| {
+            active.rotates_at = Some(rotates_at)
+        });
         self.keys.0.push(Key::scheduled(key, Some(rotates_at)));
     }
 
     fn cancel(&mut self) {
         self.change(Status::Active, |active| active.rotates_at = None);
-        self.change(Status::Next, |next| (next.status, next.activates_at) = (Status::Cancelled, None));
+        self.change(Status::Next, |next| {
+            (next.status, next.activates_at) = (Status::Cancelled, None)
+        });
     }
 
     fn hand_over(&mut self, statement: &Statement) {
         let index = statement.log.size;
-        self.change(Status::Active, |old| (old.status, old.run.end) = (Status::Retired, index));
+        self.change(Status::Active, |old| {
+            (old.status, old.run.end) = (Status::Retired, index)
+        });
         self.change(Status::Next, |new| {
-            (new.status, new.took_over_at, new.run) = (Status::Active, Some(statement.time), index..u64::MAX);
+            (new.status, new.took_over_at, new.run) =
+                (Status::Active, Some(statement.time), index..u64::MAX);
         });
     }
 }
 
 fn rule(holds: bool, text: &'static str) -> Result<(), Breach> {
-    if holds { Ok(()) } else { Err(Breach::Rule(text)) }
+    if holds {
+        Ok(())
+    } else {
+        Err(Breach::Rule(text))
+    }
 }
 
 fn check_sequence(statement: &Statement, position: u64) -> Result<(), Breach> {
@@ -209,8 +280,10 @@ fn check_signatures(
     let mut seen = Vec::new();
     for endorsement in &signed.signatures {
         let (fingerprint, signature) = (endorsement.fingerprint, &endorsement.signature_b64);
-        let key =
-            signers.iter().chain(voters).find(|key| key.fingerprint() == fingerprint && !seen.contains(key));
+        let key = signers
+            .iter()
+            .chain(voters)
+            .find(|key| key.fingerprint() == fingerprint && !seen.contains(key));
         let key = key.ok_or(Breach::StraySignature(fingerprint))?;
         if !key.verifies(&bytes, signature) {
             let bare = key.verifies(&signed.statement.hash().0, signature);
@@ -225,7 +298,13 @@ fn check_signatures(
     if let Some(absent) = signers.iter().find(|key| !seen.contains(key)) {
         return Err(Breach::Unsigned(absent.fingerprint()));
     }
-    let (signed, needed) =
-        (voters.iter().filter(|key| seen.contains(key)).count(), quorum.map_or(0, |q| q.threshold));
-    if signed < needed { Err(Breach::Threshold { signed, needed }) } else { Ok(()) }
+    let (signed, needed) = (
+        voters.iter().filter(|key| seen.contains(key)).count(),
+        quorum.map_or(0, |q| q.threshold),
+    );
+    if signed < needed {
+        Err(Breach::Threshold { signed, needed })
+    } else {
+        Ok(())
+    }
 }

@@ -101,7 +101,11 @@ impl Statement {
 
     /// Never 32 bytes long, so no caller of Sign can have it signed.
     pub fn signed_bytes(&self) -> Vec<u8> {
-        [b"pith-signer/statement/v1\n", Canonical::of(self).as_str().as_bytes()].concat()
+        [
+            b"pith-signer/statement/v1\n",
+            Canonical::of(self).as_str().as_bytes(),
+        ]
+        .concat()
     }
 
     pub fn hash(&self) -> Digest {
@@ -112,9 +116,14 @@ impl Statement {
 impl SignedStatement {
     /// Reads canonical text. The signatures are not verified.
     pub fn read(json: Json) -> Result<Self, Breach> {
-        let version = json
-            .object()
-            .and_then(|signed| signed.object("statement")?.get("version")?.as_str().parse().ok());
+        let version = json.object().and_then(|signed| {
+            signed
+                .object("statement")?
+                .get("version")?
+                .as_str()
+                .parse()
+                .ok()
+        });
         match version {
             Some(Statement::VERSION) | None => read_exactly(json),
             Some(version) => Err(Breach::Version(version)),
@@ -122,15 +131,28 @@ impl SignedStatement {
     }
 
     pub fn parse(text: &str) -> Result<Self, Breach> {
-        Self::read(Canonical::parse(text).map_err(|error| Breach::Unreadable(error.to_string()))?.root())
+        Self::read(
+            Canonical::parse(text)
+                .map_err(|error| Breach::Unreadable(error.to_string()))?
+                .root(),
+        )
     }
 
     /// Its log entry, which holds the signature of the key that is `active` after it.
     pub fn entry(&self, active: Fingerprint) -> Option<Entry> {
-        let signature =
-            self.signatures.iter().find(|signature| signature.fingerprint == active)?.signature_b64;
+        let signature = self
+            .signatures
+            .iter()
+            .find(|signature| signature.fingerprint == active)?
+            .signature_b64;
         let (time, digest) = (self.statement.time, self.statement.hash());
-        Some(Entry { kind: EntryKind::Statement, time, key: active, digest, signature })
+        Some(Entry {
+            kind: EntryKind::Statement,
+            time,
+            key: active,
+            digest,
+            signature,
+        })
     }
 }
 
@@ -138,7 +160,11 @@ impl SignedStatement {
 fn read_exactly<T: Serialize + DeserializeOwned>(json: Json) -> Result<T, Breach> {
     let value = serde_json::from_str(json.as_str())
         .map_err(|error| Breach::Unreadable(excerpt(&error.to_string())))?;
-    if Canonical::of(&value).root() == json { Ok(value) } else { Err(Breach::Spelling) }
+    if Canonical::of(&value).root() == json {
+        Ok(value)
+    } else {
+        Err(Breach::Spelling)
+    }
 }
 
 impl Action {
@@ -167,7 +193,11 @@ impl Action {
 }
 
 pub fn check_reason(reason: &str) -> Result<(), &'static str> {
-    if (1..=500).contains(&reason.chars().count()) { Ok(()) } else { Err("a reason is 1 to 500 characters") }
+    if (1..=500).contains(&reason.chars().count()) {
+        Ok(())
+    } else {
+        Err("a reason is 1 to 500 characters")
+    }
 }
 
 impl Origin {
@@ -180,8 +210,11 @@ impl FromStr for Origin {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.:/~".contains(&byte));
-        if plain && (1..=200).contains(&text.len()) && !text.contains("://") && !text.ends_with('/') {
+        let plain = text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-_.:/~".contains(&byte));
+        if plain && (1..=200).contains(&text.len()) && !text.contains("://") && !text.ends_with('/')
+        {
             Ok(Self(text.into()))
         } else {
             Err("an origin is a URL with no scheme and no final slash, such as registry.example")

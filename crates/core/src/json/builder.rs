@@ -10,7 +10,13 @@ pub struct Builder<'a>(Vec<(&'a str, Cow<'a, str>)>);
 
 impl<'a> Builder<'a> {
     pub fn from_object(object: &Object<'a>) -> Self {
-        Self(object.members().iter().map(|&(name, value)| (name, value.as_str().into())).collect())
+        Self(
+            object
+                .members()
+                .iter()
+                .map(|&(name, value)| (name, value.as_str().into()))
+                .collect(),
+        )
     }
 
     /// `name` needs no escapes, and `json` is valid JSON text.
@@ -32,7 +38,11 @@ impl<'a> Builder<'a> {
 
     /// The text, and the offset at which the value of the member `name` starts.
     pub fn finish_around(&self, wanted: &str) -> (String, usize) {
-        let length: usize = self.0.iter().map(|(name, value)| name.len() + value.len() + 4).sum();
+        let length: usize = self
+            .0
+            .iter()
+            .map(|(name, value)| name.len() + value.len() + 4)
+            .sum();
         let (mut out, mut offset) = (String::with_capacity(length + 2), 0);
         out.push('{');
         for (position, (name, value)) in self.0.iter().enumerate() {

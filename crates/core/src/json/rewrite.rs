@@ -8,13 +8,22 @@ use crate::text::excerpt;
 pub(super) fn rewrite(text: &str, sort: bool, max_depth: usize) -> Result<String, JsonError> {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     let out = String::with_capacity(text.len());
-    let mut parser =
-        Parser { text, at: 0, out, members: Vec::new(), scratch: String::new(), sort, max_depth };
+    let mut parser = Parser {
+        text,
+        at: 0,
+        out,
+        members: Vec::new(),
+        scratch: String::new(),
+        sort,
+        max_depth,
+    };
     match parser.document() {
         Ok(()) => Ok(parser.out),
-        Err(Problem::Expected(_)) if parser.at >= text.len() => {
-            Err(JsonError::at(text, text.trim_end().len(), Problem::Truncated))
-        }
+        Err(Problem::Expected(_)) if parser.at >= text.len() => Err(JsonError::at(
+            text,
+            text.trim_end().len(),
+            Problem::Truncated,
+        )),
         Err(problem) => Err(JsonError::at(text, parser.at, problem)),
     }
 }
@@ -56,7 +65,8 @@ impl Member {
 impl Parser<'_> {
     fn document(&mut self) -> Result<(), Problem> {
         self.value(0)?;
-        self.next_token().map_or(Ok(()), |_| Err(Problem::TrailingText))
+        self.next_token()
+            .map_or(Ok(()), |_| Err(Problem::TrailingText))
     }
 
     fn peek(&self) -> Option<u8> {
@@ -93,13 +103,18 @@ impl Parser<'_> {
 
     fn word(&mut self) -> Result<(), Problem> {
         let rest = &self.text[self.at..];
-        match ["true", "false", "null"].into_iter().find(|word| rest.starts_with(word)) {
+        match ["true", "false", "null"]
+            .into_iter()
+            .find(|word| rest.starts_with(word))
+        {
             Some(word) => {
                 self.at += word.len();
                 self.out.push_str(word);
                 Ok(())
             }
-            None if rest.starts_with("NaN") || rest.starts_with("Infinity") => Err(Problem::NotFinite),
+            None if rest.starts_with("NaN") || rest.starts_with("Infinity") => {
+                Err(Problem::NotFinite)
+            }
             None => Err(Problem::Expected("a JSON value")),
         }
     }
@@ -107,7 +122,11 @@ impl Parser<'_> {
     /// After an item: whether another follows.
     fn more(&mut self, close: u8, expected: &'static str) -> Result<bool, Problem> {
         if self.take(b',') {
-            if self.next_token() == Some(close) { Err(Problem::TrailingComma) } else { Ok(true) }
+            if self.next_token() == Some(close) {
+                Err(Problem::TrailingComma)
+            } else {
+                Ok(true)
+            }
         } else if self.take(close) {
             Ok(false)
         } else {
@@ -142,7 +161,13 @@ impl Parser<'_> {
             }
             self.value(depth)?;
             if self.sort {
-                let member = Member { start, name_end, end: self.out.len(), source, escaped };
+                let member = Member {
+                    start,
+                    name_end,
+                    end: self.out.len(),
+                    source,
+                    escaped,
+                };
                 in_order = in_order
                     && self.members[first..]
                         .last()
@@ -161,7 +186,10 @@ impl Parser<'_> {
     fn reorder(&mut self, first: usize, body: usize) -> Result<(), Problem> {
         let (members, out) = (&mut self.members[first..], &mut self.out);
         members.sort_unstable_by(|a, b| a.compare(b, out));
-        if let Some([a, b]) = members.windows(2).find(|pair| pair[0].name(out) == pair[1].name(out)) {
+        if let Some([a, b]) = members
+            .windows(2)
+            .find(|pair| pair[0].name(out) == pair[1].name(out))
+        {
             self.at = a.source.max(b.source);
             return Err(Problem::Duplicate(format!("\"{}\"", excerpt(a.name(out)))));
         }
@@ -203,7 +231,10 @@ impl Parser<'_> {
     }
 
     fn digits(&mut self) -> Result<usize, Problem> {
-        let count = self.text.as_bytes()[self.at..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let count = self.text.as_bytes()[self.at..]
+            .iter()
+            .take_while(|byte| byte.is_ascii_digit())
+            .count();
         self.at += count;
         match count {
             0 if self.text[self.at..].starts_with("Infinity") => Err(Problem::NotFinite),
@@ -238,7 +269,8 @@ impl Parser<'_> {
         } else if fraction + exponent > 0 {
             number::write_double(literal, exponent > 0, &mut self.out)
         } else {
-            self.out.push_str(if literal == "-0" { "0" } else { literal });
+            self.out
+                .push_str(if literal == "-0" { "0" } else { literal });
             Ok(())
         }
         .inspect_err(|_| self.at = start)
@@ -250,20 +282,31 @@ fn plain_run(bytes: &[u8]) -> usize {
     const ONES: u64 = u64::MAX / 255;
     let below = |word: u64, limit: u64| word.wrapping_sub(ONES * limit) & !word & (ONES * 0x80);
     let (words, tail) = bytes.as_chunks::<8>();
-    for (count, word) in words.iter().map(|word| u64::from_le_bytes(*word)).enumerate() {
-        let special = below(word, 0x20) | below(word ^ (ONES * 0x22), 1) | below(word ^ (ONES * 0x5c), 1);
+    for (count, word) in words
+        .iter()
+        .map(|word| u64::from_le_bytes(*word))
+        .enumerate()
+    {
+        let special =
+            below(word, 0x20) | below(word ^ (ONES * 0x22), 1) | below(word ^ (ONES * 0x5c), 1);
         if special != 0 {
             return count * 8 + special.trailing_zeros() as usize / 8;
         }
     }
-    words.len() * 8 + tail.iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count()
+    words.len() * 8
+        + tail
+            .iter()
+            .take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20))
+            .count()
 }
 
 /// The character that the escape at the start of `bytes` stands for, and the escape's length.
 pub(super) fn escape(bytes: &[u8]) -> Result<(char, usize), Problem> {
     let unit = |at: usize| {
         let digits = bytes.get(at..at + 6)?.strip_prefix(b"\\u")?;
-        digits.iter().try_fold(0, |unit, &digit| Some(unit << 4 | char::from(digit).to_digit(16)? as u16))
+        digits.iter().try_fold(0, |unit, &digit| {
+            Some(unit << 4 | char::from(digit).to_digit(16)? as u16)
+        })
     };
     let simple = match bytes.get(1).ok_or(Problem::Truncated)? {
         &byte @ (b'"' | b'\\' | b'/') => byte.into(),
@@ -274,7 +317,10 @@ pub(super) fn escape(bytes: &[u8]) -> Result<(char, usize), Problem> {
         b't' => '\t',
         _ => {
             let units = std::iter::once(unit(0).ok_or(Problem::Escape)?).chain(unit(6));
-            let c = char::decode_utf16(units).next().and_then(Result::ok).ok_or(Problem::Surrogate)?;
+            let c = char::decode_utf16(units)
+                .next()
+                .and_then(Result::ok)
+                .ok_or(Problem::Surrogate)?;
             return Ok((c, 6 * c.len_utf16()));
         }
     };

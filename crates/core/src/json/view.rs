@@ -35,7 +35,11 @@ impl<'a> Json<'a> {
     /// The content of a string.
     pub fn text(self) -> Option<Cow<'a, str>> {
         let inner = self.0.strip_prefix('"')?.strip_suffix('"')?;
-        Some(if inner.contains('\\') { unescape(inner).collect() } else { inner.into() })
+        Some(if inner.contains('\\') {
+            unescape(inner).collect()
+        } else {
+            inner.into()
+        })
     }
 
     /// The items of an array.
@@ -49,14 +53,18 @@ impl<'a> Json<'a> {
         while let (Some(Json(name)), Some(value)) = (children.next(), children.next()) {
             members.push((&name[1..name.len() - 1], value));
         }
-        Some(Object { json: self, members })
+        Some(Object {
+            json: self,
+            members,
+        })
     }
 
     /// A container's items, or its names and values in turn.
     fn children(self) -> impl Iterator<Item = Json<'a>> {
         let mut rest = &self.0[1..self.0.len() - 1];
         iter::from_fn(move || {
-            let (child, after) = (!rest.is_empty()).then(|| rest.split_at(value_length(rest.as_bytes())))?;
+            let (child, after) =
+                (!rest.is_empty()).then(|| rest.split_at(value_length(rest.as_bytes())))?;
             rest = after.get(1..).unwrap_or_default();
             Some(Json(child))
         })
@@ -73,7 +81,10 @@ impl<'a> Object<'a> {
     }
 
     pub fn get(&self, name: &str) -> Option<Json<'a>> {
-        self.members.iter().find(|member| member.0 == name).map(|member| member.1)
+        self.members
+            .iter()
+            .find(|member| member.0 == name)
+            .map(|member| member.1)
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -95,15 +106,27 @@ impl<'a> Object<'a> {
 
     /// The objects in the array `name`.
     pub fn objects(&self, name: &str) -> impl Iterator<Item = Object<'a>> + use<'a> {
-        self.get(name).and_then(Json::items).into_iter().flatten().filter_map(Json::object)
+        self.get(name)
+            .and_then(Json::items)
+            .into_iter()
+            .flatten()
+            .filter_map(Json::object)
     }
 
     pub fn digest_without(&self, left_out: &[&str]) -> Digest {
         let mut hasher = Hasher::default();
         hasher.update("{");
-        let kept = self.members.iter().filter(|(name, _)| !left_out.contains(name));
+        let kept = self
+            .members
+            .iter()
+            .filter(|(name, _)| !left_out.contains(name));
         for (position, (name, value)) in kept.enumerate() {
-            for part in [if position == 0 { "\"" } else { ",\"" }, name, "\":", value.0] {
+            for part in [
+                if position == 0 { "\"" } else { ",\"" },
+                name,
+                "\":",
+                value.0,
+            ] {
                 hasher.update(part);
             }
         }
@@ -119,7 +142,8 @@ fn value_length(bytes: &[u8]) -> usize {
         match byte {
             b'"' => loop {
                 at += 1;
-                at += memchr::memchr2(b'"', b'\\', &bytes[at..]).expect("the parser closes every string");
+                at += memchr::memchr2(b'"', b'\\', &bytes[at..])
+                    .expect("the parser closes every string");
                 if bytes[at] == b'"' {
                     break;
                 }

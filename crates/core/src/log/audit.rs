@@ -27,8 +27,14 @@ pub enum Finding {
     NotTheStatement(u64, u64),
     #[error("statement {sequence} names a root at size {size} that is not the log's")]
     Root { sequence: u64, size: u64 },
-    #[error("the log is truncated: it has {size} entries, and statement {sequence} is at index {index}")]
-    Truncated { size: u64, sequence: u64, index: u64 },
+    #[error(
+        "the log is truncated: it has {size} entries, and statement {sequence} is at index {index}"
+    )]
+    Truncated {
+        size: u64,
+        sequence: u64,
+        index: u64,
+    },
     #[error("the entries do not hash to the checkpoint's root at size {0}")]
     Checkpoint(u64),
 }
@@ -42,7 +48,11 @@ pub struct Auditor<'a> {
 }
 
 fn key_at(history: &History, index: u64) -> &Key {
-    history.keys().iter().rfind(|key| key.run.contains(&index)).unwrap_or(history.active())
+    history
+        .keys()
+        .iter()
+        .rfind(|key| key.run.contains(&index))
+        .unwrap_or(history.active())
 }
 
 /// The costly part of an audit, apart so that it can run on every core. A statement's signatures
@@ -51,7 +61,9 @@ pub fn check_signature(history: &History, index: u64, entry: &Entry) -> Result<(
     let key = key_at(history, index);
     if entry.key != key.fingerprint() {
         Err(Finding::OutsideRun(index, key.id.clone()))
-    } else if entry.kind == EntryKind::Statement || key.public.verifies(&entry.digest.0, &entry.signature) {
+    } else if entry.kind == EntryKind::Statement
+        || key.public.verifies(&entry.digest.0, &entry.signature)
+    {
         Ok(())
     } else {
         Err(Finding::BadSignature(index))
@@ -63,11 +75,25 @@ impl<'a> Auditor<'a> {
     pub fn new(history: &'a History, tree: Tree, time: Time) -> Self {
         let mut marks = BTreeMap::<_, Vec<_>>::new();
         for statement in history.statements().iter().map(|signed| &signed.statement) {
-            for head in statement.action.cutoffs().iter().map(|cutoff| cutoff.log).chain([statement.log]) {
-                marks.entry(head.size).or_default().push((statement.sequence, head));
+            for head in statement
+                .action
+                .cutoffs()
+                .iter()
+                .map(|cutoff| cutoff.log)
+                .chain([statement.log])
+            {
+                marks
+                    .entry(head.size)
+                    .or_default()
+                    .push((statement.sequence, head));
             }
         }
-        Self { history, tree, time, marks }
+        Self {
+            history,
+            tree,
+            time,
+            marks,
+        }
     }
 
     /// The sizes, in the part already audited, at which a statement from `sequence` on names a root.
@@ -81,8 +107,17 @@ impl<'a> Auditor<'a> {
     }
 
     pub fn check_head(&self, head: Head) -> Result<(), Finding> {
-        match self.marks.get(&head.size).into_iter().flatten().find(|mark| mark.1 != head) {
-            Some(&(sequence, _)) => Err(Finding::Root { sequence, size: head.size }),
+        match self
+            .marks
+            .get(&head.size)
+            .into_iter()
+            .flatten()
+            .find(|mark| mark.1 != head)
+        {
+            Some(&(sequence, _)) => Err(Finding::Root {
+                sequence,
+                size: head.size,
+            }),
             None => Ok(()),
         }
     }
@@ -94,7 +129,11 @@ impl<'a> Auditor<'a> {
         let mut statement = None;
         if self.marks.contains_key(&index) {
             self.check_head(self.tree.head())?;
-            statement = self.history.statements().iter().find(|signed| signed.statement.log.size == index);
+            statement = self
+                .history
+                .statements()
+                .iter()
+                .find(|signed| signed.statement.log.size == index);
         }
         if entry.time < self.time {
             return Err(Finding::Backwards(index));
@@ -121,7 +160,8 @@ impl<'a> Auditor<'a> {
     /// Whether a rollover was due at this entry. One that was cancelled later is in no key's window.
     fn was_due(&self, index: u64, time: Time) -> bool {
         let statements = self.history.statements();
-        let before = &statements[..statements.partition_point(|signed| signed.statement.log.size < index)];
+        let before =
+            &statements[..statements.partition_point(|signed| signed.statement.log.size < index)];
         let mut actions = before.iter().rev().map(|signed| &signed.statement.action);
         let latest = actions.find(|action| !matches!(action, Action::Revoke { .. }));
         matches!(latest, Some(Action::Schedule { rotates_at, .. }) if *rotates_at <= time)
@@ -133,13 +173,21 @@ impl<'a> Auditor<'a> {
         if last.log.size < size {
             Ok(())
         } else {
-            Err(Finding::Truncated { size, sequence: last.sequence, index: last.log.size })
+            Err(Finding::Truncated {
+                size,
+                sequence: last.sequence,
+                index: last.log.size,
+            })
         }
     }
 
     /// The entries pushed so far must be exactly those under `head`.
     pub fn finish(&self, head: Head) -> Result<(), Finding> {
         self.check_size(head.size)?;
-        if self.tree.head() == head { Ok(()) } else { Err(Finding::Checkpoint(head.size)) }
+        if self.tree.head() == head {
+            Ok(())
+        } else {
+            Err(Finding::Checkpoint(head.size))
+        }
     }
 }

@@ -27,7 +27,11 @@ pub struct Checkpoint {
 /// The log's key in the form that note verifiers take.
 pub fn verifier_key(origin: &Origin, key: PublicKey) -> String {
     let typed = [&[ED25519][..], key.bytes()].concat();
-    format!("{origin}+{}+{}", HEXLOWER.encode(&note_key_id(origin, key)), BASE64.encode(&typed))
+    format!(
+        "{origin}+{}+{}",
+        HEXLOWER.encode(&note_key_id(origin, key)),
+        BASE64.encode(&typed)
+    )
 }
 
 fn note_key_id(origin: &Origin, key: PublicKey) -> [u8; 4] {
@@ -47,18 +51,28 @@ impl Checkpoint {
     ) -> Result<Self, E> {
         let body = format!("{origin}\n{}\n{}\n", head.size, BASE64.encode(&head.root.0));
         let signature = [&note_key_id(origin, key)[..], &sign(body.as_bytes())?.0].concat();
-        Ok(Self { head, body, signatures: vec![(origin.to_string(), signature)] })
+        Ok(Self {
+            head,
+            body,
+            signatures: vec![(origin.to_string(), signature)],
+        })
     }
 
     /// Signatures by other keys, such as witnesses', are ignored.
     pub fn is_signed_by(&self, origin: &Origin, key: PublicKey) -> bool {
         let id = note_key_id(origin, key);
-        let named = self.signatures.iter().filter(|(name, _)| name == origin.as_str());
-        let mut ours = named.filter_map(|(_, bytes)| bytes.strip_prefix(&id)).peekable();
+        let named = self
+            .signatures
+            .iter()
+            .filter(|(name, _)| name == origin.as_str());
+        let mut ours = named
+            .filter_map(|(_, bytes)| bytes.strip_prefix(&id))
+            .peekable();
         self.body.split('\n').next() == Some(origin.as_str())
             && ours.peek().is_some()
             && ours.all(|bytes| {
-                Signature::from_slice(bytes).is_ok_and(|found| key.verifies(self.body.as_bytes(), &found))
+                Signature::from_slice(bytes)
+                    .is_ok_and(|found| key.verifies(self.body.as_bytes(), &found))
             })
     }
 }
@@ -80,11 +94,14 @@ impl FromStr for Checkpoint {
             .iter()
             .position(|line| line.is_empty())
             .ok_or(Malformed("the checkpoint has no signature"))?;
-        let (body @ [_, size, root, ..], signatures) = (&lines[..blank], &lines[blank + 1..]) else {
+        let (body @ [_, size, root, ..], signatures) = (&lines[..blank], &lines[blank + 1..])
+        else {
             return Err(Malformed("a checkpoint has an origin, a size and a root"));
         };
         if signatures.len() > 100 || lines.iter().any(|line| line.contains(char::is_control)) {
-            return Err(Malformed("the checkpoint has control characters, or over 100 signatures"));
+            return Err(Malformed(
+                "the checkpoint has control characters, or over 100 signatures",
+            ));
         }
         let signature = |line: &&str| {
             let (name, bytes) = line.strip_prefix("— ")?.split_once(' ')?;
@@ -94,11 +111,13 @@ impl FromStr for Checkpoint {
         Ok(Self {
             head: Head {
                 size: decimal(size).ok_or(Malformed("the checkpoint's size is not a number"))?,
-                root: hash_line(root).ok_or(Malformed("the checkpoint's root is not a hash in base64"))?,
+                root: hash_line(root)
+                    .ok_or(Malformed("the checkpoint's root is not a hash in base64"))?,
             },
             body: body.join("\n") + "\n",
-            signatures: signatures
-                .ok_or(Malformed("a signature line is not an em dash, a name and base64"))?,
+            signatures: signatures.ok_or(Malformed(
+                "a signature line is not an em dash, a name and base64",
+            ))?,
         })
     }
 }
@@ -106,6 +125,8 @@ impl FromStr for Checkpoint {
 impl fmt::Display for Checkpoint {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.body)?;
-        self.signatures.iter().try_for_each(|(name, bytes)| writeln!(f, "— {name} {}", BASE64.encode(bytes)))
+        self.signatures
+            .iter()
+            .try_for_each(|(name, bytes)| writeln!(f, "— {name} {}", BASE64.encode(bytes)))
     }
 }

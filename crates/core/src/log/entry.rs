@@ -48,13 +48,16 @@ impl Entry {
         fn field<const N: usize>(bytes: &[u8; Entry::LENGTH], at: usize) -> [u8; N] {
             std::array::from_fn(|offset| bytes[at + offset])
         }
-        let bytes: &[u8; Self::LENGTH] = bytes.try_into().map_err(|_| Malformed("an entry is 122 bytes"))?;
+        let bytes: &[u8; Self::LENGTH] = bytes
+            .try_into()
+            .map_err(|_| Malformed("an entry is 122 bytes"))?;
         if bytes[0] != Self::VERSION {
             return Err(Malformed("the entry's version is unknown"));
         }
         use EntryKind::*;
-        let kind =
-            [Receipt, Event, Bundle, Statement, Adopted].into_iter().find(|kind| *kind as u8 == bytes[1]);
+        let kind = [Receipt, Event, Bundle, Statement, Adopted]
+            .into_iter()
+            .find(|kind| *kind as u8 == bytes[1]);
         let time = Time::from_micros(i64::from_be_bytes(field(bytes, 2)));
         Ok(Self {
             kind: kind.ok_or(Malformed("the entry's kind is unknown"))?,

@@ -21,5 +21,7 @@ pub struct Malformed(pub &'static str);
 
 /// A decimal with no sign and no leading zero, as every C2SP format writes them.
 fn decimal(text: &str) -> Option<u64> {
-    text.parse().ok().filter(|number: &u64| number.to_string() == text && *number < 1 << 62)
+    text.parse()
+        .ok()
+        .filter(|number: &u64| number.to_string() == text && *number < 1 << 62)
 }

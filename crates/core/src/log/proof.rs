@@ -36,22 +36,34 @@ impl Head {
                 whole = node_hash(whole, hash);
             }
         }
-        (index < self.size && spans.len() == path.len() && whole == self.root)
-            .then(|| Head { size: index + 1, root: prefix })
+        (index < self.size && spans.len() == path.len() && whole == self.root).then(|| Head {
+            size: index + 1,
+            root: prefix,
+        })
     }
 }
 
 impl Proof {
     pub fn leads_to_its_root(&self) -> bool {
-        self.checkpoint.head.prefix_through(self.index, self.entry.leaf_hash(), &self.path).is_some()
+        self.checkpoint
+            .head
+            .prefix_through(self.index, self.entry.leaf_hash(), &self.path)
+            .is_some()
     }
 
     /// Reads a file of one or more proofs, one after another.
     pub fn parse_all(text: &str) -> Result<Vec<Self>, Malformed> {
-        let mut starts: Vec<_> = text.match_indices(HEADER).map(|(at, _)| at).skip(1).collect();
+        let mut starts: Vec<_> = text
+            .match_indices(HEADER)
+            .map(|(at, _)| at)
+            .skip(1)
+            .collect();
         starts.insert(0, 0);
         starts.push(text.len());
-        starts.windows(2).map(|span| text[span[0]..span[1]].parse()).collect()
+        starts
+            .windows(2)
+            .map(|span| text[span[0]..span[1]].parse())
+            .collect()
     }
 }
 
@@ -61,19 +73,30 @@ impl FromStr for Proof {
     fn from_str(text: &str) -> Result<Self, Malformed> {
         let lines = tidy_lines(text);
         let [HEADER, extra, index, rest @ ..] = &lines[..] else {
-            return Err(Malformed("a proof starts with the line c2sp.org/tlog-proof@v1"));
+            return Err(Malformed(
+                "a proof starts with the line c2sp.org/tlog-proof@v1",
+            ));
         };
         let extra = extra.strip_prefix("extra ").and_then(decode_base64);
         let index = index.strip_prefix("index ").and_then(decimal);
-        let blank =
-            rest.iter().position(|line| line.is_empty()).ok_or(Malformed("the proof has no checkpoint"))?;
-        let path = rest[..blank].iter().map(|line| hash_line(line)).collect::<Option<_>>();
+        let blank = rest
+            .iter()
+            .position(|line| line.is_empty())
+            .ok_or(Malformed("the proof has no checkpoint"))?;
+        let path = rest[..blank]
+            .iter()
+            .map(|line| hash_line(line))
+            .collect::<Option<_>>();
         Ok(Self {
-            entry: Entry::decode(
-                &extra.ok_or(Malformed("the proof's second line is not `extra` and its entry"))?,
-            )?,
-            index: index.ok_or(Malformed("the proof's third line is not `index` and a number"))?,
-            path: path.ok_or(Malformed("a line of the proof's path is not a hash in base64"))?,
+            entry: Entry::decode(&extra.ok_or(Malformed(
+                "the proof's second line is not `extra` and its entry",
+            ))?)?,
+            index: index.ok_or(Malformed(
+                "the proof's third line is not `index` and a number",
+            ))?,
+            path: path.ok_or(Malformed(
+                "a line of the proof's path is not a hash in base64",
+            ))?,
             checkpoint: rest[blank..].join("\n").parse()?,
         })
     }
@@ -81,8 +104,15 @@ impl FromStr for Proof {
 
 impl fmt::Display for Proof {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{HEADER}\nextra {}\nindex {}", BASE64.encode(&self.entry.encode()), self.index)?;
-        self.path.iter().try_for_each(|hash| writeln!(f, "{}", BASE64.encode(&hash.0)))?;
+        writeln!(
+            f,
+            "{HEADER}\nextra {}\nindex {}",
+            BASE64.encode(&self.entry.encode()),
+            self.index
+        )?;
+        self.path
+            .iter()
+            .try_for_each(|hash| writeln!(f, "{}", BASE64.encode(&hash.0)))?;
         write!(f, "\n{}", self.checkpoint)
     }
 }

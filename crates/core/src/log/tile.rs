@@ -27,7 +27,8 @@ impl TileKind {
 
     /// The tile that holds `position`, which a log of `size` has at this level.
     pub fn holding(self, position: u64, size: u64) -> Tile {
-        self.tile(position / TILE_WIDTH, size).expect("the position is within the log")
+        self.tile(position / TILE_WIDTH, size)
+            .expect("the position is within the log")
     }
 
     pub fn level(self) -> u8 {
@@ -44,8 +45,15 @@ impl TileKind {
 
     /// The tile with this index, as wide as it is in a log of `size`.
     pub fn tile(self, index: u64, size: u64) -> Option<Tile> {
-        let width = self.count(size).saturating_sub(index.saturating_mul(TILE_WIDTH)).min(TILE_WIDTH);
-        (width > 0).then_some(Tile { kind: self, index, width })
+        let width = self
+            .count(size)
+            .saturating_sub(index.saturating_mul(TILE_WIDTH))
+            .min(TILE_WIDTH);
+        (width > 0).then_some(Tile {
+            kind: self,
+            index,
+            width,
+        })
     }
 }
 
@@ -60,12 +68,20 @@ impl Tile {
     }
 
     pub fn full(self) -> Self {
-        Self { width: TILE_WIDTH, ..self }
+        Self {
+            width: TILE_WIDTH,
+            ..self
+        }
     }
 
     /// The length in bytes of its file.
     pub fn length(&self) -> usize {
-        self.width as usize * if self.kind == TileKind::Entries { 2 + super::Entry::LENGTH } else { 32 }
+        self.width as usize
+            * if self.kind == TileKind::Entries {
+                2 + super::Entry::LENGTH
+            } else {
+                32
+            }
     }
 }
 
@@ -79,7 +95,11 @@ impl fmt::Display for Tile {
             write!(f, "x{:03}/", self.index / 1000_u64.pow(group) % 1000)?;
         }
         write!(f, "{:03}", self.index % 1000)?;
-        if self.is_full() { Ok(()) } else { write!(f, ".p/{}", self.width) }
+        if self.is_full() {
+            Ok(())
+        } else {
+            write!(f, ".p/{}", self.width)
+        }
     }
 }
 
@@ -91,14 +111,22 @@ impl FromStr for Tile {
             let (kind, rest) = path.strip_prefix("tile/")?.split_once('/')?;
             let kind = match kind {
                 "entries" => TileKind::Entries,
-                level => TileKind::Hashes { level: decimal(level).filter(|level| *level < 64)? as u8 },
+                level => TileKind::Hashes {
+                    level: decimal(level).filter(|level| *level < 64)? as u8,
+                },
             };
             let (index, width) = rest.split_once(".p/").unwrap_or((rest, "256"));
-            let index = index.replace(['x', '/'], "").parse().ok().filter(|index| *index < 1 << 54)?;
+            let index = index
+                .replace(['x', '/'], "")
+                .parse()
+                .ok()
+                .filter(|index| *index < 1 << 54)?;
             let width = decimal(width).filter(|width| (1..=TILE_WIDTH).contains(width))?;
             Some(Self { kind, index, width })
         };
-        read().filter(|tile| tile.to_string() == path).ok_or(Malformed("not the path of a tile"))
+        read()
+            .filter(|tile| tile.to_string() == path)
+            .ok_or(Malformed("not the path of a tile"))
     }
 }
 
@@ -120,7 +148,11 @@ pub struct TileReader<F> {
 
 impl<E, F: FnMut(Tile) -> Result<Vec<Digest>, E>> TileReader<F> {
     pub fn new(size: u64, fetch: F) -> Self {
-        Self { size, fetch, tiles: HashMap::new() }
+        Self {
+            size,
+            fetch,
+            tiles: HashMap::new(),
+        }
     }
 
     /// The tree as it was at `size`, which is at most the reader's.
@@ -130,12 +162,18 @@ impl<E, F: FnMut(Tile) -> Result<Vec<Digest>, E>> TileReader<F> {
 
     /// The inclusion proof of `index` in the tree as it was at `size`, from the leaf up.
     pub fn path(&mut self, index: u64, size: u64) -> Result<Vec<Digest>, E> {
-        siblings(index, size).into_iter().map(|sibling| Ok(self.subtree(sibling)?.head().root)).collect()
+        siblings(index, size)
+            .into_iter()
+            .map(|sibling| Ok(self.subtree(sibling)?.head().root))
+            .collect()
     }
 
     /// `span` starts at a multiple of its length rounded up to a power of two.
     fn subtree(&mut self, span: Range<u64>) -> Result<Tree, E> {
-        let mut tree = Tree { size: span.end - span.start, edge: Vec::new() };
+        let mut tree = Tree {
+            size: span.end - span.start,
+            edge: Vec::new(),
+        };
         let mut start = span.start;
         while let Some(height) = (span.end - start).checked_ilog2() {
             let (level, count) = (height / 8, 1 << (height % 8));
@@ -145,7 +183,9 @@ impl<E, F: FnMut(Tile) -> Result<Vec<Digest>, E>> TileReader<F> {
             if !self.tiles.contains_key(&tile) {
                 self.tiles.insert(tile, (self.fetch)(tile)?);
             }
-            tree.edge.push(root_of(&self.tiles[&tile][(first % TILE_WIDTH) as usize..][..count]));
+            tree.edge.push(root_of(
+                &self.tiles[&tile][(first % TILE_WIDTH) as usize..][..count],
+            ));
             start += 1 << height;
         }
         Ok(tree)
@@ -159,7 +199,11 @@ pub(super) fn siblings(index: u64, size: u64) -> Vec<Range<u64>> {
         let middle = span.start + (1 << (span.end - span.start - 1).ilog2());
         let (left, right) = (span.start..middle, middle..span.end);
         let sibling;
-        (span, sibling) = if index < middle { (left, right) } else { (right, left) };
+        (span, sibling) = if index < middle {
+            (left, right)
+        } else {
+            (right, left)
+        };
         found.push(sibling);
     }
     found.reverse();

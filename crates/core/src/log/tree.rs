@@ -57,17 +57,34 @@ impl Tree {
     }
 
     pub fn head(&self) -> Head {
-        let root = self.edge.iter().rev().copied().reduce(|right, left| node_hash(left, right));
-        Head { size: self.size, root: root.unwrap_or_else(|| root_of(&[])) }
+        let root = self
+            .edge
+            .iter()
+            .rev()
+            .copied()
+            .reduce(|right, left| node_hash(left, right));
+        Head {
+            size: self.size,
+            root: root.unwrap_or_else(|| root_of(&[])),
+        }
     }
 
     /// Appends a leaf hash, and reports each tile node that it completes.
     pub fn push(&mut self, leaf: Digest, mut completed: impl FnMut(Node)) {
         let mut hash = leaf;
         for height in 1..=self.size.trailing_ones() {
-            hash = node_hash(self.edge.pop().expect("the edge has a hash for each bit of the size"), hash);
+            hash = node_hash(
+                self.edge
+                    .pop()
+                    .expect("the edge has a hash for each bit of the size"),
+                hash,
+            );
             if height % 8 == 0 {
-                completed(Node { level: (height / 8) as u8, index: self.size >> height, hash });
+                completed(Node {
+                    level: (height / 8) as u8,
+                    index: self.size >> height,
+                    hash,
+                });
             }
         }
         self.edge.push(hash);

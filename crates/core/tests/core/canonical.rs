@@ -14,7 +14,9 @@ fn refusal(text: &str) -> (usize, usize, Problem) {
 #[test]
 fn members_sort_by_code_point_before_escaping() {
     assert_eq!(
-        canonical(r#"{"😀":0,"\uff5e":0,"a!":0,"a":{"z":0,"y":[{"2":0,"10":0}]},"A":0,"\\":0,"\t":0}"#),
+        canonical(
+            r#"{"😀":0,"\uff5e":0,"a!":0,"a":{"z":0,"y":[{"2":0,"10":0}]},"A":0,"\\":0,"\t":0}"#
+        ),
         r#"{"\t":0,"A":0,"\\":0,"a":{"y":[{"10":0,"2":0}],"z":0},"a!":0,"～":0,"😀":0}"#
     );
 }
@@ -31,8 +33,14 @@ fn only_quotes_backslashes_and_controls_are_escaped() {
 fn a_special_character_is_seen_at_every_offset_in_a_word() {
     for offset in 0..20 {
         let before = "x".repeat(offset);
-        assert_eq!(canonical(&format!(r#""{before}\u0041 é!#]""#)), format!(r#""{before}A é!#]""#));
-        assert_eq!(refusal(&format!("\"{before}\u{1f}        \"")), (1, offset + 2, Problem::Control));
+        assert_eq!(
+            canonical(&format!(r#""{before}\u0041 é!#]""#)),
+            format!(r#""{before}A é!#]""#)
+        );
+        assert_eq!(
+            refusal(&format!("\"{before}\u{1f}        \"")),
+            (1, offset + 2, Problem::Control)
+        );
     }
 }
 
@@ -54,7 +62,10 @@ fn numbers_are_spelt_as_python_spells_them() {
         ("4.9e-324", "5e-324"),
         ("0.10000000000000001", "0.1"),
         ("1125899906842624.25", "1125899906842624.2"),
-        ("340282366920938463463374607431768211457", "340282366920938463463374607431768211457"),
+        (
+            "340282366920938463463374607431768211457",
+            "340282366920938463463374607431768211457",
+        ),
     ] {
         assert_eq!(canonical(given), spelt, "{given}");
     }
@@ -62,7 +73,10 @@ fn numbers_are_spelt_as_python_spells_them() {
 
 #[test]
 fn a_byte_order_mark_and_white_space_change_nothing() {
-    assert_eq!(canonical("\u{feff}\r\n{ \"a\" :\t[ 1 , { } ] }\r\n"), r#"{"a":[1,{}]}"#);
+    assert_eq!(
+        canonical("\u{feff}\r\n{ \"a\" :\t[ 1 , { } ] }\r\n"),
+        r#"{"a":[1,{}]}"#
+    );
 }
 
 #[test]
@@ -73,12 +87,27 @@ fn a_refusal_gives_its_line_and_its_column_in_characters() {
         ("\"abc", 1, 5, Problem::Truncated),
         ("[\"é😀\", x]", 1, 8, Problem::Expected("a JSON value")),
         ("\u{feff}[1 2]", 1, 4, Problem::Expected("`,` or `]`")),
-        ("{'a':1}", 1, 2, Problem::Expected("a member name in double quotes")),
-        ("[01]", 1, 2, Problem::Expected("a number with no leading zero")),
+        (
+            "{'a':1}",
+            1,
+            2,
+            Problem::Expected("a member name in double quotes"),
+        ),
+        (
+            "[01]",
+            1,
+            2,
+            Problem::Expected("a number with no leading zero"),
+        ),
         ("[1.]", 1, 4, Problem::Expected("a digit")),
         ("[1,\r\n]", 2, 1, Problem::TrailingComma),
         ("{}\n{}", 2, 1, Problem::TrailingText),
-        ("{\"a\":1,\n\"b\":2,\n \"\\u0061\":3}", 3, 2, Problem::Duplicate("\"a\"".into())),
+        (
+            "{\"a\":1,\n\"b\":2,\n \"\\u0061\":3}",
+            3,
+            2,
+            Problem::Duplicate("\"a\"".into()),
+        ),
         (r#""a\x""#, 1, 3, Problem::Escape),
         (r#""\u+123""#, 1, 2, Problem::Escape),
         (r#""\udc00""#, 1, 2, Problem::Surrogate),
@@ -95,11 +124,20 @@ fn a_refusal_gives_its_line_and_its_column_in_characters() {
 fn nesting_and_digits_are_accepted_up_to_their_limits() {
     let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
     assert_eq!(canonical(&nested(MAX_DEPTH)), nested(MAX_DEPTH));
-    assert_eq!(refusal(&nested(MAX_DEPTH + 1)), (1, MAX_DEPTH + 1, Problem::Depth(MAX_DEPTH)));
-    assert_eq!(refusal(&"{\"\":".repeat(1 << 20)).2, Problem::Depth(MAX_DEPTH));
+    assert_eq!(
+        refusal(&nested(MAX_DEPTH + 1)),
+        (1, MAX_DEPTH + 1, Problem::Depth(MAX_DEPTH))
+    );
+    assert_eq!(
+        refusal(&"{\"\":".repeat(1 << 20)).2,
+        Problem::Depth(MAX_DEPTH)
+    );
     assert_eq!(canonical(&"7".repeat(MAX_DIGITS)), "7".repeat(MAX_DIGITS));
     assert_eq!(refusal(&"7".repeat(MAX_DIGITS + 1)).2, Problem::Digits);
-    assert_eq!(refusal(&format!("0.{}", "7".repeat(MAX_DIGITS))).2, Problem::Digits);
+    assert_eq!(
+        refusal(&format!("0.{}", "7".repeat(MAX_DIGITS))).2,
+        Problem::Digits
+    );
 }
 
 #[test]
@@ -117,5 +155,8 @@ fn the_view_is_not_misled_by_punctuation_in_strings() {
 fn a_rebuilt_object_keeps_the_order_it_was_written_in() {
     let ordered = Ordered::parse(r#"{"z": 1.50, "a": 2}"#).unwrap();
     let builder = Builder::from_object(&ordered.root().object().unwrap());
-    assert_eq!(builder.set_text("m", "\"").set("a", "3").finish(), r#"{"z":1.5,"a":3,"m":"\""}"#);
+    assert_eq!(
+        builder.set_text("m", "\"").set("a", "3").finish(),
+        r#"{"z":1.5,"a":3,"m":"\""}"#
+    );
 }

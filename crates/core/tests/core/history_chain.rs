@@ -25,7 +25,10 @@ fn the_signed_bytes_are_a_label_and_canonical_json() {
          \"log\":{{\"root\":\"{root}\",\"size\":1}},\"origin\":\"registry.example\",\"previous\":\"{previous}\",\
          \"sequence\":1,\"time\":\"2027-01-01T00:00:01.000000Z\",\"version\":1}}"
     );
-    assert_eq!((statement.hash(), statement.signed_bytes()), (Digest::of(&bytes), bytes.into_bytes()));
+    assert_eq!(
+        (statement.hash(), statement.signed_bytes()),
+        (Digest::of(&bytes), bytes.into_bytes())
+    );
 }
 
 #[test]
@@ -34,23 +37,69 @@ fn a_well_signed_statement_must_still_continue_the_chain() {
     assert_eq!(after_edit(|s| s.version = 2), Err(Breach::Version(2)));
     assert_eq!(after_edit(|s| s.sequence = 2), Err(Breach::Dropped(2)));
     assert_eq!(after_edit(|s| s.previous = None), Err(Breach::Chain));
-    assert_eq!(after_edit(|s| s.previous = Some(Digest::of(""))), Err(Breach::Chain));
-    assert_eq!(after_edit(|s| s.origin = "other.example".parse().unwrap()), Err(Breach::Origin));
-    assert_eq!(after_edit(|s| s.time = just_before(at(0))), Err(Breach::Backwards));
+    assert_eq!(
+        after_edit(|s| s.previous = Some(Digest::of(""))),
+        Err(Breach::Chain)
+    );
+    assert_eq!(
+        after_edit(|s| s.origin = "other.example".parse().unwrap()),
+        Err(Breach::Origin)
+    );
+    assert_eq!(
+        after_edit(|s| s.time = just_before(at(0))),
+        Err(Breach::Backwards)
+    );
     assert_eq!(after_edit(|s| s.log.size = 0), Err(Breach::Backwards));
 }
 
 #[test]
 fn create_comes_first_and_once() {
-    let breach = |statement, signer| History::verify([endorse(statement, &[signer])]).unwrap_err().breach;
+    let breach = |statement, signer| {
+        History::verify([endorse(statement, &[signer])])
+            .unwrap_err()
+            .breach
+    };
     let first = create(false, None);
     assert_eq!(History::verify([]).unwrap_err().breach, Breach::NoCreate);
-    assert_eq!(breach(Statement { action: schedule(1, 9), ..first.clone() }, 1), Breach::NoCreate);
-    assert_eq!(breach(first.clone(), 2), Breach::StraySignature(fingerprint(2)));
+    assert_eq!(
+        breach(
+            Statement {
+                action: schedule(1, 9),
+                ..first.clone()
+            },
+            1
+        ),
+        Breach::NoCreate
+    );
+    assert_eq!(
+        breach(first.clone(), 2),
+        Breach::StraySignature(fingerprint(2))
+    );
     let nothing_before = Breach::Rule("nothing comes before `create`");
-    assert_eq!(breach(Statement { previous: Some(Digest::of("")), ..first.clone() }, 1), nothing_before);
-    assert_eq!(breach(Statement { log: Registry::new().head(1), ..first.clone() }, 1), nothing_before);
-    assert_eq!(after_edit(|s| s.action = first.action), Err(Breach::Rule("`create` comes only once")));
+    assert_eq!(
+        breach(
+            Statement {
+                previous: Some(Digest::of("")),
+                ..first.clone()
+            },
+            1
+        ),
+        nothing_before
+    );
+    assert_eq!(
+        breach(
+            Statement {
+                log: Registry::new().head(1),
+                ..first.clone()
+            },
+            1
+        ),
+        nothing_before
+    );
+    assert_eq!(
+        after_edit(|s| s.action = first.action),
+        Err(Breach::Rule("`create` comes only once"))
+    );
 }
 
 #[test]
@@ -59,14 +108,29 @@ fn a_statement_has_the_signatures_that_its_action_needs_and_no_others() {
     let mut scheduled = |signers| registry.state(schedule(2, 100), 10, signers);
     assert_eq!(scheduled(&[1]), Err(Breach::Unsigned(fingerprint(2))));
     assert_eq!(scheduled(&[2]), Err(Breach::Unsigned(fingerprint(1))));
-    assert_eq!(scheduled(&[1, 1]), Err(Breach::StraySignature(fingerprint(1))));
-    assert_eq!(scheduled(&[1, 2, 101]), Err(Breach::StraySignature(fingerprint(101))));
+    assert_eq!(
+        scheduled(&[1, 1]),
+        Err(Breach::StraySignature(fingerprint(1)))
+    );
+    assert_eq!(
+        scheduled(&[1, 2, 101]),
+        Err(Breach::StraySignature(fingerprint(101)))
+    );
     assert_eq!(scheduled(&[2, 1]), Ok(()));
 
     let stray = |n| Err(Breach::StraySignature(fingerprint(n)));
-    assert_eq!(registry.state(Action::Cancel { key_id: id(2) }, 20, &[2]), stray(2));
-    assert_eq!(registry.state(Action::Activate { key_id: id(2) }, 100, &[1]), stray(1));
-    assert_eq!(registry.state(Action::Activate { key_id: id(2) }, 100, &[2]), Ok(()));
+    assert_eq!(
+        registry.state(Action::Cancel { key_id: id(2) }, 20, &[2]),
+        stray(2)
+    );
+    assert_eq!(
+        registry.state(Action::Activate { key_id: id(2) }, 100, &[1]),
+        stray(1)
+    );
+    assert_eq!(
+        registry.state(Action::Activate { key_id: id(2) }, 100, &[2]),
+        Ok(())
+    );
     assert_eq!(registry.state(schedule(3, 200), 110, &[1, 3]), stray(1));
     assert_eq!(registry.revoke(1, 1, 110, 1), stray(1));
 }
@@ -76,7 +140,10 @@ fn a_signature_over_the_bare_hash_authorises_nothing() {
     let mut registry = Registry::new();
     let mut signed = endorse(registry.draft(schedule(2, 100), 10), &[1, 2]);
     signed.signatures[0].signature_b64 = key(1).sign(&signed.statement.hash().0);
-    assert_eq!(registry.push(signed), Err(Breach::BareDigest(fingerprint(1))));
+    assert_eq!(
+        registry.push(signed),
+        Err(Breach::BareDigest(fingerprint(1)))
+    );
 }
 
 #[test]
@@ -85,8 +152,14 @@ fn a_statement_is_read_only_in_its_one_spelling() {
     let text = Canonical::of(&signed).into_string();
     let read = |from, to| SignedStatement::parse(&text.replacen(from, to, 1));
     assert_eq!(read(":", " :\n"), Ok(signed));
-    assert_eq!(read("\"version\":1", "\"version\":2,\"new\":0"), Err(Breach::Version(2)));
-    assert!(matches!(read("create", "destroy"), Err(Breach::Unreadable(_))));
+    assert_eq!(
+        read("\"version\":1", "\"version\":2,\"new\":0"),
+        Err(Breach::Version(2))
+    );
+    assert!(matches!(
+        read("create", "destroy"),
+        Err(Breach::Unreadable(_))
+    ));
     for (from, to) in [
         ("\"version\"", "\"new\":0,\"version\""),
         ("\"size\"", "\"new\":0,\"size\""),

@@ -20,10 +20,20 @@ fn pending() -> Registry {
 #[test]
 fn a_late_activation_leaves_the_windows_where_they_were_published() {
     let mut registry = pending();
-    registry.state(Action::Activate { key_id: id(2) }, 500, &[2]).unwrap();
+    registry
+        .state(Action::Activate { key_id: id(2) }, 500, &[2])
+        .unwrap();
     let keys = registry.history.keys().iter();
-    let found: Vec<_> =
-        keys.map(|key| (key.status, key.activates_at, key.rotates_at, key.run.clone())).collect();
+    let found: Vec<_> = keys
+        .map(|key| {
+            (
+                key.status,
+                key.activates_at,
+                key.rotates_at,
+                key.run.clone(),
+            )
+        })
+        .collect();
     assert_eq!(
         found,
         [
@@ -36,8 +46,14 @@ fn a_late_activation_leaves_the_windows_where_they_were_published() {
 
 #[test]
 fn one_rollover_is_pending_at_a_time_and_lies_ahead() {
-    assert_refused(pending().state(schedule(3, 200), 20, &[1, 3]), "already pending");
-    assert_refused(Registry::new().state(schedule(2, 10), 10, &[1, 2]), "must be later than the statement");
+    assert_refused(
+        pending().state(schedule(3, 200), 20, &[1, 3]),
+        "already pending",
+    );
+    assert_refused(
+        Registry::new().state(schedule(2, 10), 10, &[1, 2]),
+        "must be later than the statement",
+    );
 }
 
 #[test]
@@ -54,9 +70,18 @@ fn activate_is_allowed_from_rotates_at_to_the_microsecond() {
 #[test]
 fn cancel_and_activate_name_the_pending_key() {
     let wrong = Err(Breach::WrongKey(id(3), "the next key"));
-    assert_eq!(pending().state(Action::Cancel { key_id: id(3) }, 20, &[1]), wrong);
-    assert_eq!(pending().state(Action::Activate { key_id: id(3) }, 100, &[2]), wrong);
-    assert_eq!(Registry::new().state(Action::Cancel { key_id: id(3) }, 20, &[1]), wrong);
+    assert_eq!(
+        pending().state(Action::Cancel { key_id: id(3) }, 20, &[1]),
+        wrong
+    );
+    assert_eq!(
+        pending().state(Action::Activate { key_id: id(3) }, 100, &[2]),
+        wrong
+    );
+    assert_eq!(
+        Registry::new().state(Action::Cancel { key_id: id(3) }, 20, &[1]),
+        wrong
+    );
     assert_refused(
         Registry::new().state(Action::Activate { key_id: id(3) }, 20, &[3]),
         "no rollover is pending",
@@ -66,28 +91,69 @@ fn cancel_and_activate_name_the_pending_key() {
 #[test]
 fn cancel_is_possible_even_when_overdue_and_reopens_the_window() {
     let mut registry = pending();
-    registry.state(Action::Cancel { key_id: id(2) }, 500, &[1]).unwrap();
-    assert_eq!((&registry.history.active().id, registry.history.active().rotates_at), (&id(1), None));
-    assert_eq!(registry.history.keys().by_id(id(2).as_str()).unwrap().status, Status::Cancelled);
+    registry
+        .state(Action::Cancel { key_id: id(2) }, 500, &[1])
+        .unwrap();
+    assert_eq!(
+        (
+            &registry.history.active().id,
+            registry.history.active().rotates_at
+        ),
+        (&id(1), None)
+    );
+    assert_eq!(
+        registry
+            .history
+            .keys()
+            .by_id(id(2).as_str())
+            .unwrap()
+            .status,
+        Status::Cancelled
+    );
 }
 
 #[test]
 fn no_key_or_id_is_used_twice_in_any_role() {
     let mut registry = Registry::rotated();
     registry.state(schedule(3, 200), 110, &[2, 3]).unwrap();
-    registry.state(Action::Cancel { key_id: id(3) }, 120, &[2]).unwrap();
-    for (name, n) in [(1, 9), (3, 9), (9, 1), (9, 3), (9, LOG_KEY), (9, RECOVERY[0])] {
-        let action = Action::Schedule { key: NewKey { key_id: id(name), ..new_key(n) }, rotates_at: at(300) };
-        assert_eq!(registry.state(action, 130, &[2, n]), Err(Breach::Reused), "{name} {n}");
+    registry
+        .state(Action::Cancel { key_id: id(3) }, 120, &[2])
+        .unwrap();
+    for (name, n) in [
+        (1, 9),
+        (3, 9),
+        (9, 1),
+        (9, 3),
+        (9, LOG_KEY),
+        (9, RECOVERY[0]),
+    ] {
+        let action = Action::Schedule {
+            key: NewKey {
+                key_id: id(name),
+                ..new_key(n)
+            },
+            rotates_at: at(300),
+        };
+        assert_eq!(
+            registry.state(action, 130, &[2, n]),
+            Err(Breach::Reused),
+            "{name} {n}"
+        );
     }
 }
 
 #[test]
 fn only_a_retired_key_is_revoked() {
     let mut registry = pending();
-    assert_eq!(registry.revoke(1, 1, 20, 1), Err(Breach::WrongKey(id(1), "a retired key")));
+    assert_eq!(
+        registry.revoke(1, 1, 20, 1),
+        Err(Breach::WrongKey(id(1), "a retired key"))
+    );
     for n in [2, 9] {
-        assert_eq!(registry.revoke(n, 1, 20, 1), Err(Breach::WrongKey(id(n), "a key that was ever active")));
+        assert_eq!(
+            registry.revoke(n, 1, 20, 1),
+            Err(Breach::WrongKey(id(n), "a key that was ever active"))
+        );
     }
 }
 
@@ -114,12 +180,45 @@ fn a_cut_off_is_within_the_log_and_has_a_reason() {
     let mut registry = Registry::rotated();
     let good = registry.cutoff(1, 3);
     for (cutoff, reason) in [
-        (Cutoff { log: Head { size: 4, ..good.log }, ..good.clone() }, "within the log"),
-        (Cutoff { log: Head { size: 3, root: Digest::of("") }, ..good.clone() }, "within the log"),
-        (Cutoff { reason: String::new(), ..good.clone() }, "1 to 500"),
-        (Cutoff { reason: "é".repeat(501), ..good.clone() }, "1 to 500"),
+        (
+            Cutoff {
+                log: Head {
+                    size: 4,
+                    ..good.log
+                },
+                ..good.clone()
+            },
+            "within the log",
+        ),
+        (
+            Cutoff {
+                log: Head {
+                    size: 3,
+                    root: Digest::of(""),
+                },
+                ..good.clone()
+            },
+            "within the log",
+        ),
+        (
+            Cutoff {
+                reason: String::new(),
+                ..good.clone()
+            },
+            "1 to 500",
+        ),
+        (
+            Cutoff {
+                reason: "é".repeat(501),
+                ..good.clone()
+            },
+            "1 to 500",
+        ),
     ] {
         assert_refused(registry.state(Action::Revoke { cutoff }, 110, &[2]), reason);
     }
-    assert_eq!(registry.state(Action::Revoke { cutoff: good }, 110, &[2]), Ok(()));
+    assert_eq!(
+        registry.state(Action::Revoke { cutoff: good }, 110, &[2]),
+        Ok(())
+    );
 }

@@ -18,9 +18,14 @@ fn document() -> Value {
     let mut registry = Registry::rotated();
     registry.revoke(1, 3, 110, 2).unwrap();
     registry.state(schedule(3, 200), 120, &[2, 3]).unwrap();
-    registry.state(Action::Cancel { key_id: id(3) }, 130, &[2]).unwrap();
+    registry
+        .state(Action::Cancel { key_id: id(3) }, 130, &[2])
+        .unwrap();
     registry.state(schedule(4, 300), 140, &[2, 4]).unwrap();
-    let publication = Publication { site: "https://registry.example".into(), notes: "Notes.".into() };
+    let publication = Publication {
+        site: "https://registry.example".into(),
+        notes: "Notes.".into(),
+    };
     serde_json::from_str(&key_document::write(&registry.history, &publication)).unwrap()
 }
 
@@ -38,10 +43,23 @@ pub fn bare(n: u8) -> Value {
 fn the_active_key_is_on_top_and_untrusted_keys_are_apart() {
     let document = document();
     let names: Vec<_> = document.as_object().unwrap().keys().skip(10).collect();
-    assert_eq!(names, ["origin", "keys", "untrusted_keys", "log", "history"]);
-    assert_eq!((&document["key_id"], &document["rotates_at"]), (&json!(id(2)), &json!(at(300))));
-    let statuses =
-        |list: &str| Vec::from_iter(document[list].as_array().unwrap().iter().map(|key| &key["status"]));
+    assert_eq!(
+        names,
+        ["origin", "keys", "untrusted_keys", "log", "history"]
+    );
+    assert_eq!(
+        (&document["key_id"], &document["rotates_at"]),
+        (&json!(id(2)), &json!(at(300)))
+    );
+    let statuses = |list: &str| {
+        Vec::from_iter(
+            document[list]
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|key| &key["status"]),
+        )
+    };
     assert_eq!(statuses("keys"), ["active", "next"]);
     assert_eq!(statuses("untrusted_keys"), ["revoked", "cancelled"]);
 }
@@ -49,7 +67,10 @@ fn the_active_key_is_on_top_and_untrusted_keys_are_apart() {
 #[test]
 fn an_edited_reordered_or_dropped_statement_each_has_its_own_reason() {
     let breach = |edit: fn(&mut Vec<Value>)| match edited("history", edit) {
-        Err(KeyDocumentError::History(HistoryError { position: 1, breach })) => breach,
+        Err(KeyDocumentError::History(HistoryError {
+            position: 1,
+            breach,
+        })) => breach,
         other => panic!("{other:?}"),
     };
     assert_eq!(
@@ -63,10 +84,22 @@ fn an_edited_reordered_or_dropped_statement_each_has_its_own_reason() {
 #[test]
 fn a_list_of_keys_that_differs_from_the_history_is_refused() {
     let disagrees = |member: &str| KeyDocumentError::Disagrees(member.into());
-    assert_eq!(edited("keys", |keys| keys.push(bare(9))).unwrap_err(), disagrees("keys"));
-    assert_eq!(edited("keys", |keys| keys.insert(0, bare(9))).unwrap_err(), disagrees("keys"));
-    assert_eq!(edited("untrusted_keys", Vec::clear).unwrap_err(), disagrees("untrusted_keys"));
-    assert_eq!(edited("history", |all| drop(all.pop())).unwrap_err(), disagrees("keys"));
+    assert_eq!(
+        edited("keys", |keys| keys.push(bare(9))).unwrap_err(),
+        disagrees("keys")
+    );
+    assert_eq!(
+        edited("keys", |keys| keys.insert(0, bare(9))).unwrap_err(),
+        disagrees("keys")
+    );
+    assert_eq!(
+        edited("untrusted_keys", Vec::clear).unwrap_err(),
+        disagrees("untrusted_keys")
+    );
+    assert_eq!(
+        edited("history", |all| drop(all.pop())).unwrap_err(),
+        disagrees("keys")
+    );
 }
 
 #[test]
@@ -87,11 +120,34 @@ fn a_document_stripped_of_its_history_is_not_a_bare_entry() {
 #[test]
 fn bare_entries_must_be_distinct_consistent_and_trusted() {
     let read = |entries: Value| Trust::read(&entries.to_string());
-    assert_eq!(read(document()["keys"].clone()).unwrap().keys().iter().count(), 2);
+    assert_eq!(
+        read(document()["keys"].clone())
+            .unwrap()
+            .keys()
+            .iter()
+            .count(),
+        2
+    );
     assert_refused(read(document()["untrusted_keys"].clone()), "is revoked");
     assert_refused(read(json!([])), "empty");
-    assert_refused(read(json!([bare(1), with(bare(2), "key_id", json!(id(1)))])), "listed twice");
-    assert_refused(read(json!([bare(1), with(bare(1), "key_id", json!(id(2)))])), "listed twice");
-    assert_refused(read(with(bare(1), "fingerprint_sha256_hex", json!(fingerprint(2)))), "does not match");
-    assert_refused(read(with(bare(1), "algorithm", json!("rsa"))), "does not match");
+    assert_refused(
+        read(json!([bare(1), with(bare(2), "key_id", json!(id(1)))])),
+        "listed twice",
+    );
+    assert_refused(
+        read(json!([bare(1), with(bare(1), "key_id", json!(id(2)))])),
+        "listed twice",
+    );
+    assert_refused(
+        read(with(
+            bare(1),
+            "fingerprint_sha256_hex",
+            json!(fingerprint(2)),
+        )),
+        "does not match",
+    );
+    assert_refused(
+        read(with(bare(1), "algorithm", json!("rsa"))),
+        "does not match",
+    );
 }

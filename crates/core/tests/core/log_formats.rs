@@ -13,19 +13,35 @@ use crate::registry::{LOG_KEY, Registry, key};
 fn entry() -> Entry {
     let time = Time::from_micros(0x0102).unwrap();
     let (key, digest, signature) = (Fingerprint([3; 16]), Digest([4; 32]), Signature([5; 64]));
-    Entry { kind: EntryKind::Event, time, key, digest, signature }
+    Entry {
+        kind: EntryKind::Event,
+        time,
+        key,
+        digest,
+        signature,
+    }
 }
 
 #[test]
 fn an_entry_is_version_kind_time_key_digest_and_signature() {
-    let bytes = [&[1, 2, 0, 0, 0, 0, 0, 0, 1, 2][..], &[3; 16], &[4; 32], &[5; 64]].concat();
+    let bytes = [
+        &[1, 2, 0, 0, 0, 0, 0, 0, 1, 2][..],
+        &[3; 16],
+        &[4; 32],
+        &[5; 64],
+    ]
+    .concat();
     assert_eq!(entry().encode()[..], bytes);
     assert_eq!(Entry::decode(&bytes), Ok(entry()));
 }
 
 #[test]
 fn damage_to_a_bundle_of_entries_is_located() {
-    let readable = |bytes: &[u8]| Entry::decode_bundle(bytes).map(|entry| entry.is_ok()).collect::<Vec<_>>();
+    let readable = |bytes: &[u8]| {
+        Entry::decode_bundle(bytes)
+            .map(|entry| entry.is_ok())
+            .collect::<Vec<_>>()
+    };
     let bundle = Entry::encode_bundle(&[entry(); 3]);
     for length_version_kind_or_time in 0..5 {
         let mut damaged = bundle.clone();
@@ -39,8 +55,18 @@ fn damage_to_a_bundle_of_entries_is_located() {
 fn a_tile_has_exactly_one_path() {
     for (path, kind, index, width) in [
         ("tile/entries/000", TileKind::Entries, 0, 256),
-        ("tile/0/x001/000.p/255", TileKind::Hashes { level: 0 }, 1000, 255),
-        ("tile/2/x001/x234/067", TileKind::Hashes { level: 2 }, 1_234_067, 256),
+        (
+            "tile/0/x001/000.p/255",
+            TileKind::Hashes { level: 0 },
+            1000,
+            255,
+        ),
+        (
+            "tile/2/x001/x234/067",
+            TileKind::Hashes { level: 2 },
+            1_234_067,
+            256,
+        ),
     ] {
         let tile = Tile { kind, index, width };
         assert_eq!((path.parse(), tile.to_string()), (Ok(tile), path.into()));
@@ -63,12 +89,24 @@ fn a_tile_has_exactly_one_path() {
 #[test]
 fn a_checkpoint_is_signed_only_as_it_stands_and_by_the_log_key() {
     let registry = Registry::rotated();
-    let (origin, text) = (registry.history.origin(), registry.checkpoint(3, LOG_KEY).to_string());
-    let signed = |text: &str, n| text.parse::<Checkpoint>().unwrap().is_signed_by(origin, key(n).public());
+    let (origin, text) = (
+        registry.history.origin(),
+        registry.checkpoint(3, LOG_KEY).to_string(),
+    );
+    let signed = |text: &str, n| {
+        text.parse::<Checkpoint>()
+            .unwrap()
+            .is_signed_by(origin, key(n).public())
+    };
     let root = BASE64.encode(&registry.head(3).root.0);
-    assert!(text.starts_with(&format!("registry.example\n3\n{root}\n\n— registry.example ")));
+    assert!(text.starts_with(&format!(
+        "registry.example\n3\n{root}\n\n— registry.example "
+    )));
     assert!(signed(&text, LOG_KEY));
-    assert!(signed(&format!("{text}— witness.example AAAAAAAA\n"), LOG_KEY));
+    assert!(signed(
+        &format!("{text}— witness.example AAAAAAAA\n"),
+        LOG_KEY
+    ));
     assert!(!signed(&text, 1));
     assert!(!signed(&text.replace("\n3\n", "\n4\n"), LOG_KEY));
     assert!(!signed(&text.replace("\n\n", "\nmore\n\n"), LOG_KEY));
@@ -85,7 +123,10 @@ fn a_malformed_checkpoint_is_refused() {
         ("—", "-"),
         (".", "\u{1b}"),
     ] {
-        assert!(text.replace(from, to).parse::<Checkpoint>().is_err(), "{to}");
+        assert!(
+            text.replace(from, to).parse::<Checkpoint>().is_err(),
+            "{to}"
+        );
     }
 }
 

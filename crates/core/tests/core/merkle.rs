@@ -8,7 +8,11 @@ use pith_signer_core::{
 };
 
 fn split(length: usize) -> usize {
-    (0..).map(|height| 1 << height).take_while(|left| *left < length).last().unwrap()
+    (0..)
+        .map(|height| 1 << height)
+        .take_while(|left| *left < length)
+        .last()
+        .unwrap()
 }
 
 fn naive_root(leaves: &[Digest]) -> Digest {
@@ -31,14 +35,19 @@ pub fn naive_path(index: usize, leaves: &[Digest]) -> Vec<Digest> {
 }
 
 fn leaves(count: usize) -> Vec<Digest> {
-    (0..count as u64).map(|n| leaf_hash(&n.to_be_bytes())).collect()
+    (0..count as u64)
+        .map(|n| leaf_hash(&n.to_be_bytes()))
+        .collect()
 }
 
 /// Checks each of `sizes`, through the tiles of a log that has grown to the last of them.
 fn check(sizes: &[usize], indexes: impl Fn(usize) -> Vec<usize>) {
     let leaves = leaves(*sizes.last().unwrap());
-    let (mut tree, mut heads, mut levels) =
-        (Tree::default(), HashMap::new(), [leaves.clone(), vec![], vec![]]);
+    let (mut tree, mut heads, mut levels) = (
+        Tree::default(),
+        HashMap::new(),
+        [leaves.clone(), vec![], vec![]],
+    );
     for leaf in &leaves {
         tree.push(*leaf, |node| {
             assert_eq!(node.index as usize, levels[usize::from(node.level)].len());
@@ -51,23 +60,41 @@ fn check(sizes: &[usize], indexes: impl Fn(usize) -> Vec<usize>) {
         Ok::<_, Infallible>(level[tile.span().start as usize..tile.span().end as usize].to_vec())
     });
     for &size in sizes {
-        let head = Head { size: size as u64, root: naive_root(&leaves[..size]) };
+        let head = Head {
+            size: size as u64,
+            root: naive_root(&leaves[..size]),
+        };
         assert_eq!((heads[&size], root_of(&leaves[..size])), (head, head.root));
         let mut resumed = reader.tree(head.size).unwrap();
         assert_eq!(resumed.head(), head);
-        leaves[size..].iter().for_each(|leaf| resumed.push(*leaf, drop));
+        leaves[size..]
+            .iter()
+            .for_each(|leaf| resumed.push(*leaf, drop));
         assert_eq!(resumed.head(), tree.head());
         for index in indexes(size) {
             let path = reader.path(index as u64, head.size).unwrap();
-            assert_eq!(path, naive_path(index, &leaves[..size]), "{index} of {size}");
-            assert_eq!(head.prefix_through(index as u64, leaves[index], &path), Some(heads[&(index + 1)]));
+            assert_eq!(
+                path,
+                naive_path(index, &leaves[..size]),
+                "{index} of {size}"
+            );
+            assert_eq!(
+                head.prefix_through(index as u64, leaves[index], &path),
+                Some(heads[&(index + 1)])
+            );
         }
     }
 }
 
 #[test]
 fn the_empty_tree_has_the_hash_of_nothing() {
-    assert_eq!(Head::empty(), Head { size: 0, root: Digest::of("") });
+    assert_eq!(
+        Head::empty(),
+        Head {
+            size: 0,
+            root: Digest::of("")
+        }
+    );
     assert_eq!(Head::empty().prefix_through(0, Digest::of(""), &[]), None);
 }
 
@@ -78,25 +105,46 @@ fn small_trees_match_the_naive_tree_at_every_index() {
 
 #[test]
 fn trees_around_one_tile_match_the_naive_tree() {
-    check(&[255, 256, 257, 511, 512, 513], |size| vec![0, 127, 254, size - 2, size - 1]);
+    check(&[255, 256, 257, 511, 512, 513], |size| {
+        vec![0, 127, 254, size - 2, size - 1]
+    });
 }
 
 #[test]
 fn trees_around_a_tile_of_tiles_match_the_naive_tree() {
-    check(&[65_535, 65_536, 65_537, 65_793], |size| vec![256, size - 1]);
+    check(&[65_535, 65_536, 65_537, 65_793], |size| {
+        vec![256, size - 1]
+    });
 }
 
 #[test]
 fn a_path_proves_nothing_once_anything_is_changed() {
     let leaves = leaves(13);
-    let (head, path) = (Head { size: 13, root: naive_root(&leaves) }, naive_path(12, &leaves));
+    let (head, path) = (
+        Head {
+            size: 13,
+            root: naive_root(&leaves),
+        },
+        naive_path(12, &leaves),
+    );
     assert_eq!(head.prefix_through(12, leaves[12], &path), Some(head));
     for index in [0, 11, 13, u64::MAX] {
         assert_eq!(head.prefix_through(index, leaves[12], &path), None);
     }
-    for path in [vec![path[0]], vec![path[1], path[0]], vec![path[0], path[1], path[1]]] {
+    for path in [
+        vec![path[0]],
+        vec![path[1], path[0]],
+        vec![path[0], path[1], path[1]],
+    ] {
         assert_eq!(head.prefix_through(12, leaves[12], &path), None);
     }
     assert_eq!(head.prefix_through(12, leaves[11], &path), None);
-    assert_eq!(Head { size: u64::MAX, ..head }.prefix_through(12, leaves[12], &path), None);
+    assert_eq!(
+        Head {
+            size: u64::MAX,
+            ..head
+        }
+        .prefix_through(12, leaves[12], &path),
+        None
+    );
 }

@@ -6,7 +6,8 @@ use pith_signer_core::{
     digest::Digest,
     document::Claim,
     history::{
-        Action, Breach, Cutoff, Endorsement, History, NewKey, RecoveryKeys, SignedStatement, Statement,
+        Action, Breach, Cutoff, Endorsement, History, NewKey, RecoveryKeys, SignedStatement,
+        Statement,
     },
     key_id::KeyId,
     log::{Checkpoint, Entry, EntryKind, Head, Proof, root_of},
@@ -35,11 +36,16 @@ pub fn id(n: u8) -> KeyId {
 }
 
 pub fn new_key(n: u8) -> NewKey {
-    NewKey { key_id: id(n), public_key_b64: key(n).public() }
+    NewKey {
+        key_id: id(n),
+        public_key_b64: key(n).public(),
+    }
 }
 
 pub fn at(seconds: u64) -> Time {
-    Time::typed("2027-01-01").unwrap().plus(Duration::from_secs(seconds))
+    Time::typed("2027-01-01")
+        .unwrap()
+        .plus(Duration::from_secs(seconds))
 }
 
 pub fn just_before(time: Time) -> Time {
@@ -47,15 +53,26 @@ pub fn just_before(time: Time) -> Time {
 }
 
 pub fn recovery_keys(threshold: usize, keys: &[u8]) -> Option<RecoveryKeys> {
-    Some(RecoveryKeys { threshold, keys_b64: keys.iter().map(|&n| key(n).public()).collect() })
+    Some(RecoveryKeys {
+        threshold,
+        keys_b64: keys.iter().map(|&n| key(n).public()).collect(),
+    })
 }
 
 pub fn schedule(n: u8, seconds: u64) -> Action {
-    Action::Schedule { key: new_key(n), rotates_at: at(seconds) }
+    Action::Schedule {
+        key: new_key(n),
+        rotates_at: at(seconds),
+    }
 }
 
 pub fn recover(n: u8, cutoffs: Vec<Cutoff>) -> Action {
-    Action::Recover { key: new_key(n), cutoffs, log_key_b64: None, recovery: None }
+    Action::Recover {
+        key: new_key(n),
+        cutoffs,
+        log_key_b64: None,
+        recovery: None,
+    }
 }
 
 pub fn create(imported: bool, recovery: Option<RecoveryKeys>) -> Statement {
@@ -66,14 +83,25 @@ pub fn create(imported: bool, recovery: Option<RecoveryKeys>) -> Statement {
         previous: None,
         time: at(0),
         log: Head::empty(),
-        action: Action::Create { key: new_key(1), imported, log_key_b64: key(LOG_KEY).public(), recovery },
+        action: Action::Create {
+            key: new_key(1),
+            imported,
+            log_key_b64: key(LOG_KEY).public(),
+            recovery,
+        },
     }
 }
 
 pub fn endorse(statement: Statement, signers: &[u8]) -> SignedStatement {
     let bytes = statement.signed_bytes();
-    let sign = |&n: &u8| Endorsement { fingerprint: fingerprint(n), signature_b64: key(n).sign(&bytes) };
-    SignedStatement { signatures: signers.iter().map(sign).collect(), statement }
+    let sign = |&n: &u8| Endorsement {
+        fingerprint: fingerprint(n),
+        signature_b64: key(n).sign(&bytes),
+    };
+    SignedStatement {
+        signatures: signers.iter().map(sign).collect(),
+        statement,
+    }
 }
 
 /// A signature by key `n` that claims `time`.
@@ -107,7 +135,10 @@ impl Registry {
     pub fn from(create: Statement) -> Self {
         let signed = endorse(create, &[1]);
         let entries = vec![signed.entry(fingerprint(1)).unwrap()];
-        Self { history: History::verify([signed]).unwrap(), entries }
+        Self {
+            history: History::verify([signed]).unwrap(),
+            entries,
+        }
     }
 
     /// Key 1 until 100 s, then key 2.
@@ -126,20 +157,30 @@ impl Registry {
     }
 
     fn leaves(&self, size: u64) -> Vec<Digest> {
-        self.entries[..size as usize].iter().map(Entry::leaf_hash).collect()
+        self.entries[..size as usize]
+            .iter()
+            .map(Entry::leaf_hash)
+            .collect()
     }
 
     pub fn head(&self, size: u64) -> Head {
-        Head { size, root: root_of(&self.leaves(size)) }
+        Head {
+            size,
+            root: root_of(&self.leaves(size)),
+        }
     }
 
     pub fn draft(&self, action: Action, seconds: u64) -> Statement {
-        self.history.draft(action, at(seconds), self.head(self.size()))
+        self.history
+            .draft(action, at(seconds), self.head(self.size()))
     }
 
     pub fn push(&mut self, signed: SignedStatement) -> Result<(), Breach> {
-        self.history.push(signed.clone()).map_err(|error| error.breach)?;
-        self.entries.push(signed.entry(self.history.active().fingerprint()).unwrap());
+        self.history
+            .push(signed.clone())
+            .map_err(|error| error.breach)?;
+        self.entries
+            .push(signed.entry(self.history.active().fingerprint()).unwrap());
         Ok(())
     }
 
@@ -148,33 +189,62 @@ impl Registry {
     }
 
     pub fn rotate(&mut self, old: u8, new: u8, seconds: u64) {
-        self.state(schedule(new, seconds), seconds - 10, &[old, new]).unwrap();
-        self.state(Action::Activate { key_id: id(new) }, seconds, &[new]).unwrap();
+        self.state(schedule(new, seconds), seconds - 10, &[old, new])
+            .unwrap();
+        self.state(Action::Activate { key_id: id(new) }, seconds, &[new])
+            .unwrap();
     }
 
     pub fn cutoff(&self, n: u8, size: u64) -> Cutoff {
-        Cutoff { key_id: id(n), log: self.head(size), reason: "leaked".into() }
+        Cutoff {
+            key_id: id(n),
+            log: self.head(size),
+            reason: "leaked".into(),
+        }
     }
 
     pub fn revoke(&mut self, n: u8, size: u64, seconds: u64, active: u8) -> Result<(), Breach> {
-        self.state(Action::Revoke { cutoff: self.cutoff(n, size) }, seconds, &[active])
+        self.state(
+            Action::Revoke {
+                cutoff: self.cutoff(n, size),
+            },
+            seconds,
+            &[active],
+        )
     }
 
     /// Signs with key `n` and logs it, whether or not that is allowed.
     pub fn issue(&mut self, n: u8, content: &str, time: Time) -> Claim {
         let claim = claim(n, content, time);
         let (key, digest, signature) = (fingerprint(n), claim.digest, claim.signature);
-        self.entries.push(Entry { kind: EntryKind::Receipt, time, key, digest, signature });
+        self.entries.push(Entry {
+            kind: EntryKind::Receipt,
+            time,
+            key,
+            digest,
+            signature,
+        });
         claim
     }
 
     pub fn checkpoint(&self, size: u64, log_key: u8) -> Checkpoint {
         let sign = |bytes: &[u8]| Ok::<_, Infallible>(key(log_key).sign(bytes));
-        Checkpoint::sign(self.history.origin(), self.head(size), key(log_key).public(), sign).unwrap()
+        Checkpoint::sign(
+            self.history.origin(),
+            self.head(size),
+            key(log_key).public(),
+            sign,
+        )
+        .unwrap()
     }
 
     pub fn proof(&self, index: u64, size: u64) -> Proof {
         let path = naive_path(index as usize, &self.leaves(size));
-        Proof { entry: self.entries[index as usize], index, path, checkpoint: self.checkpoint(size, LOG_KEY) }
+        Proof {
+            entry: self.entries[index as usize],
+            index,
+            path,
+            checkpoint: self.checkpoint(size, LOG_KEY),
+        }
     }
 }

@@ -3,7 +3,9 @@
 use std::error::Error;
 
 use pith_signer_core::{
-    document::{Block, Inspection, Purpose, ReceiptOptions, Signer, Unsigned, UnsignedError, inspect},
+    document::{
+        Block, Inspection, Purpose, ReceiptOptions, Signer, Unsigned, UnsignedError, inspect,
+    },
     json::Canonical,
     key_entry::Publication,
     trust::Trust,
@@ -17,7 +19,11 @@ pub fn record() -> Value {
 }
 
 pub fn digest(value: &Value) -> String {
-    Canonical::parse(&value.to_string()).unwrap().root().digest().to_string()
+    Canonical::parse(&value.to_string())
+        .unwrap()
+        .root()
+        .digest()
+        .to_string()
 }
 
 pub fn with(mut value: Value, name: &str, member: Value) -> Value {
@@ -29,7 +35,10 @@ pub fn verify(trust: &Trust, document: &Value) -> Result<Inspection, Box<dyn Err
     let canonical = Canonical::parse(&document.to_string())?;
     let inspection = inspect(canonical.root(), &|name| trust.keys().named(name).is_some())?;
     inspection.own_claim().ok_or("it is another signer's")?;
-    inspection.claims.iter().try_for_each(|claim| verdict(trust, claim, None).map(drop))?;
+    inspection
+        .claims
+        .iter()
+        .try_for_each(|claim| verdict(trust, claim, None).map(drop))?;
     Ok(inspection)
 }
 
@@ -49,7 +58,11 @@ pub fn each_leaf_changed(document: &Value) -> Vec<(String, Value)> {
             // Still hex or base64, so that the change gets past the parsers.
             Value::String(text) => {
                 let first = if text.starts_with('a') { 'b' } else { 'a' };
-                [first].into_iter().chain(text.chars().skip(1)).collect::<String>().into()
+                [first]
+                    .into_iter()
+                    .chain(text.chars().skip(1))
+                    .collect::<String>()
+                    .into()
             }
             leaf => json!(leaf.as_u64().map_or(1, |number| number + 1)),
         };
@@ -62,22 +75,47 @@ pub fn each_leaf_changed(document: &Value) -> Vec<(String, Value)> {
 
 #[track_caller]
 pub fn assert_refused<T>(result: Result<T, impl ToString>, reason: &str) {
-    let error = result.err().unwrap_or_else(|| panic!("accepted, but expected: {reason}")).to_string();
-    assert!(error.contains(reason), "expected `{reason}`, found `{error}`");
+    let error = result
+        .err()
+        .unwrap_or_else(|| panic!("accepted, but expected: {reason}"))
+        .to_string();
+    assert!(
+        error.contains(reason),
+        "expected `{reason}`, found `{error}`"
+    );
 }
 
 impl Registry {
     pub fn prepare(&self, purpose: Purpose, text: &str) -> Result<Unsigned<'_>, UnsignedError> {
-        static PUBLICATION: Publication = Publication { site: String::new(), notes: String::new() };
-        let (origin, keys, active) =
-            (self.history.origin().as_str(), self.history.keys(), self.history.active());
-        Signer { origin, keys, active, publication: &PUBLICATION }.prepare(purpose, text)
+        static PUBLICATION: Publication = Publication {
+            site: String::new(),
+            notes: String::new(),
+        };
+        let (origin, keys, active) = (
+            self.history.origin().as_str(),
+            self.history.keys(),
+            self.history.active(),
+        );
+        Signer {
+            origin,
+            keys,
+            active,
+            publication: &PUBLICATION,
+        }
+        .prepare(purpose, text)
     }
 
     pub fn sign(&self, purpose: Purpose, document: &Value) -> Result<Value, UnsignedError> {
-        let Unsigned { digest, blank, key: signer, first_computed_at, .. } =
-            self.prepare(purpose, &document.to_string())?;
-        let n = (1..).find(|&n| fingerprint(n) == signer.fingerprint()).unwrap();
+        let Unsigned {
+            digest,
+            blank,
+            key: signer,
+            first_computed_at,
+            ..
+        } = self.prepare(purpose, &document.to_string())?;
+        let n = (1..)
+            .find(|&n| fingerprint(n) == signer.fingerprint())
+            .unwrap();
         let block = Block {
             purpose,
             digest,
@@ -85,7 +123,10 @@ impl Registry {
             key_id: &signer.id,
             fingerprint: signer.fingerprint(),
             signed_at: &signer.took_over_at.unwrap().to_string(),
-            receipt: &ReceiptOptions { first_computed_at, ..ReceiptOptions::default() },
+            receipt: &ReceiptOptions {
+                first_computed_at,
+                ..ReceiptOptions::default()
+            },
         };
         Ok(serde_json::from_str(&blank.fill(&block.to_json())).unwrap())
     }
@@ -95,6 +136,10 @@ impl Registry {
     }
 
     pub fn signed_event(&self, event_type: &str, payload: Value) -> Value {
-        self.sign(Purpose::Event, &json!({"event_type": event_type, "payload": payload})).unwrap()
+        self.sign(
+            Purpose::Event,
+            &json!({"event_type": event_type, "payload": payload}),
+        )
+        .unwrap()
     }
 }

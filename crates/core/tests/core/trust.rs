@@ -19,14 +19,21 @@ fn one_pin_covers_the_keys_before_and_after_it() {
     let mut registry = Registry::rotated();
     registry.rotate(2, 3, 200);
     let first_statement = Pin::Statement(Registry::new().history.pin());
-    for pin in [Pin::Key(fingerprint(1)), Pin::Key(fingerprint(3)), first_statement] {
+    for pin in [
+        Pin::Key(fingerprint(1)),
+        Pin::Key(fingerprint(3)),
+        first_statement,
+    ] {
         let trust = registry.trust().pinned(pin).unwrap();
         for (n, seconds) in [(1, 50), (2, 150), (3, 250)] {
             assert_eq!(verdict(&trust, &claim(n, "a", at(seconds)), None), Ok(None));
         }
     }
     for pin in [Pin::Key(fingerprint(9)), Pin::Statement(Digest::of(""))] {
-        assert_eq!(pin.check(&registry.history), Err(PinError::Absent(pin.to_string())));
+        assert_eq!(
+            pin.check(&registry.history),
+            Err(PinError::Absent(pin.to_string()))
+        );
     }
 }
 
@@ -34,11 +41,22 @@ fn one_pin_covers_the_keys_before_and_after_it() {
 fn a_pinned_key_that_was_only_ever_scheduled_vouches_for_nothing() {
     let (mut registry, pin) = (Registry::new(), Pin::Key(fingerprint(2)));
     registry.state(schedule(2, 100), 10, &[1, 2]).unwrap();
-    assert_eq!(pin.check(&registry.history), Err(PinError::NeverActive(fingerprint(2))));
-    registry.state(Action::Cancel { key_id: id(2) }, 20, &[1]).unwrap();
+    assert_eq!(
+        pin.check(&registry.history),
+        Err(PinError::NeverActive(fingerprint(2)))
+    );
+    registry
+        .state(Action::Cancel { key_id: id(2) }, 20, &[1])
+        .unwrap();
     registry.rotate(1, 9, 100);
-    assert_eq!(pin.check(&registry.history), Err(PinError::NeverActive(fingerprint(2))));
-    assert_eq!(verdict(&registry.trust(), &claim(2, "a", at(100)), None), Err(Doubt::Cancelled(id(2))));
+    assert_eq!(
+        pin.check(&registry.history),
+        Err(PinError::NeverActive(fingerprint(2)))
+    );
+    assert_eq!(
+        verdict(&registry.trust(), &claim(2, "a", at(100)), None),
+        Err(Doubt::Cancelled(id(2)))
+    );
 }
 
 #[test]
@@ -46,7 +64,10 @@ fn a_pin_on_a_list_of_entries_keeps_only_the_pinned_one() {
     let entries = || Trust::read(&json!([bare(1), bare(2)]).to_string()).unwrap();
     let trust = entries().pinned(Pin::Key(fingerprint(1))).unwrap();
     assert_eq!(verdict(&trust, &claim(1, "a", at(0)), None), Ok(None));
-    assert!(matches!(verdict(&trust, &claim(2, "a", at(0)), None), Err(Doubt::UnknownKey(_))));
+    assert!(matches!(
+        verdict(&trust, &claim(2, "a", at(0)), None),
+        Err(Doubt::UnknownKey(_))
+    ));
     assert!(entries().pinned(Pin::Statement(Digest::of(""))).is_err());
 }
 
@@ -54,9 +75,20 @@ fn a_pin_on_a_list_of_entries_keeps_only_the_pinned_one() {
 fn an_unknown_key_is_undecided_and_a_bad_signature_is_not() {
     let trust = Registry::new().trust();
     let unknown = verdict(&trust, &claim(9, "a", at(1)), None).unwrap_err();
-    let bad = verdict(&trust, &Claim { digest: Digest::of("b"), ..claim(1, "a", at(1)) }, None).unwrap_err();
+    let bad = verdict(
+        &trust,
+        &Claim {
+            digest: Digest::of("b"),
+            ..claim(1, "a", at(1))
+        },
+        None,
+    )
+    .unwrap_err();
     assert!(matches!(unknown, Doubt::UnknownKey(_)) && unknown.is_undecided());
-    assert_eq!((bad.is_undecided(), bad), (false, Doubt::BadSignature(id(1))));
+    assert_eq!(
+        (bad.is_undecided(), bad),
+        (false, Doubt::BadSignature(id(1)))
+    );
 }
 
 #[test]
@@ -64,7 +96,11 @@ fn a_key_id_and_a_fingerprint_must_be_of_one_key() {
     let trust = Registry::rotated().trust();
     for (name, print) in [(1, 2), (2, 1), (1, 9), (9, 1)] {
         let (key_id, fingerprint) = (Some(id(name).to_string()), Some(fingerprint(print)));
-        let claim = Claim { key_id, fingerprint, ..claim(1, "a", at(1)) };
+        let claim = Claim {
+            key_id,
+            fingerprint,
+            ..claim(1, "a", at(1))
+        };
         assert_eq!(verdict(&trust, &claim, None), Err(Doubt::Mislabelled));
     }
 }
@@ -80,7 +116,10 @@ fn windows_hold_to_the_microsecond_in_a_cached_document_too() {
             (2, at(100), just_before(at(100))),
         ] {
             assert_eq!(verdict(&trust, &claim(n, "a", inside), None), Ok(None));
-            let doubt = Doubt::OutsideWindow { key: id(n), time: outside };
+            let doubt = Doubt::OutsideWindow {
+                key: id(n),
+                time: outside,
+            };
             assert_eq!(verdict(&trust, &claim(n, "a", outside), None), Err(doubt));
         }
     }
@@ -94,11 +133,22 @@ fn an_imported_key_has_no_start() {
 
 #[test]
 fn a_signature_with_no_key_or_time_counts_for_the_active_key_or_with_a_proof() {
-    let anonymous = |claim| Claim { key_id: None, fingerprint: None, time: None, ..claim };
+    let anonymous = |claim| Claim {
+        key_id: None,
+        fingerprint: None,
+        time: None,
+        ..claim
+    };
     let mut registry = Registry::new();
     let old = anonymous(registry.issue(1, "a", at(5)));
     assert_eq!(verdict(&registry.trust(), &old, None), Ok(None));
     registry.rotate(1, 2, 100);
-    assert_eq!(verdict(&registry.trust(), &old, None), Err(Doubt::Anonymous));
-    assert_eq!(verdict(&registry.trust(), &old, Some(&registry.proof(1, 4))), Ok(Some(at(5))));
+    assert_eq!(
+        verdict(&registry.trust(), &old, None),
+        Err(Doubt::Anonymous)
+    );
+    assert_eq!(
+        verdict(&registry.trust(), &old, Some(&registry.proof(1, 4))),
+        Ok(Some(at(5)))
+    );
 }

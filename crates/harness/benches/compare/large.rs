@@ -22,7 +22,9 @@ pub fn run() {
     }
     let size = large.log_size();
     let folder = fs::read_dir(large.sandbox.path("signer-data")).unwrap();
-    let bytes: u64 = folder.map(|file| file.unwrap().metadata().unwrap().len()).sum();
+    let bytes: u64 = folder
+        .map(|file| file.unwrap().metadata().unwrap().len())
+        .sum();
     row(
         &format!("Disk for each of {size} entries"),
         Bytes,
@@ -41,10 +43,20 @@ pub fn run() {
     let mut empty = Signer::plain();
     for (what, shape) in [("Single calls", SINGLES), ("Batches", BATCHES)] {
         let pairs = rounds().map(|_| (measure(&large, shape).rate, measure(&empty, shape).rate));
-        row(&format!("{what}, against a new log"), PerSecond, AtLeast(0.8), pairs);
+        row(
+            &format!("{what}, against a new log"),
+            PerSecond,
+            AtLeast(0.8),
+            pairs,
+        );
     }
     let memory = [&large, &empty].map(|signer| signer.daemons[0].peak_memory() as f64);
-    row("Peak memory, against a new log", Mebibytes, AtMost(1.1), [memory.into()]);
+    row(
+        "Peak memory, against a new log",
+        Mebibytes,
+        AtMost(1.1),
+        [memory.into()],
+    );
     empty.stop();
     row(
         "A proof by digest, p99, against 10 ms",
@@ -66,10 +78,14 @@ fn proof_latency(signer: &Signer, size: u64) -> f64 {
             .read_to_vec()
             .unwrap()
     };
-    let tiles =
-        (0..500).map(|_| get(TileKind::Entries.holding(rand::random_range(0..size), size).to_string()));
-    let entries: Vec<_> =
-        tiles.map(|bundle| Entry::decode_bundle(&bundle).last().unwrap().unwrap()).collect();
+    let tiles = (0..500).map(|_| {
+        get(TileKind::Entries
+            .holding(rand::random_range(0..size), size)
+            .to_string())
+    });
+    let entries: Vec<_> = tiles
+        .map(|bundle| Entry::decode_bundle(&bundle).last().unwrap().unwrap())
+        .collect();
     let latencies = entries.iter().map(|entry| {
         let started = Instant::now();
         let body = get(format!("proof/{}", entry.digest));

@@ -25,9 +25,18 @@ pub struct Shape {
     pub batch: usize,
 }
 
-pub const ONE_AT_A_TIME: Shape = Shape { in_flight: 1, batch: 1 };
-pub const SINGLES: Shape = Shape { in_flight: 64, batch: 1 };
-pub const BATCHES: Shape = Shape { in_flight: 4, batch: 256 };
+pub const ONE_AT_A_TIME: Shape = Shape {
+    in_flight: 1,
+    batch: 1,
+};
+pub const SINGLES: Shape = Shape {
+    in_flight: 64,
+    batch: 1,
+};
+pub const BATCHES: Shape = Shape {
+    in_flight: 4,
+    batch: 256,
+};
 
 pub trait Service {
     type Caller;
@@ -36,7 +45,12 @@ pub trait Service {
     async fn caller(&self, number: usize) -> Self::Caller;
 
     /// Requires every digest to be signed. Returns the first signature if `sampled`.
-    async fn sign(&self, caller: &mut Self::Caller, digests: &[Digest], sampled: bool) -> Option<Signature>;
+    async fn sign(
+        &self,
+        caller: &mut Self::Caller,
+        digests: &[Digest],
+        sampled: bool,
+    ) -> Option<Signature>;
 
     fn verify(&self, samples: &[(Digest, Signature)]);
 }
@@ -55,28 +69,44 @@ pub fn measure(service: &impl Service, shape: Shape) -> Measured {
 }
 
 pub fn drive(service: &impl Service, shape: Shape, length: Duration) -> Measured {
-    let callers = RUNTIME.block_on(join_all((0..shape.in_flight).map(|number| service.caller(number))));
+    let callers = RUNTIME.block_on(join_all(
+        (0..shape.in_flight).map(|number| service.caller(number)),
+    ));
     let started = Instant::now();
     let calls = callers.into_iter().map(async |mut caller| {
         let (mut latencies, mut samples) = (Vec::new(), Vec::new());
         while started.elapsed() < length {
             let digests: Vec<Digest> = (0..shape.batch).map(|_| rand::random()).collect();
-            let (sampled, sent) = (latencies.len() % SAMPLE_EVERY.div_ceil(shape.batch) == 0, Instant::now());
+            let (sampled, sent) = (
+                latencies.len() % SAMPLE_EVERY.div_ceil(shape.batch) == 0,
+                Instant::now(),
+            );
             let signature = service.sign(&mut caller, &digests, sampled).await;
             latencies.push(sent.elapsed().as_secs_f64());
             samples.extend(signature.map(|signature| (digests[0], signature)));
         }
         (latencies, samples)
     });
-    let (latencies, samples): (Vec<_>, Vec<_>) = RUNTIME.block_on(join_all(calls)).into_iter().unzip();
-    let (elapsed, latencies, samples) =
-        (started.elapsed().as_secs_f64(), latencies.concat(), samples.concat());
+    let (latencies, samples): (Vec<_>, Vec<_>) =
+        RUNTIME.block_on(join_all(calls)).into_iter().unzip();
+    let (elapsed, latencies, samples) = (
+        started.elapsed().as_secs_f64(),
+        latencies.concat(),
+        samples.concat(),
+    );
     assert!(!samples.is_empty());
     service.verify(&samples);
     let rate = (latencies.len() * shape.batch) as f64 / elapsed;
-    Measured { rate, median: percentile(&latencies, 50), p99: percentile(&latencies, 99) }
+    Measured {
+        rate,
+        median: percentile(&latencies, 50),
+        p99: percentile(&latencies, 99),
+    }
 }
 
 pub fn percentile(values: &[f64], percent: usize) -> f64 {
-    *values.to_vec().select_nth_unstable_by(values.len() * percent / 100, f64::total_cmp).1
+    *values
+        .to_vec()
+        .select_nth_unstable_by(values.len() * percent / 100, f64::total_cmp)
+        .1
 }

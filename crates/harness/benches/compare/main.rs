@@ -16,8 +16,11 @@ use std::{env, time::Duration};
 
 /// A number from the environment, for a quicker or a longer run.
 fn setting(name: &str, default: u64) -> u64 {
-    env::var(name)
-        .map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("{name} is not a whole number")))
+    env::var(name).map_or(default, |value| {
+        value
+            .parse()
+            .unwrap_or_else(|_| panic!("{name} is not a whole number"))
+    })
 }
 
 fn rounds() -> std::ops::Range<u64> {
@@ -37,9 +40,15 @@ fn main() {
         ("large", large::run),
         ("variants", variants::run),
     ];
-    let wanted: Vec<_> = env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let wanted: Vec<_> = env::args()
+        .skip(1)
+        .filter(|argument| !argument.starts_with('-'))
+        .collect();
     let names = sections.map(|section| section.0);
-    assert!(wanted.iter().all(|name| names.contains(&name.as_str())), "the sections are {names:?}");
+    assert!(
+        wanted.iter().all(|name| names.contains(&name.as_str())),
+        "the sections are {names:?}"
+    );
     for (name, run) in sections
         .into_iter()
         .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name))

@@ -28,7 +28,13 @@ pub fn against_vault() {
     let (signer, audited, unaudited) = (Signer::plain(), Vault::start(true), Vault::start(false));
     let run = |shape| {
         rounds()
-            .map(|_| [measure(&signer, shape), measure(&audited, shape), measure(&unaudited, shape)])
+            .map(|_| {
+                [
+                    measure(&signer, shape),
+                    measure(&audited, shape),
+                    measure(&unaudited, shape),
+                ]
+            })
             .collect::<Vec<_>>()
     };
     let [single, many, batches] = [ONE_AT_A_TIME, SINGLES, BATCHES].map(run);
@@ -62,7 +68,10 @@ pub fn against_vault() {
             &format!("Peak memory; {name}"),
             Mebibytes,
             aim(AtMost(0.25)),
-            [(signer.daemons[0].peak_memory() as f64, vault.peak_memory() as f64)],
+            [(
+                signer.daemons[0].peak_memory() as f64,
+                vault.peak_memory() as f64,
+            )],
         );
     }
 }

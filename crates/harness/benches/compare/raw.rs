@@ -18,9 +18,13 @@ fn rate(work: impl Fn() + Sync) -> f64 {
         count / started.elapsed().as_secs_f64()
     };
     thread::scope(|scope| {
-        let threads: Vec<_> =
-            (0..thread::available_parallelism().unwrap().get()).map(|_| scope.spawn(run)).collect();
-        threads.into_iter().map(|thread| thread.join().unwrap()).sum()
+        let threads: Vec<_> = (0..thread::available_parallelism().unwrap().get())
+            .map(|_| scope.spawn(run))
+            .collect();
+        threads
+            .into_iter()
+            .map(|thread| thread.join().unwrap())
+            .sum()
     })
 }
 
@@ -34,8 +38,10 @@ pub fn signing() -> f64 {
 /// Over many signatures, as a branch predictor learns a single one by heart.
 pub fn verification() -> f64 {
     let key = PrivateKey::from_seed(&[1; 32]);
-    let signed: Vec<_> =
-        (0..1000).map(|_| rand::random::<[u8; 32]>()).map(|digest| (digest, key.sign(&digest))).collect();
+    let signed: Vec<_> = (0..1000)
+        .map(|_| rand::random::<[u8; 32]>())
+        .map(|digest| (digest, key.sign(&digest)))
+        .collect();
     rate(|| {
         let (digest, signature) = &signed[rand::random_range(0..signed.len())];
         assert!(key.public().verifies(digest, signature));

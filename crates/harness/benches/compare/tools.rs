@@ -36,18 +36,43 @@ pub fn run() {
     let url = &signer.daemons[0].url;
     for (what, line) in [
         ("log audit", format!("signerctl log audit {url}")),
-        ("verify", format!("signerctl verify signed.jsonl --keys {url}")),
+        (
+            "verify",
+            format!("signerctl verify signed.jsonl --keys {url}"),
+        ),
     ] {
-        let pairs = rounds().map(|_| (few as f64 / timed(sandbox, &line, None).0, raw::verification()));
-        row(&format!("`{what}` of {few}, against raw verification"), PerSecond, AtLeast(0.8), pairs);
+        let pairs = rounds().map(|_| {
+            (
+                few as f64 / timed(sandbox, &line, None).0,
+                raw::verification(),
+            )
+        });
+        row(
+            &format!("`{what}` of {few}, against raw verification"),
+            PerSecond,
+            AtLeast(0.8),
+            pairs,
+        );
     }
 
     let runs: Vec<_> = rounds()
         .take(3)
-        .map(|_| (timed(sandbox, "signerctl sign many.jsonl", None), measure(&signer, BATCHES).rate))
+        .map(|_| {
+            (
+                timed(sandbox, "signerctl sign many.jsonl", None),
+                measure(&signer, BATCHES).rate,
+            )
+        })
         .collect();
-    let rates = runs.iter().map(|((seconds, _), batched)| (many as f64 / seconds, *batched));
-    row(&format!("`sign` of {many} records, against batches of digests"), PerSecond, AtLeast(0.5), rates);
+    let rates = runs
+        .iter()
+        .map(|((seconds, _), batched)| (many as f64 / seconds, *batched));
+    row(
+        &format!("`sign` of {many} records, against batches of digests"),
+        PerSecond,
+        AtLeast(0.5),
+        rates,
+    );
     row(
         "Its peak memory, against a tenth of the records",
         Mebibytes,
@@ -68,18 +93,41 @@ fn canon(sandbox: &Sandbox) {
     sandbox.write("which.py", "import sys; print(sys.executable)");
     let lines = [
         "signerctl canon large.json".into(),
-        format!("{} canon.py large.json", sandbox.run("python3 which.py").ok().stdout),
+        format!(
+            "{} canon.py large.json",
+            sandbox.run("python3 which.py").ok().stdout
+        ),
     ];
-    assert_eq!(sandbox.run(&lines[0]).ok().stdout, sandbox.run(&lines[1]).ok().stdout);
-    let pairs = rounds().map(|_| lines.each_ref().map(|line| 1.0 / timed(sandbox, line, None).0).into());
-    row("`canon` of 10 MiB, against Python's `json`", PerSecond, AtLeast(3.0), pairs);
+    assert_eq!(
+        sandbox.run(&lines[0]).ok().stdout,
+        sandbox.run(&lines[1]).ok().stdout
+    );
+    let pairs = rounds().map(|_| {
+        lines
+            .each_ref()
+            .map(|line| 1.0 / timed(sandbox, line, None).0)
+            .into()
+    });
+    row(
+        "`canon` of 10 MiB, against Python's `json`",
+        PerSecond,
+        AtLeast(3.0),
+        pairs,
+    );
 }
 
 /// Seconds, and the peak memory in bytes.
 fn timed(sandbox: &Sandbox, line: &str, output: Option<&str>) -> (f64, f64) {
-    let stdout = output.map_or(Stdio::null(), |name| File::create(sandbox.path(name)).unwrap().into());
+    let stdout = output.map_or(Stdio::null(), |name| {
+        File::create(sandbox.path(name)).unwrap().into()
+    });
     let started = Instant::now();
-    let mut child = sandbox.command(line).stdout(stdout).stderr(Stdio::null()).spawn().unwrap();
+    let mut child = sandbox
+        .command(line)
+        .stdout(stdout)
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     let id = child.id();
     let watcher = thread::spawn(move || {
         let sample = || {
@@ -89,5 +137,8 @@ fn timed(sandbox: &Sandbox, line: &str, output: Option<&str>) -> (f64, f64) {
         std::iter::from_fn(sample).max().unwrap_or(0)
     });
     assert!(child.wait().unwrap().success(), "{line}");
-    (started.elapsed().as_secs_f64(), watcher.join().unwrap() as f64)
+    (
+        started.elapsed().as_secs_f64(),
+        watcher.join().unwrap() as f64,
+    )
 }

@@ -8,7 +8,8 @@ use std::{
 
 use pith_signer_harness::{Postgres, Sandbox, SoftHsm};
 use pith_signer_proto::{
-    GetStatusRequest, RotateKeyRequest, admin_service_client::AdminServiceClient, rotate_key_request::When,
+    GetStatusRequest, RotateKeyRequest, admin_service_client::AdminServiceClient,
+    rotate_key_request::When,
 };
 
 use crate::{
@@ -40,16 +41,27 @@ pub fn rollover() {
         });
         (rolling.p99, measure(&signer, SINGLES).p99)
     });
-    row("p99 of single calls with two rollovers a second, against none", Milliseconds, AtMost(2.0), pairs);
+    row(
+        "p99 of single calls with two rollovers a second, against none",
+        Milliseconds,
+        AtMost(2.0),
+        pairs,
+    );
 }
 
 async fn roll_over(socket: &str, done: &AtomicBool) {
     let mut admin = AdminServiceClient::new(
-        tonic::transport::Endpoint::from_shared(socket.to_owned()).unwrap().connect_lazy(),
+        tonic::transport::Endpoint::from_shared(socket.to_owned())
+            .unwrap()
+            .connect_lazy(),
     );
     while !done.load(Relaxed) {
-        let expected_sequence =
-            admin.get_status(GetStatusRequest {}).await.unwrap().into_inner().next_sequence;
+        let expected_sequence = admin
+            .get_status(GetStatusRequest {})
+            .await
+            .unwrap()
+            .into_inner()
+            .next_sequence;
         admin
             .rotate_key(RotateKeyRequest {
                 expected_sequence,
@@ -66,29 +78,50 @@ pub fn run() {
     let plain = Signer::plain();
     let compare = |name: &str, variant: Signer| {
         let pairs = |shape| {
-            rounds().take(3).map(|_| (measure(&variant, shape), measure(&plain, shape))).collect::<Vec<_>>()
+            rounds()
+                .take(3)
+                .map(|_| (measure(&variant, shape), measure(&plain, shape)))
+                .collect::<Vec<_>>()
         };
         row(
             &format!("{name}: one call at a time, median"),
             Milliseconds,
             Report,
-            pairs(ONE_AT_A_TIME).iter().map(|(ours, plain)| (ours.median, plain.median)),
+            pairs(ONE_AT_A_TIME)
+                .iter()
+                .map(|(ours, plain)| (ours.median, plain.median)),
         );
         for (what, shape) in [("single calls", SINGLES), ("batches", BATCHES)] {
             row(
                 &format!("{name}: {what}"),
                 PerSecond,
                 Report,
-                pairs(shape).iter().map(|(ours, plain)| (ours.rate, plain.rate)),
+                pairs(shape)
+                    .iter()
+                    .map(|(ours, plain)| (ours.rate, plain.rate)),
             );
         }
     };
     compare("TLS", Signer::start(Sandbox::new(), "", true, 1));
     let mut sandbox = Sandbox::new();
     let token = SoftHsm::new(&mut sandbox);
-    compare("SoftHSM", Signer::start(sandbox, &token.settings(), false, 1));
-    for (name, replicas) in [("PostgreSQL, one replica", 1), ("PostgreSQL, three replicas", 3)] {
+    compare(
+        "SoftHSM",
+        Signer::start(sandbox, &token.settings(), false, 1),
+    );
+    for (name, replicas) in [
+        ("PostgreSQL, one replica", 1),
+        ("PostgreSQL, three replicas", 3),
+    ] {
         let server = Postgres::new();
-        compare(name, Signer::start(Sandbox::new(), &server.settings("postgres"), false, replicas));
+        compare(
+            name,
+            Signer::start(
+                Sandbox::new(),
+                &server.settings("postgres"),
+                false,
+                replicas,
+            ),
+        );
     }
 }

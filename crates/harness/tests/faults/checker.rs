@@ -65,23 +65,40 @@ impl FinalLog {
     pub fn fetch(url: &str) -> pith_signer_io::Result<Self> {
         let site = Site::at(url)?;
         let published = site.published()?;
-        let (history, size, mut entries) = (published.history, published.checkpoint.head.size, Vec::new());
+        let (history, size, mut entries) = (
+            published.history,
+            published.checkpoint.head.size,
+            Vec::new(),
+        );
         for tile in (0..).map_while(|index| TileKind::Entries.tile(index, size)) {
             entries.extend(site.entries(tile)?);
         }
-        let keys = history.keys().iter().filter(|key| key.became_active()).map(|key| Key {
-            id: key.id.to_string(),
-            fingerprint: key.fingerprint(),
-            from: key.activates_at.unwrap_or(Time::EPOCH),
-            until: key.rotates_at.unwrap_or(Time::MAX),
-        });
+        let keys = history
+            .keys()
+            .iter()
+            .filter(|key| key.became_active())
+            .map(|key| Key {
+                id: key.id.to_string(),
+                fingerprint: key.fingerprint(),
+                from: key.activates_at.unwrap_or(Time::EPOCH),
+                until: key.rotates_at.unwrap_or(Time::MAX),
+            });
         let statements = history.statements().iter().map(|signed| &signed.statement);
-        let statements = statements.map(|statement| (statement.hash(), statement.action.name())).collect();
-        Ok(Self { entries, keys: keys.collect(), statements })
+        let statements = statements
+            .map(|statement| (statement.hash(), statement.action.name()))
+            .collect();
+        Ok(Self {
+            entries,
+            keys: keys.collect(),
+            statements,
+        })
     }
 
     pub fn count(&self, action: &str) -> usize {
-        self.statements.iter().filter(|(_, name)| *name == action).count()
+        self.statements
+            .iter()
+            .filter(|(_, name)| *name == action)
+            .count()
     }
 
     /// The head at every size, from 0 up.
@@ -91,7 +108,10 @@ impl FinalLog {
             tree.push(entry.leaf_hash(), drop);
             tree.head()
         };
-        [Head::empty()].into_iter().chain(self.entries.iter().map(grow)).collect()
+        [Head::empty()]
+            .into_iter()
+            .chain(self.entries.iter().map(grow))
+            .collect()
     }
 
     fn holds(&self, given: &Acknowledged) -> bool {
@@ -110,13 +130,19 @@ impl FinalLog {
     fn check_runs(&self, findings: &mut Vec<Finding>) {
         let (mut turn, mut time) = (0, Time::EPOCH);
         for (entry, index) in self.entries.iter().zip(0..) {
-            if self.keys.get(turn + 1).is_some_and(|next| next.fingerprint == entry.key) {
+            if self
+                .keys
+                .get(turn + 1)
+                .is_some_and(|next| next.fingerprint == entry.key)
+            {
                 turn += 1;
             }
             let key = &self.keys[turn];
             if key.fingerprint != entry.key {
                 findings.push(Finding::OutsideRun(index));
-            } else if entry.kind != EntryKind::Statement && !(key.from..key.until).contains(&entry.time) {
+            } else if entry.kind != EntryKind::Statement
+                && !(key.from..key.until).contains(&entry.time)
+            {
                 findings.push(Finding::OutsideWindow(index));
             }
             if entry.time < std::mem::replace(&mut time, entry.time) {
@@ -130,19 +156,34 @@ impl Evidence {
     /// What shows even if no log is left to read.
     pub fn contradictions(&self) -> Vec<Finding> {
         let (mut indexes, mut roots) = (HashSet::new(), BTreeMap::new());
-        let repeated = self.signatures.iter().filter(|given| !indexes.insert(given.index));
-        let forked =
-            self.checkpoints.iter().filter(|head| *roots.entry(head.size).or_insert(head.root) != head.root);
+        let repeated = self
+            .signatures
+            .iter()
+            .filter(|given| !indexes.insert(given.index));
+        let forked = self
+            .checkpoints
+            .iter()
+            .filter(|head| *roots.entry(head.size).or_insert(head.root) != head.root);
         let repeated = repeated.map(|given| Finding::IndexGivenTwice(given.index));
-        repeated.chain(forked.map(|head| Finding::CheckpointsConflict(head.size))).collect()
+        repeated
+            .chain(forked.map(|head| Finding::CheckpointsConflict(head.size)))
+            .collect()
     }
 
     pub fn against(&self, log: &FinalLog) -> Vec<Finding> {
         let heads = log.heads();
         let lost = self.signatures.iter().filter(|given| !log.holds(given));
-        let forked = self.checkpoints.iter().filter(|head| heads.get(head.size as usize) != Some(head));
-        let undone = self.pins.iter().filter(|pin| log.statements.iter().all(|(hash, _)| hash != *pin));
-        let mut findings: Vec<_> = lost.map(|given| Finding::SignatureLost(given.index)).collect();
+        let forked = self
+            .checkpoints
+            .iter()
+            .filter(|head| heads.get(head.size as usize) != Some(head));
+        let undone = self
+            .pins
+            .iter()
+            .filter(|pin| log.statements.iter().all(|(hash, _)| hash != *pin));
+        let mut findings: Vec<_> = lost
+            .map(|given| Finding::SignatureLost(given.index))
+            .collect();
         findings.extend(forked.map(|head| Finding::NotAPrefix(head.size)));
         findings.extend(undone.map(|pin| Finding::ChangeLost(*pin)));
         log.check_runs(&mut findings);
@@ -153,10 +194,16 @@ impl Evidence {
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::IndexGivenTwice(index) => write!(f, "two signatures were acknowledged at index {index}"),
+            Self::IndexGivenTwice(index) => {
+                write!(f, "two signatures were acknowledged at index {index}")
+            }
             Self::CheckpointsConflict(size) => write!(f, "two checkpoints conflict at size {size}"),
-            Self::SignatureLost(index) => write!(f, "the final log lacks the signature given as {index}"),
-            Self::NotAPrefix(size) => write!(f, "the final log does not extend the checkpoint at {size}"),
+            Self::SignatureLost(index) => {
+                write!(f, "the final log lacks the signature given as {index}")
+            }
+            Self::NotAPrefix(size) => {
+                write!(f, "the final log does not extend the checkpoint at {size}")
+            }
             Self::ChangeLost(pin) => write!(f, "the final history lacks the statement {pin}"),
             Self::OutsideRun(index) => write!(f, "entry {index} is outside its key's run"),
             Self::OutsideWindow(index) => write!(f, "entry {index} is outside its key's window"),

@@ -29,7 +29,11 @@ fn sound_log() -> FinalLog {
         signature: Signature([index; 64]),
     };
     let statements = vec![(Digest::of("create"), "create")];
-    FinalLog { entries: (0..6).map(entry).collect(), keys: vec![key(0), key(1)], statements }
+    FinalLog {
+        entries: (0..6).map(entry).collect(),
+        keys: vec![key(0), key(1)],
+        statements,
+    }
 }
 
 fn findings(doctor: impl FnOnce(&mut Evidence, &mut FinalLog)) -> Vec<Finding> {
@@ -48,7 +52,11 @@ fn findings(doctor: impl FnOnce(&mut Evidence, &mut FinalLog)) -> Vec<Finding> {
         failed_calls: 0,
     };
     doctor(&mut evidence, &mut log);
-    evidence.contradictions().into_iter().chain(evidence.against(&log)).collect()
+    evidence
+        .contradictions()
+        .into_iter()
+        .chain(evidence.against(&log))
+        .collect()
 }
 
 /// With no evidence, so that only the log's own order is at issue.
@@ -65,7 +73,10 @@ fn sound_evidence_has_no_finding() {
 
 #[test]
 fn a_log_that_lost_its_last_entry_is_found() {
-    assert_eq!(findings(|_, log| log.entries.truncate(5)), [SignatureLost(5), NotAPrefix(6)]);
+    assert_eq!(
+        findings(|_, log| log.entries.truncate(5)),
+        [SignatureLost(5), NotAPrefix(6)]
+    );
 }
 
 #[test]
@@ -78,7 +89,10 @@ fn a_signature_that_differs_from_its_entry_in_any_part_is_found() {
         |given| given.time = given.time.next(),
     ];
     for change in changes {
-        assert_eq!(findings(|evidence, _| change(&mut evidence.signatures[2])), [SignatureLost(2)]);
+        assert_eq!(
+            findings(|evidence, _| change(&mut evidence.signatures[2])),
+            [SignatureLost(2)]
+        );
     }
 }
 
@@ -96,21 +110,36 @@ fn a_forked_checkpoint_is_found() {
 
 #[test]
 fn a_key_change_that_was_undone_is_found() {
-    assert_eq!(findings(|_, log| log.statements.clear()), [ChangeLost(Digest::of("create"))]);
+    assert_eq!(
+        findings(|_, log| log.statements.clear()),
+        [ChangeLost(Digest::of("create"))]
+    );
 }
 
 #[test]
 fn a_retired_key_that_signs_again_is_found() {
-    assert_eq!(findings_in_log(|entries| entries[4].key = entries[0].key), [OutsideRun(4)]);
+    assert_eq!(
+        findings_in_log(|entries| entries[4].key = entries[0].key),
+        [OutsideRun(4)]
+    );
 }
 
 #[test]
 fn a_signature_on_the_wrong_side_of_a_rollover_is_found() {
-    assert_eq!(findings_in_log(|entries| entries[2].time = at(30)), [OutsideWindow(2)]);
-    assert_eq!(findings_in_log(|entries| entries[3].time = at(29)), [OutsideWindow(3)]);
+    assert_eq!(
+        findings_in_log(|entries| entries[2].time = at(30)),
+        [OutsideWindow(2)]
+    );
+    assert_eq!(
+        findings_in_log(|entries| entries[3].time = at(29)),
+        [OutsideWindow(3)]
+    );
 }
 
 #[test]
 fn time_that_runs_backwards_is_found() {
-    assert_eq!(findings_in_log(|entries| entries[2].time = at(9)), [Backwards(2)]);
+    assert_eq!(
+        findings_in_log(|entries| entries[2].time = at(9)),
+        [Backwards(2)]
+    );
 }

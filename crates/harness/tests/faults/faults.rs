@@ -32,15 +32,27 @@ impl Target {
         let database = Postgres::new();
         let proxies: Vec<_> = (0..3).map(|_| Proxy::new(&database)).collect();
         let cluster = Cluster::serving(&proxies.iter().map(Proxy::settings).collect::<Vec<_>>());
-        Self { cluster, proxies, database: Some(database) }
+        Self {
+            cluster,
+            proxies,
+            database: Some(database),
+        }
     }
 
     pub fn sqlite() -> Self {
-        Self { cluster: Cluster::serving(&[String::new()]), proxies: Vec::new(), database: None }
+        Self {
+            cluster: Cluster::serving(&[String::new()]),
+            proxies: Vec::new(),
+            database: None,
+        }
     }
 
     pub fn name(&self) -> &'static str {
-        if self.database.is_some() { "PostgreSQL, three replicas" } else { "SQLite" }
+        if self.database.is_some() {
+            "PostgreSQL, three replicas"
+        } else {
+            "SQLite"
+        }
     }
 
     /// The longest pause between a builder's calls. No proxy can find SQLite's commits, so they
@@ -57,13 +69,23 @@ impl Target {
             return vec![Kill];
         }
         let common = [Kill, Freeze, CutBeforeCommitLands, CutAfterCommitLands].repeat(3);
-        [&common[..], &[KillInsideCommit, FreezeInsideCommit, DatabaseRestart, DatabaseCrash]].concat()
+        [
+            &common[..],
+            &[
+                KillInsideCommit,
+                FreezeInsideCommit,
+                DatabaseRestart,
+                DatabaseCrash,
+            ],
+        ]
+        .concat()
     }
 
     /// Does one fault and undoes it. What it draws from `random` does not depend on timing.
     pub fn suffer(&mut self, fault: Fault, load: &Load, random: &mut StdRng) {
         let number = random.random_range(0..self.cluster.urls().len());
-        let [delay, length] = [60, 400].map(|most| Duration::from_millis(random.random_range(0..most)));
+        let [delay, length] =
+            [60, 400].map(|most| Duration::from_millis(random.random_range(0..most)));
         thread::sleep(delay);
         let hold_commit = || self.proxies[number].hold_next_commit()();
         match fault {
@@ -86,7 +108,13 @@ impl Target {
             }
             Fault::DatabaseRestart | Fault::DatabaseCrash => {
                 let database = self.database.as_ref().unwrap();
-                database.stop(if fault == Fault::DatabaseCrash { "immediate" } else { "fast" }).ok();
+                database
+                    .stop(if fault == Fault::DatabaseCrash {
+                        "immediate"
+                    } else {
+                        "fast"
+                    })
+                    .ok();
                 database.start();
             }
             Fault::CutBeforeCommitLands => hold_commit().cut(Cut::BeforeItLands),

@@ -43,17 +43,26 @@ impl Load {
     #[track_caller]
     pub fn wait_for_a_signature(&self) {
         let before = self.evidence().signatures.len();
-        eventually("a client gets a signature", || self.evidence().signatures.len() > before);
+        eventually("a client gets a signature", || {
+            self.evidence().signatures.len() > before
+        });
     }
 
     /// Signs single digests and small batches, with up to `pause` between calls.
     pub fn build(&self, options: &Options, pause: Duration, mut random: StdRng) {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()
+            .unwrap();
         runtime.block_on(async {
             while !self.is_stopped() {
                 let client = Client::new(options.clone()).unwrap();
                 for _ in (0..CALLS_PER_CLIENT).take_while(|_| !self.is_stopped()) {
-                    let count = if random.random_ratio(1, 4) { random.random_range(2..=12) } else { 1 };
+                    let count = if random.random_ratio(1, 4) {
+                        random.random_range(2..=12)
+                    } else {
+                        1
+                    };
                     let digests: Vec<_> = (0..count).map(|_| Digest(random.random())).collect();
                     let answers = sign(&client, &digests).await;
                     self.record(&digests, answers);
@@ -72,7 +81,10 @@ impl Load {
             key_id: answer.key_id,
         };
         match answers {
-            Ok(answers) => self.evidence().signatures.extend(digests.iter().zip(answers).map(acknowledged)),
+            Ok(answers) => self
+                .evidence()
+                .signatures
+                .extend(digests.iter().zip(answers).map(acknowledged)),
             Err(error) => {
                 println!("a call failed: {error}");
                 self.evidence().failed_calls += 1;
@@ -102,6 +114,10 @@ async fn sign(client: &Client, digests: &[Digest]) -> Result<Vec<SignResponse>, 
     let request = |digest: &Digest| SignRequest::digest(digest.0);
     match digests {
         [only] => Ok(vec![client.sign(request(only)).await?]),
-        _ => client.sign_batch(digests.iter().map(request).collect()).await?.into_iter().collect(),
+        _ => client
+            .sign_batch(digests.iter().map(request).collect())
+            .await?
+            .into_iter()
+            .collect(),
     }
 }

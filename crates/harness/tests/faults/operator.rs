@@ -26,12 +26,22 @@ pub fn operate(changes: Receiver<Change>, options: &Options, sites: &[String], l
     for (change, keys_before) in changes.into_iter().zip(1..) {
         while !load.is_stopped() {
             if let Some(history) = sites.next().and_then(|site| history(site)) {
-                let keys = history.keys().iter().filter(|key| key.became_active()).count();
+                let keys = history
+                    .keys()
+                    .iter()
+                    .filter(|key| key.became_active())
+                    .count();
                 if keys > keys_before {
                     break;
                 } else if keys == keys_before && history.next().is_none() {
                     let run = sandbox.run(&command(change, &history));
-                    let pin = || run.json()["pin"].as_str().unwrap().parse::<Digest>().unwrap();
+                    let pin = || {
+                        run.json()["pin"]
+                            .as_str()
+                            .unwrap()
+                            .parse::<Digest>()
+                            .unwrap()
+                    };
                     load.evidence().pins.extend((run.code == 0).then(pin));
                 }
             }
@@ -50,5 +60,8 @@ fn command(change: Change, history: &History) -> String {
         Change::RollOverInASecond => "rotate --in 1s --force".into(),
         Change::RevokeTheActiveKey => format!("revoke {} --reason drill", history.active().id),
     };
-    format!("signerctl --json key {action} --yes --expect-sequence {}", history.next_sequence())
+    format!(
+        "signerctl --json key {action} --yes --expect-sequence {}",
+        history.next_sequence()
+    )
 }

@@ -32,10 +32,17 @@ pub struct Plan {
 impl Plan {
     pub fn from_env() -> Self {
         let number = |name, default| {
-            let parse = |text: String| text.parse().unwrap_or_else(|_| panic!("{name} is not a number"));
+            let parse = |text: String| {
+                text.parse()
+                    .unwrap_or_else(|_| panic!("{name} is not a number"))
+            };
             env::var(name).map_or(default, parse)
         };
-        Self { faults: number("FAULTS", 32), rollovers: number("ROLLOVERS", 3), seed: number("SEED", 1) }
+        Self {
+            faults: number("FAULTS", 32),
+            rollovers: number("ROLLOVERS", 3),
+            seed: number("SEED", 1),
+        }
     }
 
     /// The key changes that start with this fault. They are spread evenly over the run.
@@ -43,8 +50,14 @@ impl Plan {
         let due = |fault: u64| (fault * self.rollovers).div_ceil(self.faults);
         let mut changes = Vec::new();
         for rollover in due(fault)..due(fault + 1) {
-            changes.push(if random.random() { Change::RollOverNow } else { Change::RollOverInASecond });
-            changes.extend((rollover % ROLLOVERS_PER_REVOCATION == 0).then_some(Change::RevokeTheActiveKey));
+            changes.push(if random.random() {
+                Change::RollOverNow
+            } else {
+                Change::RollOverInASecond
+            });
+            changes.extend(
+                (rollover % ROLLOVERS_PER_REVOCATION == 0).then_some(Change::RevokeTheActiveKey),
+            );
         }
         changes
     }
@@ -56,17 +69,31 @@ pub fn run(mut target: Target, plan: &Plan) {
     let (evidence, seconds) = (load.evidence(), started.elapsed().as_secs());
     let log = judge(&target.cluster, &evidence, finished);
 
-    let (rollovers, revocations) = (log.count("activate") - log.count("revoke"), log.count("revoke"));
+    let (rollovers, revocations) = (
+        log.count("activate") - log.count("revoke"),
+        log.count("revoke"),
+    );
     let mut report = format!("{}, seed {}, {seconds} s\n", target.name(), plan.seed);
     let mut line = |count: usize, what: &str| report += &format!("{count:>9}  {what}\n");
-    counts.iter().for_each(|(fault, count)| line(*count, &format!("{fault:?}")));
+    counts
+        .iter()
+        .for_each(|(fault, count)| line(*count, &format!("{fault:?}")));
     line(rollovers, "rollovers");
     line(revocations, "revocations of the active key");
-    line(evidence.signatures.len(), "signatures received, all in the log");
+    line(
+        evidence.signatures.len(),
+        "signatures received, all in the log",
+    );
     // The last signature is the judge's own.
     let logged = log.entries.len() - log.statements.len() - 1;
-    line(logged - evidence.signatures.len(), "logged, but the reply was lost");
-    line(evidence.checkpoints.len(), "checkpoints seen, all prefixes of the log");
+    line(
+        logged - evidence.signatures.len(),
+        "logged, but the reply was lost",
+    );
+    line(
+        evidence.checkpoints.len(),
+        "checkpoints seen, all prefixes of the log",
+    );
     line(evidence.failed_calls as usize, "failed calls");
     println!("{report}");
     assert_eq!(rollovers as u64, plan.rollovers);
@@ -75,9 +102,17 @@ pub fn run(mut target: Target, plan: &Plan) {
 
 /// Returns whether the run got to its end. One that broke down is still judged, since the evidence
 /// says more than the breakdown does.
-fn torment(target: &mut Target, plan: &Plan, load: &Load, counts: &mut BTreeMap<Fault, usize>) -> bool {
-    let (mut random, sites, pause) =
-        (StdRng::seed_from_u64(plan.seed), target.cluster.urls(), target.pause());
+fn torment(
+    target: &mut Target,
+    plan: &Plan,
+    load: &Load,
+    counts: &mut BTreeMap<Fault, usize>,
+) -> bool {
+    let (mut random, sites, pause) = (
+        StdRng::seed_from_u64(plan.seed),
+        target.cluster.urls(),
+        target.pause(),
+    );
     thread::scope(|scope| {
         for builder in 0..BUILDERS {
             let options = target.cluster.options(builder % sites.len());
@@ -87,7 +122,8 @@ fn torment(target: &mut Target, plan: &Plan, load: &Load, counts: &mut BTreeMap<
         for site in &sites {
             scope.spawn(|| load.watch(site));
         }
-        let ((orders, changes), options, sites) = (mpsc::sync_channel(1), target.cluster.options(0), &sites);
+        let ((orders, changes), options, sites) =
+            (mpsc::sync_channel(1), target.cluster.options(0), &sites);
         let operator = scope.spawn(move || operate(changes, &options, sites, load));
 
         let outcome = catch_unwind(AssertUnwindSafe(|| {
@@ -125,13 +161,23 @@ fn judge(cluster: &Cluster, evidence: &Evidence, finished: bool) -> FinalLog {
     let log = FinalLog::fetch(site);
     let mut findings = evidence.contradictions();
     findings.extend(log.iter().flat_map(|log| evidence.against(log)));
-    for alike in findings.chunk_by(|a, b| discriminant(a) == discriminant(b)).take(20) {
+    for alike in findings
+        .chunk_by(|a, b| discriminant(a) == discriminant(b))
+        .take(20)
+    {
         println!("checker: {} ({} of this kind)", alike[0], alike.len());
     }
-    assert!(findings.is_empty(), "the checker has {} findings", findings.len());
+    assert!(
+        findings.is_empty(),
+        "the checker has {} findings",
+        findings.len()
+    );
     assert!(finished, "the run broke down; the cause is above");
     for replica in cluster.running() {
-        cluster.sandbox.run(&format!("signerctl log audit {}", replica.url)).ok();
+        cluster
+            .sandbox
+            .run(&format!("signerctl log audit {}", replica.url))
+            .ok();
     }
     log.unwrap_or_else(|failure| panic!("the final log cannot be read: {failure}"))
 }

@@ -10,10 +10,18 @@ use crate::{forgery::backdated_record, registry::Registry, static_server::Static
 fn mirrored() -> Registry {
     let registry = Registry::imported();
     registry.sign_family(0);
-    registry.run_with_input("signerctl log adopt - --yes", backdated_record(1).to_string()).ok();
+    registry
+        .run_with_input(
+            "signerctl log adopt - --yes",
+            backdated_record(1).to_string(),
+        )
+        .ok();
     registry.rotate_now();
     registry.sign_records(7..600, "signed.jsonl");
-    registry.ctl("log audit SITE --mirror mirror").ok().says("600 entries, 3 statements, 2 keys");
+    registry
+        .ctl("log audit SITE --mirror mirror")
+        .ok()
+        .says("600 entries, 3 statements, 2 keys");
     registry
 }
 
@@ -35,9 +43,16 @@ fn assert_caught(registry: &Registry, file: &str, offset: usize, words: &str) {
 fn a_changed_byte_in_any_tile_or_entry_is_located() {
     let (registry, framed) = (mirrored(), 2 + Entry::LENGTH);
     // In the length, version, kind, time, key, digest and signature, each in turn in every kind of entry.
-    for (index, field) in (0..5).flat_map(|index| [1, 2, 3, 11, 12, 40, 123].map(|field| (index, field))) {
+    for (index, field) in
+        (0..5).flat_map(|index| [1, 2, 3, 11, 12, 40, 123].map(|field| (index, field)))
+    {
         let words = format!("entry {index}, in tile/entries/000");
-        assert_caught(&registry, "tile/entries/000", index * framed + field, &words);
+        assert_caught(
+            &registry,
+            "tile/entries/000",
+            index * framed + field,
+            &words,
+        );
     }
     assert_caught(
         &registry,
@@ -53,28 +68,52 @@ fn a_changed_byte_in_any_tile_or_entry_is_located() {
     );
     assert_caught(&registry, "tile/0/002.p/88", 88 * 32 - 1, "entry 599");
     assert_caught(&registry, "tile/1/000.p/2", 63, "hash 1 in tile/1/000.p/2");
-    assert_caught(&registry, "checkpoint", "trial.localhost\n60".len(), "not signed by the log key");
+    assert_caught(
+        &registry,
+        "checkpoint",
+        "trial.localhost\n60".len(),
+        "not signed by the log key",
+    );
     registry.ctl("log audit mirror").ok();
 }
 
 #[test]
 fn an_entry_changed_together_with_its_hash_is_located() {
     let registry = mirrored();
-    let [entries, hashes] = ["entries/001", "0/001"].map(|tile| registry.path("mirror/log/tile").join(tile));
-    let mut bundle: Vec<_> = Entry::decode_bundle(&fs::read(&entries).unwrap()).map(Result::unwrap).collect();
+    let [entries, hashes] =
+        ["entries/001", "0/001"].map(|tile| registry.path("mirror/log/tile").join(tile));
+    let mut bundle: Vec<_> = Entry::decode_bundle(&fs::read(&entries).unwrap())
+        .map(Result::unwrap)
+        .collect();
     bundle[44].digest.0[0] ^= 1;
     fs::write(entries, Entry::encode_bundle(&bundle)).unwrap();
-    fs::write(hashes, bundle.iter().flat_map(|entry| entry.leaf_hash().0).collect::<Vec<_>>()).unwrap();
-    registry.ctl("log audit mirror").exits(1).says("entry 300 has a bad signature");
+    fs::write(
+        hashes,
+        bundle
+            .iter()
+            .flat_map(|entry| entry.leaf_hash().0)
+            .collect::<Vec<_>>(),
+    )
+    .unwrap();
+    registry
+        .ctl("log audit mirror")
+        .exits(1)
+        .says("entry 300 has a bad signature");
 }
 
 #[test]
 fn a_missing_or_short_tile_is_named() {
     let registry = mirrored();
     registry.write("mirror/log/tile/entries/001", [0; 124]);
-    registry.ctl("log audit mirror").exits(1).says("tile/entries/001 has 124 bytes");
+    registry
+        .ctl("log audit mirror")
+        .exits(1)
+        .says("tile/entries/001 has 124 bytes");
     fs::remove_file(registry.path("mirror/log/tile/entries/001")).unwrap();
-    registry.ctl("log audit mirror").exits(1).says("truncated: tile/entries/001 is missing");
+    registry
+        .ctl("log audit mirror")
+        .exits(1)
+        .says("truncated: tile/entries/001 is missing");
 }
 
 #[test]
@@ -84,14 +123,23 @@ fn a_truncated_log_and_a_fork_are_located_and_the_evidence_is_kept() {
     let (registry, twin) = registry.split();
     registry.sign_records(300..310, "ours.jsonl");
     registry.ctl("log audit SITE --mirror mirror").ok();
-    let audit_twin = || registry.ctl(&format!("log audit {} --mirror mirror", twin.daemon.url)).exits(1);
+    let audit_twin = || {
+        registry
+            .ctl(&format!("log audit {} --mirror mirror", twin.daemon.url))
+            .exits(1)
+    };
     audit_twin().says("truncated: it has 300 entries, and had 310");
 
     // Shorter than ours, as long, and longer.
     for numbers in [1000..1005, 1005..1010, 1010..1300] {
         twin.sign_records(numbers, "theirs.jsonl");
         let run = audit_twin().says("forked: it differs from the earlier one from entry 300 on");
-        let evidence = run.stderr.split_once("are kept in ").unwrap().1.trim_end_matches(['.', '\n']);
+        let evidence = run
+            .stderr
+            .split_once("are kept in ")
+            .unwrap()
+            .1
+            .trim_end_matches(['.', '\n']);
         for (side, daemon) in [("saved", &registry.daemon), ("offered", &twin.daemon)] {
             assert_eq!(
                 registry.read(&format!("{evidence}/{side}.checkpoint")),
@@ -99,7 +147,10 @@ fn a_truncated_log_and_a_fork_are_located_and_the_evidence_is_kept() {
             );
         }
     }
-    registry.ctl("log audit SITE --mirror mirror").ok().says("310 entries (0 new)");
+    registry
+        .ctl("log audit SITE --mirror mirror")
+        .ok()
+        .says("310 entries (0 new)");
 }
 
 #[test]
@@ -108,9 +159,15 @@ fn a_log_that_stops_short_of_its_key_history_is_truncated() {
     registry.ctl("log audit SITE --mirror mirror").ok();
     registry.rotate_now();
     registry.save_keys("newer.json");
-    registry.ctl("log audit mirror --keys newer.json").exits(1).says("it is a rollback");
+    registry
+        .ctl("log audit mirror --keys newer.json")
+        .exits(1)
+        .says("it is a rollback");
     registry.save_keys("mirror/pith-signing-key.json");
-    registry.ctl("log audit mirror").exits(1).says("truncated: it has 1 entr");
+    registry
+        .ctl("log audit mirror")
+        .exits(1)
+        .says("truncated: it has 1 entr");
 }
 
 #[test]
@@ -118,21 +175,42 @@ fn a_static_server_serves_a_mirror_and_a_later_run_reads_only_what_is_new() {
     let registry = mirrored();
     let server = StaticServer::of(registry.path("mirror"));
     let audit = |new_entries: u64| {
-        let report = registry.ctl(&format!("log audit {} --mirror copy --json", server.url)).ok().json();
+        let report = registry
+            .ctl(&format!("log audit {} --mirror copy --json", server.url))
+            .ok()
+            .json();
         assert_eq!(
             (&report["new_entries"], &report["log_root"]),
             (&new_entries.into(), &registry.status()["log_root"])
         );
-        let mut tiles: Vec<_> =
-            server.requests().into_iter().filter(|path| path.contains("/tile/")).collect();
+        let mut tiles: Vec<_> = server
+            .requests()
+            .into_iter()
+            .filter(|path| path.contains("/tile/"))
+            .collect();
         tiles.sort();
         tiles.dedup();
-        tiles.iter().map(|path| path.replace("/log/tile/", "")).collect::<Vec<_>>()
+        tiles
+            .iter()
+            .map(|path| path.replace("/log/tile/", ""))
+            .collect::<Vec<_>>()
     };
     assert_eq!(audit(600).len(), 7);
     assert_eq!(audit(0), [""; 0]);
     registry.sign_records(600..800, "more.jsonl");
-    registry.ctl("log audit SITE --mirror mirror").ok().says("(200 new)");
-    assert_eq!(audit(200), ["0/002", "0/003.p/32", "1/000.p/3", "entries/002", "entries/003.p/32"]);
+    registry
+        .ctl("log audit SITE --mirror mirror")
+        .ok()
+        .says("(200 new)");
+    assert_eq!(
+        audit(200),
+        [
+            "0/002",
+            "0/003.p/32",
+            "1/000.p/3",
+            "entries/002",
+            "entries/003.p/32"
+        ]
+    );
     registry.ctl("log audit copy").ok().says("800 entries");
 }

@@ -14,7 +14,10 @@ fn record(json: impl ToString) -> SignRequest {
 }
 
 fn digest_of_length(length: usize) -> SignRequest {
-    SignRequest { content: Some(Content::Sha256(vec![b'a'; length])), ..SignRequest::digest([0; 32]) }
+    SignRequest {
+        content: Some(Content::Sha256(vec![b'a'; length])),
+        ..SignRequest::digest([0; 32])
+    }
 }
 
 fn nested(depth: usize) -> String {
@@ -37,32 +40,82 @@ fn bad_requests(registry: &Registry) -> Vec<(SignRequest, &'static str, &'static
         *bundle.pointer_mut(pointer).unwrap() = value;
         SignRequest::document(Purpose::Bundle, bundle.to_string())
     };
-    let digest_for = |purpose: Purpose| SignRequest { purpose: purpose.into(), ..digest_of_length(32) };
+    let digest_for = |purpose: Purpose| SignRequest {
+        purpose: purpose.into(),
+        ..digest_of_length(32)
+    };
     let wrong_signature = signed["receipt"]["signature_b64"].clone();
     vec![
         (digest_of_length(31), "INVALID_DIGEST", "31"),
         (digest_of_length(64), "INVALID_DIGEST", "hex"),
-        (digest_for(Purpose::Unspecified), "INVALID_REQUEST", "set purpose"),
-        (digest_for(Purpose::Event), "INVALID_REQUEST", "expected_key_id"),
-        (SignRequest { content: None, ..record("") }, "INVALID_REQUEST", "sha256 or document_json"),
-        (record("{\n  \"a\": 1\n  \"b\": 2\n}"), "INVALID_JSON", "line 3, column 3"),
-        (record("{\"a\":1,\n\"a\":2}"), "INVALID_JSON", "appears twice"),
+        (
+            digest_for(Purpose::Unspecified),
+            "INVALID_REQUEST",
+            "set purpose",
+        ),
+        (
+            digest_for(Purpose::Event),
+            "INVALID_REQUEST",
+            "expected_key_id",
+        ),
+        (
+            SignRequest {
+                content: None,
+                ..record("")
+            },
+            "INVALID_REQUEST",
+            "sha256 or document_json",
+        ),
+        (
+            record("{\n  \"a\": 1\n  \"b\": 2\n}"),
+            "INVALID_JSON",
+            "line 3, column 3",
+        ),
+        (
+            record("{\"a\":1,\n\"a\":2}"),
+            "INVALID_JSON",
+            "appears twice",
+        ),
         (record(r#"{"a":"\ud800"}"#), "INVALID_JSON", "surrogate"),
         (record(r#"{"a":NaN}"#), "INVALID_JSON", "line 1, column 6"),
-        (record(r#"{"a":1e999}"#), "INVALID_JSON", "too large for a double"),
+        (
+            record(r#"{"a":1e999}"#),
+            "INVALID_JSON",
+            "too large for a double",
+        ),
         (record(""), "INVALID_JSON", "ends too soon"),
         (record(&event), "WRONG_PURPOSE", "an event"),
-        (SignRequest::document(Purpose::Bundle, signed.to_string()), "WRONG_PURPOSE", "a record"),
+        (
+            SignRequest::document(Purpose::Bundle, signed.to_string()),
+            "WRONG_PURPOSE",
+            "a record",
+        ),
         (
             bundle_with("/canonical_record/source/version", json!(2)),
             "INCONSISTENT_DOCUMENT",
             "canonical_sha256",
         ),
-        (bundle_with("/state/event_count", json!(2)), "INCONSISTENT_DOCUMENT", "state"),
-        (bundle_with("/events/0/target", json!("other")), "INCONSISTENT_DOCUMENT", "events"),
-        (bundle_with("/events/0/signature/signature_b64", wrong_signature), "BAD_SIGNATURE", "bad signature"),
+        (
+            bundle_with("/state/event_count", json!(2)),
+            "INCONSISTENT_DOCUMENT",
+            "state",
+        ),
+        (
+            bundle_with("/events/0/target", json!("other")),
+            "INCONSISTENT_DOCUMENT",
+            "events",
+        ),
+        (
+            bundle_with("/events/0/signature/signature_b64", wrong_signature),
+            "BAD_SIGNATURE",
+            "bad signature",
+        ),
         (record(nested(129)), "TOO_LARGE", "deep"),
-        (record(format!("{{\"a\":{}}}", "9".repeat(4301))), "TOO_LARGE", "4300 digits"),
+        (
+            record(format!("{{\"a\":{}}}", "9".repeat(4301))),
+            "TOO_LARGE",
+            "4300 digits",
+        ),
     ]
 }
 
@@ -73,8 +126,15 @@ async fn each_bad_request_has_its_reason_and_leaves_no_entry() {
     let size = registry.log_size();
     for (request, reason, words) in cases {
         let refusal = refusal(client.sign(request).await);
-        assert_eq!((&*refusal.reason, refusal.code.into()), (reason, Code::InvalidArgument), "{refusal:?}");
-        assert!(refusal.message.contains(words) && !refusal.retryable, "no {words:?} in {refusal:?}");
+        assert_eq!(
+            (&*refusal.reason, refusal.code.into()),
+            (reason, Code::InvalidArgument),
+            "{refusal:?}"
+        );
+        assert!(
+            refusal.message.contains(words) && !refusal.retryable,
+            "no {words:?} in {refusal:?}"
+        );
     }
     assert_eq!(registry.log_size(), size);
 }
@@ -83,13 +143,24 @@ async fn each_bad_request_has_its_reason_and_leaves_no_entry() {
 async fn a_bad_item_of_a_batch_fails_alone() {
     let registry = Registry::trial();
     let (cases, size) = (bad_requests(&registry), registry.log_size());
-    let batch =
-        cases.iter().zip(0..).flat_map(|(case, number)| [case.0.clone(), SignRequest::digest([number; 32])]);
-    let mut answers = registry.daemon.client().sign_batch(batch.collect()).await.unwrap().into_iter();
+    let batch = cases
+        .iter()
+        .zip(0..)
+        .flat_map(|(case, number)| [case.0.clone(), SignRequest::digest([number; 32])]);
+    let mut answers = registry
+        .daemon
+        .client()
+        .sign_batch(batch.collect())
+        .await
+        .unwrap()
+        .into_iter();
     for ((_, reason, _), number) in cases.iter().zip(0..) {
         assert_eq!(refusal(answers.next().unwrap()).reason, *reason);
         let signed = answers.next().unwrap().unwrap();
-        assert_eq!((signed.sha256, signed.log_index), (vec![number; 32], size + u64::from(number)));
+        assert_eq!(
+            (signed.sha256, signed.log_index),
+            (vec![number; 32], size + u64::from(number))
+        );
     }
     assert_eq!(registry.log_size(), size + cases.len() as u64);
 }
@@ -98,17 +169,44 @@ async fn a_bad_item_of_a_batch_fails_alone() {
 async fn requests_are_signed_up_to_the_limits_and_refused_past_them() {
     let registry = Registry::trial();
     let client = registry.daemon.client();
-    let (batch, of_length) =
-        (|items| vec![digest_of_length(32); items], |bytes| format!("{{\"a\":\"{}\"}}", "x".repeat(bytes)));
-    assert_eq!(refusal(client.sign_batch(batch(10_001)).await).reason, "TOO_LARGE");
-    assert_eq!(refusal(client.sign(record(of_length(16 << 20))).await).reason, "TOO_LARGE");
-    registry.run_with_input("signerctl sign -", of_length(16 << 20)).exits(1).says("16 MiB");
+    let (batch, of_length) = (
+        |items| vec![digest_of_length(32); items],
+        |bytes| format!("{{\"a\":\"{}\"}}", "x".repeat(bytes)),
+    );
+    assert_eq!(
+        refusal(client.sign_batch(batch(10_001)).await).reason,
+        "TOO_LARGE"
+    );
+    assert_eq!(
+        refusal(client.sign(record(of_length(16 << 20))).await).reason,
+        "TOO_LARGE"
+    );
+    registry
+        .run_with_input("signerctl sign -", of_length(16 << 20))
+        .exits(1)
+        .says("16 MiB");
     assert_eq!(registry.log_size(), 1);
 
-    assert_eq!(client.sign_batch(batch(10_000)).await.unwrap().iter().flatten().count(), 10_000);
+    assert_eq!(
+        client
+            .sign_batch(batch(10_000))
+            .await
+            .unwrap()
+            .iter()
+            .flatten()
+            .count(),
+        10_000
+    );
     let deepest = format!("{{\"canonical_record\":{}}}", nested(127));
-    for largest in [of_length((16 << 20) - 64), deepest, format!("{{\"a\":{}}}", "9".repeat(4300))] {
-        registry.write("signed.json", client.sign(record(largest)).await.unwrap().document_json);
+    for largest in [
+        of_length((16 << 20) - 64),
+        deepest,
+        format!("{{\"a\":{}}}", "9".repeat(4300)),
+    ] {
+        registry.write(
+            "signed.json",
+            client.sign(record(largest)).await.unwrap().document_json,
+        );
         registry.ctl("verify signed.json --keys SITE").ok();
     }
 }
@@ -118,15 +216,32 @@ async fn a_wrong_key_is_refused_with_the_active_one_in_the_details() {
     let registry = Registry::trial();
     let (rollover, size) = (registry.rotate_now(), registry.log_size());
     let (old, new) = (text(&rollover["key_id"]), text(&rollover["next_key_id"]));
-    let request = SignRequest { expected_key_id: old.into(), ..digest_of_length(32) };
+    let request = SignRequest {
+        expected_key_id: old.into(),
+        ..digest_of_length(32)
+    };
 
-    let channel = Endpoint::from_shared(registry.daemon.socket.clone()).unwrap().connect_lazy();
-    let status = SignerServiceClient::new(channel).sign(request.clone()).await.unwrap_err();
+    let channel = Endpoint::from_shared(registry.daemon.socket.clone())
+        .unwrap()
+        .connect_lazy();
+    let status = SignerServiceClient::new(channel)
+        .sign(request.clone())
+        .await
+        .unwrap_err();
     let details = status.get_details_error_info().unwrap();
-    assert_eq!((status.code(), &*details.reason), (Code::FailedPrecondition, "WRONG_KEY"));
+    assert_eq!(
+        (status.code(), &*details.reason),
+        (Code::FailedPrecondition, "WRONG_KEY")
+    );
     assert_eq!(details.metadata["active_key_id"], new);
-    assert_eq!(details.metadata["active_fingerprint"], rollover["next_fingerprint"]);
-    assert_eq!(refusal(registry.daemon.client().sign(request).await).active_key_id, new);
+    assert_eq!(
+        details.metadata["active_fingerprint"],
+        rollover["next_fingerprint"]
+    );
+    assert_eq!(
+        refusal(registry.daemon.client().sign(request).await).active_key_id,
+        new
+    );
     registry
         .run_with_input(&format!("signerctl sign - --expect-key {old}"), "{}")
         .exits(1)
@@ -135,7 +250,10 @@ async fn a_wrong_key_is_refused_with_the_active_one_in_the_details() {
     for key_id in [old, "other-v1-2026-01"] {
         let event = json!({ "event_type": "note", "signer": { "key_id": key_id } });
         let request = SignRequest::document(Purpose::Event, event.to_string());
-        assert_eq!(refusal(registry.daemon.client().sign(request).await).reason, "WRONG_KEY");
+        assert_eq!(
+            refusal(registry.daemon.client().sign(request).await).reason,
+            "WRONG_KEY"
+        );
     }
     assert_eq!(registry.log_size(), size);
 }

@@ -64,15 +64,28 @@ pub struct Thief {
 impl Thief {
     pub fn of(registry: &Registry) -> Self {
         let history = key_document::read(&registry.key_document().to_string()).unwrap();
-        let (public, query) = (history.log_key(), "SELECT wrapped FROM private_keys WHERE public_key = ?1");
+        let (public, query) = (
+            history.log_key(),
+            "SELECT wrapped FROM private_keys WHERE public_key = ?1",
+        );
         let store = rusqlite::Connection::open(registry.path("signer-data/store.sqlite")).unwrap();
-        let sealed: Vec<u8> = store.query_row(query, [&public.bytes()[..]], |row| row.get(0)).unwrap();
+        let sealed: Vec<u8> = store
+            .query_row(query, [&public.bytes()[..]], |row| row.get(0))
+            .unwrap();
         let (header, rest) = sealed.split_at(17);
         let (nonce, msg) = rest.split_first_chunk::<24>().unwrap();
-        let seal: Digest = registry.read("signer-data/seal.key").trim().parse().unwrap();
+        let seal: Digest = registry
+            .read("signer-data/seal.key")
+            .trim()
+            .parse()
+            .unwrap();
         let aad = &[header, public.bytes()].concat();
-        let seed = XChaCha20Poly1305::new(&seal.0.into()).decrypt(&(*nonce).into(), Payload { msg, aad });
-        Self { log_key: PrivateKey::from_seed(&seed.unwrap().try_into().unwrap()), history }
+        let seed =
+            XChaCha20Poly1305::new(&seal.0.into()).decrypt(&(*nonce).into(), Payload { msg, aad });
+        Self {
+            log_key: PrivateKey::from_seed(&seed.unwrap().try_into().unwrap()),
+            history,
+        }
     }
 
     /// A proof that the record is entry 1 of a made-up log of `size` entries, under a good signature.
@@ -86,12 +99,26 @@ impl Thief {
             signature: held_key().sign(&digest.0),
         };
         let leaves = vec![entry.leaf_hash(); size as usize];
-        let right = (1..).map(|level| 1 << level).take_while(|start| *start < leaves.len());
+        let right = (1..)
+            .map(|level| 1 << level)
+            .take_while(|start| *start < leaves.len());
         let right = right.map(|start| root_of(&leaves[start..leaves.len().min(2 * start)]));
-        let (path, head) =
-            ([leaves[0]].into_iter().chain(right).collect(), Head { size, root: root_of(&leaves) });
+        let (path, head) = (
+            [leaves[0]].into_iter().chain(right).collect(),
+            Head {
+                size,
+                root: root_of(&leaves),
+            },
+        );
         let sign = |body: &[u8]| Ok::<_, ()>(self.log_key.sign(body));
-        let checkpoint = Checkpoint::sign(self.history.origin(), head, self.log_key.public(), sign).unwrap();
-        Proof { entry, index: 1, path, checkpoint }.to_string()
+        let checkpoint =
+            Checkpoint::sign(self.history.origin(), head, self.log_key.public(), sign).unwrap();
+        Proof {
+            entry,
+            index: 1,
+            path,
+            checkpoint,
+        }
+        .to_string()
     }
 }

@@ -36,20 +36,33 @@ pub struct Outcome {
 impl Load {
     /// Each caller rests for `pause` after each bundle. It needs a runtime with worker threads.
     pub fn start(client: Client, callers: u64, pause: Duration) -> Self {
-        let shared = Arc::new(Shared { client, stopping: false.into(), received: Mutex::default() });
+        let shared = Arc::new(Shared {
+            client,
+            stopping: false.into(),
+            received: Mutex::default(),
+        });
         let callers = (0..callers).map(|caller| {
             let shared = shared.clone();
             async move {
                 for number in (caller << 32..).take_while(|_| !shared.stopping.load(Relaxed)) {
-                    let record = shared.sign(Purpose::Receipt, documents::record(number)).await?;
-                    let event = shared.sign(Purpose::Event, documents::event(&record)).await?;
-                    shared.sign(Purpose::Bundle, documents::bundle(&record, &[event])).await?;
+                    let record = shared
+                        .sign(Purpose::Receipt, documents::record(number))
+                        .await?;
+                    let event = shared
+                        .sign(Purpose::Event, documents::event(&record))
+                        .await?;
+                    shared
+                        .sign(Purpose::Bundle, documents::bundle(&record, &[event]))
+                        .await?;
                     sleep(pause).await;
                 }
                 Ok(())
             }
         });
-        Self { callers: callers.collect(), shared }
+        Self {
+            callers: callers.collect(),
+            shared,
+        }
     }
 
     #[track_caller]
@@ -61,14 +74,26 @@ impl Load {
 
     pub async fn stop(self) -> Outcome {
         self.shared.stopping.store(true, Relaxed);
-        let errors = self.callers.join_all().await.into_iter().filter_map(Result::err).collect();
-        Outcome { received: std::mem::take(&mut self.shared.received.lock().unwrap()), errors }
+        let errors = self
+            .callers
+            .join_all()
+            .await
+            .into_iter()
+            .filter_map(Result::err)
+            .collect();
+        Outcome {
+            received: std::mem::take(&mut self.shared.received.lock().unwrap()),
+            errors,
+        }
     }
 }
 
 impl Shared {
     async fn sign(&self, purpose: Purpose, document: Value) -> Result<Value, Error> {
-        let response = self.client.sign(SignRequest::document(purpose, document.to_string())).await?;
+        let response = self
+            .client
+            .sign(SignRequest::document(purpose, document.to_string()))
+            .await?;
         let signed = serde_json::from_str(&response.document_json).unwrap();
         self.received.lock().unwrap().push(response);
         Ok(signed)

@@ -30,11 +30,16 @@ pub fn with_seed() -> Sandbox {
 
 #[track_caller]
 pub fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_else(|| panic!("{value} is not text"))
+    value
+        .as_str()
+        .unwrap_or_else(|| panic!("{value} is not text"))
 }
 
 pub fn json_lines(documents: impl IntoIterator<Item = impl Display>) -> String {
-    documents.into_iter().map(|document| format!("{document}\n")).collect()
+    documents
+        .into_iter()
+        .map(|document| format!("{document}\n"))
+        .collect()
 }
 
 impl Deref for Registry {
@@ -47,7 +52,10 @@ impl Deref for Registry {
 
 impl Registry {
     pub fn start(sandbox: Sandbox, line: &str) -> Self {
-        Self { daemon: sandbox.start(line), sandbox }
+        Self {
+            daemon: sandbox.start(line),
+            sandbox,
+        }
     }
 
     pub fn trial() -> Self {
@@ -62,18 +70,28 @@ impl Registry {
     /// Not a trial, so the minimum lead and the caching apply.
     pub fn live() -> Self {
         let sandbox = Sandbox::new();
-        sandbox.run("signerd init --origin registry.example --no-recovery").ok();
+        sandbox
+            .run("signerd init --origin registry.example --no-recovery")
+            .ok();
         Self::start(sandbox, "signerd serve")
     }
 
     /// A trial with the caller `builder`, whose entry ends with `settings`, and the options to call as it.
     pub fn with_builder(settings: &str) -> (Self, String) {
         let sandbox = Sandbox::new();
-        let caller = sandbox.run("signerctl token new builder --allow record").ok().stdout;
-        sandbox.write("signerd.toml", format!("[grpc]\nlisten = \"127.0.0.1:0\"\n{caller}{settings}"));
+        let caller = sandbox
+            .run("signerctl token new builder --allow record")
+            .ok()
+            .stdout;
+        sandbox.write(
+            "signerd.toml",
+            format!("[grpc]\nlisten = \"127.0.0.1:0\"\n{caller}{settings}"),
+        );
         let registry = Self::start(sandbox, "signerd dev --config signerd.toml");
-        let options =
-            format!("--server http://{} --token-file builder.token", registry.daemon.grpc.as_ref().unwrap());
+        let options = format!(
+            "--server http://{} --token-file builder.token",
+            registry.daemon.grpc.as_ref().unwrap()
+        );
         (registry, options)
     }
 
@@ -81,18 +99,31 @@ impl Registry {
     pub fn split(self) -> (Self, Self) {
         let (Self { daemon, sandbox }, other) = (self, Sandbox::new());
         daemon.stop();
-        other.run(&format!("cp -a {} .", sandbox.path("signer-data").display())).ok();
-        (Self::start(sandbox, "signerd dev"), Self::start(other, "signerd dev"))
+        other
+            .run(&format!(
+                "cp -a {} .",
+                sandbox.path("signer-data").display()
+            ))
+            .ok();
+        (
+            Self::start(sandbox, "signerd dev"),
+            Self::start(other, "signerd dev"),
+        )
     }
 
     /// Runs `signerctl`, with the site's URL in place of `SITE`.
     pub fn ctl(&self, arguments: &str) -> Run {
-        self.run(&format!("signerctl {}", arguments.replace("SITE", &self.daemon.url)))
+        self.run(&format!(
+            "signerctl {}",
+            arguments.replace("SITE", &self.daemon.url)
+        ))
     }
 
     #[track_caller]
     pub fn sign(&self, document: &Value) -> Value {
-        self.run_with_input("signerctl sign -", document.to_string()).ok().json()
+        self.run_with_input("signerctl sign -", document.to_string())
+            .ok()
+            .json()
     }
 
     /// Signs these numbered records into a file of JSON Lines.
@@ -124,7 +155,9 @@ impl Registry {
 
     /// Through `log list`, with these options.
     pub fn entries(&self, options: &str) -> Vec<Value> {
-        self.ctl(&format!("log list --json {options}")).ok().json_lines()
+        self.ctl(&format!("log list --json {options}"))
+            .ok()
+            .json_lines()
     }
 
     pub fn key_document(&self) -> Value {
@@ -137,7 +170,12 @@ impl Registry {
 
     /// The status of each key, oldest first.
     pub fn key_statuses(&self) -> Vec<String> {
-        self.ctl("key list --json").ok().json_lines().iter().map(|key| text(&key["status"]).into()).collect()
+        self.ctl("key list --json")
+            .ok()
+            .json_lines()
+            .iter()
+            .map(|key| text(&key["status"]).into())
+            .collect()
     }
 
     #[track_caller]
@@ -147,6 +185,8 @@ impl Registry {
 
     #[track_caller]
     pub fn revoke(&self, key_id: &str) -> Value {
-        self.ctl(&format!("key revoke {key_id} --reason leaked --yes --json")).ok().json()
+        self.ctl(&format!("key revoke {key_id} --reason leaked --yes --json"))
+            .ok()
+            .json()
     }
 }

@@ -5,7 +5,11 @@ use std::time::Duration;
 use crate::{load::Load, registry::Registry};
 
 fn impatient_load(registry: &Registry) -> Load {
-    let load = Load::start(registry.daemon.client().retrying_for(Duration::ZERO), 32, Duration::ZERO);
+    let load = Load::start(
+        registry.daemon.client().retrying_for(Duration::ZERO),
+        32,
+        Duration::ZERO,
+    );
     load.wait_for_more(200);
     load
 }
@@ -17,7 +21,12 @@ async fn sigterm_answers_every_call_that_was_logged() {
     registry.daemon.stop();
     let outcome = load.stop().await;
     let registry = Registry::start(registry.sandbox, "signerd dev");
-    assert_eq!(registry.log_size(), 1 + outcome.received.len() as u64, "{:?}", outcome.errors);
+    assert_eq!(
+        registry.log_size(),
+        1 + outcome.received.len() as u64,
+        "{:?}",
+        outcome.errors
+    );
     outcome.assert_logged(&registry);
 }
 

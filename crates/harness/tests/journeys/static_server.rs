@@ -17,9 +17,14 @@ pub struct StaticServer {
 impl StaticServer {
     /// It serves until the tests end.
     pub fn of(folder: PathBuf) -> Self {
-        let (listener, (sender, requests)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
+        let (listener, (sender, requests)) =
+            (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
         let url = format!("http://{}", listener.local_addr().unwrap());
-        thread::spawn(move || listener.incoming().for_each(|stream| drop(answer(stream, &folder, &sender))));
+        thread::spawn(move || {
+            listener
+                .incoming()
+                .for_each(|stream| drop(answer(stream, &folder, &sender)))
+        });
         Self { url, requests }
     }
 
@@ -29,16 +34,27 @@ impl StaticServer {
     }
 }
 
-fn answer(stream: io::Result<TcpStream>, folder: &Path, requests: &Sender<String>) -> io::Result<()> {
+fn answer(
+    stream: io::Result<TcpStream>,
+    folder: &Path,
+    requests: &Sender<String>,
+) -> io::Result<()> {
     let mut stream = stream?;
     let lines = BufReader::new(&stream).lines().map_while(Result::ok);
     let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-    let path = head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default();
+    let path = head
+        .first()
+        .and_then(|line| line.split(' ').nth(1))
+        .unwrap_or_default();
     let _ = requests.send(path.into());
     let (status, body) = match fs::read(folder.join(path.trim_start_matches('/'))) {
         Ok(body) => ("200 OK", body),
         Err(_) => ("404 Not Found", Vec::new()),
     };
-    write!(stream, "HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n", body.len())?;
+    write!(
+        stream,
+        "HTTP/1.1 {status}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n",
+        body.len()
+    )?;
     stream.write_all(&body)
 }

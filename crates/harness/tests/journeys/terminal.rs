@@ -26,20 +26,36 @@ fn text_from_a_document_puts_no_control_character_or_line_of_its_own_in_the_outp
         registry.write("hostile.json", document);
         registry.ctl(command)
     };
-    let signed =
-        feed("sign hostile.json", json!({ HOSTILE: 1, "canonical_record": record(1) }).to_string()).ok();
+    let signed = feed(
+        "sign hostile.json",
+        json!({ HOSTILE: 1, "canonical_record": record(1) }).to_string(),
+    )
+    .ok();
     let mut document = signed.json();
     assert_eq!(document[HOSTILE], 1);
     assert_harmless(signed);
     for format in ["", "--json"] {
         assert_harmless(
-            feed(&format!("verify hostile.json --keys SITE {format}"), document.to_string()).ok(),
+            feed(
+                &format!("verify hostile.json --keys SITE {format}"),
+                document.to_string(),
+            )
+            .ok(),
         );
     }
     document["receipt"]["key_id"] = HOSTILE.into();
     document["receipt"]["public_key_fingerprint"] = "0".repeat(32).into();
-    assert_harmless(feed("verify hostile.json --keys SITE", document.to_string()));
-    assert_harmless(feed("digest hostile.json", format!("{{{0}:1,{0}:2}}", json!(HOSTILE))).exits(2));
+    assert_harmless(feed(
+        "verify hostile.json --keys SITE",
+        document.to_string(),
+    ));
+    assert_harmless(
+        feed(
+            "digest hostile.json",
+            format!("{{{0}:1,{0}:2}}", json!(HOSTILE)),
+        )
+        .exits(2),
+    );
     let event = json!({ "event_type": "note", "signer": { "key_id": HOSTILE } });
     assert_harmless(feed("sign hostile.json", event.to_string()).exits(1));
 
@@ -47,7 +63,11 @@ fn text_from_a_document_puts_no_control_character_or_line_of_its_own_in_the_outp
     keys["history"][0]["statement"]["action"] = HOSTILE.into();
     assert_harmless(feed("key list --keys hostile.json", keys.to_string()).exits(1));
     assert_harmless(
-        feed("recovery sign hostile.json --key none --out none", keys["history"][0].to_string()).exits(2),
+        feed(
+            "recovery sign hostile.json --key none --out none",
+            keys["history"][0].to_string(),
+        )
+        .exits(2),
     );
     assert!(!registry.daemon.log().replace('\n', "").contains(is_unsafe));
 }
@@ -74,7 +94,15 @@ fn a_closed_pipe_ends_a_command_quietly() {
         pith_signer_harness::eventually("the pipe is closed", || {
             std::io::Write::write(&mut &writer, b"x").is_err()
         });
-        let output = registry.command(&format!("signerctl {arguments}")).stdout(writer).output().unwrap();
-        assert_eq!((output.status.code(), &output.stderr[..]), (Some(141), &b""[..]), "{arguments}");
+        let output = registry
+            .command(&format!("signerctl {arguments}"))
+            .stdout(writer)
+            .output()
+            .unwrap();
+        assert_eq!(
+            (output.status.code(), &output.stderr[..]),
+            (Some(141), &b""[..]),
+            "{arguments}"
+        );
     }
 }

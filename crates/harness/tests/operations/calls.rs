@@ -14,8 +14,13 @@ use tonic_prost::ProstCodec;
 pub const OK: &str = "OK";
 pub const UNREACHABLE: &str = "UNREACHABLE";
 
-pub static RUNTIME: LazyLock<Runtime> =
-    LazyLock::new(|| Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap());
+pub static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+    Builder::new_multi_thread()
+        .worker_threads(2)
+        .enable_all()
+        .build()
+        .unwrap()
+});
 
 pub fn connect(options: Options) -> Client {
     let _entered = RUNTIME.enter();
@@ -59,12 +64,16 @@ impl Unfinished {
         let receiver = std::sync::Mutex::new(Some(receiver));
         let answer = RUNTIME.spawn(async move {
             let send = |channel, request: tonic::Request<()>| {
-                let request = request.map(|()| ReceiverStream::new(receiver.lock().unwrap().take().unwrap()));
+                let request =
+                    request.map(|()| ReceiverStream::new(receiver.lock().unwrap().take().unwrap()));
                 async move {
                     let mut grpc = Grpc::new(channel).max_decoding_message_size(usize::MAX);
-                    grpc.ready().await.map_err(|error| tonic::Status::from_error(Box::new(error)))?;
+                    grpc.ready()
+                        .await
+                        .map_err(|error| tonic::Status::from_error(Box::new(error)))?;
                     let path = "/pith.signer.v1.SignerService/Sign".parse().unwrap();
-                    grpc.client_streaming(request, path, ProstCodec::default()).await
+                    grpc.client_streaming(request, path, ProstCodec::default())
+                        .await
                 }
             };
             client.call((), send).await

@@ -20,12 +20,17 @@ use crate::{
 const FEW: &str = "[limits]\nconnections = 4\n";
 
 fn http_addresses(daemon: &Daemon) -> [&str; 2] {
-    [daemon.url.trim_start_matches("http://"), daemon.metrics.as_ref().unwrap()]
+    [
+        daemon.url.trim_start_matches("http://"),
+        daemon.metrics.as_ref().unwrap(),
+    ]
 }
 
 fn open(address: &str, first_words: &str) -> TcpStream {
     let mut stream = TcpStream::connect(address).unwrap();
-    stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+    stream
+        .set_read_timeout(Some(Duration::from_secs(60)))
+        .unwrap();
     // The daemon may have closed it already.
     let _ = stream.write_all(first_words.as_bytes());
     stream
@@ -33,8 +38,13 @@ fn open(address: &str, first_words: &str) -> TcpStream {
 
 #[track_caller]
 fn wait_until_closed(mut stream: impl Read) {
-    let ended = stream.read_to_end(&mut Vec::new()).map_err(|error| error.kind());
-    assert!(matches!(ended, Ok(_) | Err(ErrorKind::ConnectionReset)), "{ended:?}");
+    let ended = stream
+        .read_to_end(&mut Vec::new())
+        .map_err(|error| error.kind());
+    assert!(
+        matches!(ended, Ok(_) | Err(ErrorKind::ConnectionReset)),
+        "{ended:?}"
+    );
 }
 
 #[test]
@@ -42,14 +52,22 @@ fn one_caller_has_half_the_connections_and_a_full_listener_closes_the_next() {
     let callers = ["first", "second", "third"].map(|name| token_caller(name, "record"));
     let registry = Registry::new(&[FEW, PLAIN, &callers.concat()].concat());
     let daemon = registry.serve();
-    let clients =
-        ["first", "first", "first", "second", "second", "third"].map(|name| plain_client(&daemon, name));
-    assert_eq!(clients.each_ref().map(try_signing), [OK, OK, "OVERLOADED", OK, OK, UNREACHABLE]);
+    let clients = ["first", "first", "first", "second", "second", "third"]
+        .map(|name| plain_client(&daemon, name));
+    assert_eq!(
+        clients.each_ref().map(try_signing),
+        [OK, OK, "OVERLOADED", OK, OK, UNREACHABLE]
+    );
 
     let local = [(); 5].map(|()| connect(Options::new(&daemon.socket)));
-    assert_eq!(local.each_ref().map(try_signing), [OK, OK, OK, OK, UNREACHABLE]);
+    assert_eq!(
+        local.each_ref().map(try_signing),
+        [OK, OK, OK, OK, UNREACHABLE]
+    );
     drop((clients, local));
-    eventually("there is room again", || try_signing(&plain_client(&daemon, "third")) == OK);
+    eventually("there is room again", || {
+        try_signing(&plain_client(&daemon, "third")) == OK
+    });
 }
 
 #[test]
@@ -61,23 +79,37 @@ fn an_http_listener_takes_no_more_clients_than_its_limit() {
             let mut stream = open(address, "GET /absent HTTP/1.1\r\nHost: signer\r\n\r\n");
             (stream.read_exact(&mut [0; 12]).is_ok(), stream)
         });
-        assert_eq!(streams.each_ref().map(|stream| stream.0), [true, true, true, true, false]);
+        assert_eq!(
+            streams.each_ref().map(|stream| stream.0),
+            [true, true, true, true, false]
+        );
     }
 }
 
 #[test]
 fn strangers_who_say_nothing_keep_nobody_out() {
-    let registry = Registry::new(&[FEW, METRICS, PLAIN, TLS, &token_caller("builder", "record")].concat());
+    let registry =
+        Registry::new(&[FEW, METRICS, PLAIN, TLS, &token_caller("builder", "record")].concat());
     registry.certificates();
     let daemon = registry.serve();
     let [public, monitor] = http_addresses(&daemon);
-    let _silent =
-        [public, monitor, daemon.grpc.as_ref().unwrap()].map(|address| [(); 12].map(|()| open(address, "")));
+    let _silent = [public, monitor, daemon.grpc.as_ref().unwrap()]
+        .map(|address| [(); 12].map(|()| open(address, "")));
     assert_eq!(
-        try_signing(&connect(registry.tls_options(&daemon, None).with_token(token_of("builder")))),
+        try_signing(&connect(
+            registry
+                .tls_options(&daemon, None)
+                .with_token(token_of("builder"))
+        )),
         OK
     );
-    assert_eq!([daemon.get("/log/checkpoint").status, daemon.monitor("/readyz").status], [200, 200]);
+    assert_eq!(
+        [
+            daemon.get("/log/checkpoint").status,
+            daemon.monitor("/readyz").status
+        ],
+        [200, 200]
+    );
 }
 
 /// One test, so that the time limits run out side by side.
@@ -91,18 +123,25 @@ fn slow_clients_are_dropped_on_every_listener() {
     let builder = plain_client(&daemon, "builder");
     let unfinished = Unfinished::begin(&builder, small_record());
     let local = UnixStream::connect(registry.path("signer-data/signer.sock")).unwrap();
-    local.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+    local
+        .set_read_timeout(Some(Duration::from_secs(60)))
+        .unwrap();
     let slow = [
         open(public, ""),
         open(public, "GET / HTTP/1.1\r\nHost:"),
         open(monitor, "GET /metrics HT"),
         open(daemon.grpc.as_ref().unwrap(), "PRI * HTTP/2.0\r\n"),
-        open(daemon.grpc.as_ref().unwrap(), "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0"),
+        open(
+            daemon.grpc.as_ref().unwrap(),
+            "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\x04\0\0\0\0\0",
+        ),
         open(secure_daemon.grpc.as_ref().unwrap(), "\x16\x03\x01"),
     ];
     slow.into_iter().for_each(wait_until_closed);
     wait_until_closed(local);
-    eventually("the request that never ends is refused", || daemon.log().contains("to arrive"));
+    eventually("the request that never ends is refused", || {
+        daemon.log().contains("to arrive")
+    });
     assert_ne!(unfinished.finish(), OK);
     assert_eq!(try_signing(&builder), OK);
 }
@@ -112,10 +151,20 @@ fn a_flood_of_public_reads_does_not_stop_signing() {
     let registry = Registry::new("");
     let daemon = registry.serve();
     registry.sign(0..300).ok();
-    let (builder, flooding, reads) =
-        (connect(Options::new(&daemon.socket)), AtomicBool::new(true), AtomicUsize::new(0));
+    let (builder, flooding, reads) = (
+        connect(Options::new(&daemon.socket)),
+        AtomicBool::new(true),
+        AtomicUsize::new(0),
+    );
     let outcomes: Vec<_> = thread::scope(|scope| {
-        for path in ["/", "/log/checkpoint", "/log/tile/entries/000", "/log/tile/0/000"].repeat(8) {
+        for path in [
+            "/",
+            "/log/checkpoint",
+            "/log/tile/entries/000",
+            "/log/tile/0/000",
+        ]
+        .repeat(8)
+        {
             let (url, flooding, reads) = (format!("{}{path}", daemon.url), &flooding, &reads);
             scope.spawn(move || {
                 while flooding.load(Relaxed) {

@@ -18,36 +18,75 @@ exec "$0" --config signerd.toml serve --http 127.0.0.1:0"#;
 #[ignore = "needs unshare, and user namespaces"]
 fn a_full_disk_releases_nothing_and_signing_resumes_when_there_is_room() {
     let registry = Registry::unborn("");
-    registry.write("signerd.toml", [METRICS, PLAIN, &token_caller("builder", "digest")].concat());
+    registry.write(
+        "signerd.toml",
+        [METRICS, PLAIN, &token_caller("builder", "digest")].concat(),
+    );
     let mut command = registry.command("unshare --map-root-user --mount sh -ec");
     command.arg(ON_A_SMALL_DISK).arg(program("signerd"));
     let daemon = registry.start_command(command).unwrap();
     let builder = plain_client(&daemon, "builder");
     let mut released = vec![sign(&builder, SignRequest::digest([0; 32])).unwrap()];
 
-    let filler = format!("/proc/{}/root{}", daemon.id(), registry.path("signer-data/filler").display());
-    assert_eq!(fs::write(&filler, vec![1; 8 << 20]).unwrap_err().kind(), io::ErrorKind::StorageFull);
+    let filler = format!(
+        "/proc/{}/root{}",
+        daemon.id(),
+        registry.path("signer-data/filler").display()
+    );
+    assert_eq!(
+        fs::write(&filler, vec![1; 8 << 20]).unwrap_err().kind(),
+        io::ErrorKind::StorageFull
+    );
     // The store's files may have some room of their own left.
     let refusal = (1..=255).find_map(|byte| {
-        sign(&builder, SignRequest::digest([byte; 32])).map(|signed| released.push(signed)).err()
+        sign(&builder, SignRequest::digest([byte; 32]))
+            .map(|signed| released.push(signed))
+            .err()
     });
-    let Some(Error::Refused(refusal)) = refusal else { panic!("{refusal:?}") };
-    assert!(refusal.retryable && refusal.message.contains("disk is full"), "{refusal:?}");
+    let Some(Error::Refused(refusal)) = refusal else {
+        panic!("{refusal:?}")
+    };
+    assert!(
+        refusal.retryable && refusal.message.contains("disk is full"),
+        "{refusal:?}"
+    );
     let batch = vec![SignRequest::digest([255; 32]); 1000];
-    assert_eq!(outcome(RUNTIME.block_on(builder.sign_batch(batch))), "STORE_UNAVAILABLE");
+    assert_eq!(
+        outcome(RUNTIME.block_on(builder.sign_batch(batch))),
+        "STORE_UNAVAILABLE"
+    );
     eventually("it is not ready", || {
         daemon.monitor("/readyz").status == 503 && metric(&daemon, "signerd_ready") == Some(0.0)
     });
-    assert_eq!([daemon.monitor("/healthz").status, daemon.get("/pith-signing-key.json").status], [200, 200]);
-    assert_eq!(registry.mirror(&daemon, "mirror").ok().json()["log_size"], 1 + released.len());
+    assert_eq!(
+        [
+            daemon.monitor("/healthz").status,
+            daemon.get("/pith-signing-key.json").status
+        ],
+        [200, 200]
+    );
+    assert_eq!(
+        registry.mirror(&daemon, "mirror").ok().json()["log_size"],
+        1 + released.len()
+    );
 
     fs::remove_file(filler).unwrap();
-    eventually("it is ready, with no call to prompt it", || daemon.monitor("/readyz").status == 200);
+    eventually("it is ready, with no call to prompt it", || {
+        daemon.monitor("/readyz").status == 200
+    });
     assert_eq!(try_signing(&builder), OK);
-    assert_eq!(registry.mirror(&daemon, "mirror").ok().json()["new_entries"], 1);
+    assert_eq!(
+        registry.mirror(&daemon, "mirror").ok().json()["new_entries"],
+        1
+    );
     for signed in released {
         assert_eq!(
-            daemon.get(&format!("/log/proof/{}", data_encoding::HEXLOWER.encode(&signed.sha256))).status,
+            daemon
+                .get(&format!(
+                    "/log/proof/{}",
+                    data_encoding::HEXLOWER.encode(&signed.sha256)
+                ))
+                .status,
             200
         );
     }

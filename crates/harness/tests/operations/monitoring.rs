@@ -23,18 +23,37 @@ fn refusals_and_operators_actions_are_logged_as_json_with_the_caller() {
         "signerctl key rotate --in 2h --yes --server http://{} --token-file",
         daemon.grpc.as_ref().unwrap()
     );
-    registry.run(&format!("{rotate} builder")).exits(1).says("PERMISSION_DENIED");
+    registry
+        .run(&format!("{rotate} builder"))
+        .exits(1)
+        .says("PERMISSION_DENIED");
     registry.run(&format!("{rotate} operator")).ok();
-    assert_eq!(try_signing(&plain_client(&daemon, "stranger")), "UNAUTHENTICATED");
+    assert_eq!(
+        try_signing(&plain_client(&daemon, "stranger")),
+        "UNAUTHENTICATED"
+    );
 
     let log = daemon.stop();
-    let lines: Vec<Value> = log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    let line_with =
-        |name, value| lines.iter().find(|line| line[name] == value).unwrap_or_else(|| panic!("{log}"));
-    assert_eq!(line_with("reason", "PERMISSION_DENIED")["caller"], "builder");
+    let lines: Vec<Value> = log
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
+    let line_with = |name, value| {
+        lines
+            .iter()
+            .find(|line| line[name] == value)
+            .unwrap_or_else(|| panic!("{log}"))
+    };
+    assert_eq!(
+        line_with("reason", "PERMISSION_DENIED")["caller"],
+        "builder"
+    );
     assert_eq!(line_with("action", "schedule")["caller"], "operator");
     assert!(
-        line_with("reason", "UNAUTHENTICATED")["span"]["peer"].as_str().unwrap().starts_with("127.0.0.1:")
+        line_with("reason", "UNAUTHENTICATED")["span"]["peer"]
+            .as_str()
+            .unwrap()
+            .starts_with("127.0.0.1:")
     );
     assert!(!log.contains(&token_of("")), "{log}");
 }
@@ -45,12 +64,23 @@ fn a_flood_of_refusals_is_counted_and_hides_no_other_callers() {
     let daemon = registry.serve();
     let (stranger, mut sent) = (plain_client(&daemon, "stranger"), 0.0);
     pith_signer_harness::eventually("the log is spared", || {
-        sent += (0..60).filter(|_| try_signing(&stranger) == "UNAUTHENTICATED").count() as f64;
+        sent += (0..60)
+            .filter(|_| try_signing(&stranger) == "UNAUTHENTICATED")
+            .count() as f64;
         daemon.log().contains("only counted")
     });
-    assert_eq!(metric(&daemon, r#"signerd_refusals_total{caller="",reason="UNAUTHENTICATED"}"#), Some(sent));
+    assert_eq!(
+        metric(
+            &daemon,
+            r#"signerd_refusals_total{caller="",reason="UNAUTHENTICATED"}"#
+        ),
+        Some(sent)
+    );
     assert!((daemon.log().matches("UNAUTHENTICATED").count() as f64) < sent);
-    assert_eq!(try_signing(&plain_client(&daemon, "operator")), "PERMISSION_DENIED");
+    assert_eq!(
+        try_signing(&plain_client(&daemon, "operator")),
+        "PERMISSION_DENIED"
+    );
     assert!(daemon.log().contains("PERMISSION_DENIED"));
 }
 
@@ -74,11 +104,25 @@ fn metrics_and_health_have_a_listener_of_their_own() {
     }
     assert!((3600.0..7202.0).contains(&metric(&daemon, "signerd_next_rollover_seconds").unwrap()));
     for path in ["/metrics", "/healthz", "/readyz"] {
-        assert_eq!((daemon.monitor(path).status, daemon.get(path).status), (200, 404), "{path}");
+        assert_eq!(
+            (daemon.monitor(path).status, daemon.get(path).status),
+            (200, 404),
+            "{path}"
+        );
     }
 
-    let manual = std::fs::read_to_string(pith_signer_harness::repository().join("docs/settings.md")).unwrap();
-    for line in daemon.monitor("/metrics").text().lines().filter_map(|line| line.strip_prefix("# TYPE ")) {
-        assert!(manual.contains(line.split(' ').next().unwrap()), "docs/settings.md lacks {line}");
+    let manual =
+        std::fs::read_to_string(pith_signer_harness::repository().join("docs/settings.md"))
+            .unwrap();
+    for line in daemon
+        .monitor("/metrics")
+        .text()
+        .lines()
+        .filter_map(|line| line.strip_prefix("# TYPE "))
+    {
+        assert!(
+            manual.contains(line.split(' ').next().unwrap()),
+            "docs/settings.md lacks {line}"
+        );
     }
 }

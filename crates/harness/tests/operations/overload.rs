@@ -20,7 +20,11 @@ const LARGEST: usize = MAX_REQUEST_BYTES - 4096;
 const GREEDY: [&str; 4] = ["first", "second", "third", "fourth"];
 
 fn start() -> (Registry, Daemon) {
-    let callers: String = GREEDY.iter().chain(&["modest"]).map(|name| token_caller(name, "digest")).collect();
+    let callers: String = GREEDY
+        .iter()
+        .chain(&["modest"])
+        .map(|name| token_caller(name, "digest"))
+        .collect();
     let registry = Registry::new(&(PLAIN.to_owned() + &callers));
     let daemon = registry.serve();
     (registry, daemon)
@@ -28,7 +32,9 @@ fn start() -> (Registry, Daemon) {
 
 fn resident_memory(daemon: &Daemon) -> u64 {
     let status = std::fs::read_to_string(format!("/proc/{}/status", daemon.id())).unwrap();
-    let mut words = status.split_whitespace().skip_while(|word| *word != "VmRSS:");
+    let mut words = status
+        .split_whitespace()
+        .skip_while(|word| *word != "VmRSS:");
     words.nth(1).unwrap().parse::<u64>().unwrap() << 10
 }
 
@@ -53,24 +59,49 @@ fn tiny_members(bytes: usize) -> SignRequest {
     let mut text = b"{".to_vec();
     for number in (0..(bytes - 64) / 9).rev() {
         let letter = |place: usize| LETTERS[(number >> (6 * place)) & 63];
-        text.extend([b'"', letter(3), letter(2), letter(1), letter(0), b'"', b':', b'0', b',']);
+        text.extend([
+            b'"',
+            letter(3),
+            letter(2),
+            letter(1),
+            letter(0),
+            b'"',
+            b':',
+            b'0',
+            b',',
+        ]);
     }
-    SignRequest::document(Purpose::Event, String::from_utf8(text).unwrap() + r#""event_type":"note"}"#)
+    SignRequest::document(
+        Purpose::Event,
+        String::from_utf8(text).unwrap() + r#""event_type":"note"}"#,
+    )
 }
 
 /// Sends batches as a caller. Unlike the client library it has no time limits, which a test machine
 /// that is overloaded on purpose would trip.
-fn sender(daemon: &Daemon, name: &str) -> impl Fn(&[SignRequest]) -> JoinHandle<Result<(), Status>> {
-    let endpoint = Endpoint::from_shared(format!("http://{}", daemon.grpc.as_ref().unwrap())).unwrap();
+fn sender(
+    daemon: &Daemon,
+    name: &str,
+) -> impl Fn(&[SignRequest]) -> JoinHandle<Result<(), Status>> {
+    let endpoint =
+        Endpoint::from_shared(format!("http://{}", daemon.grpc.as_ref().unwrap())).unwrap();
     let channel = RUNTIME.block_on(endpoint.connect()).unwrap();
     let bearer = format!("Bearer {}", token_of(name));
     move |batch| {
-        let mut client = SignerServiceClient::new(channel.clone()).max_decoding_message_size(usize::MAX);
-        let mut request = Request::new(SignBatchRequest { requests: batch.to_vec() });
-        request.metadata_mut().insert("authorization", bearer.parse().unwrap());
+        let mut client =
+            SignerServiceClient::new(channel.clone()).max_decoding_message_size(usize::MAX);
+        let mut request = Request::new(SignBatchRequest {
+            requests: batch.to_vec(),
+        });
+        request
+            .metadata_mut()
+            .insert("authorization", bearer.parse().unwrap());
         RUNTIME.spawn(async move {
             for result in client.sign_batch(request).await?.into_inner().results {
-                assert!(matches!(result.outcome, Some(Outcome::Response(_))), "{result:?}");
+                assert!(
+                    matches!(result.outcome, Some(Outcome::Response(_))),
+                    "{result:?}"
+                );
             }
             Ok(())
         })
@@ -79,21 +110,40 @@ fn sender(daemon: &Daemon, name: &str) -> impl Fn(&[SignRequest]) -> JoinHandle<
 
 /// Every greedy caller sends `copies` of the batch at once, while a modest one signs.
 fn storm(daemon: &Daemon, batch: &[SignRequest], copies: usize) {
-    let (greedy, modest) = (GREEDY.map(|name| sender(daemon, name)), sender(daemon, "modest"));
-    let calls: Vec<_> = (0..copies).flat_map(|_| greedy.each_ref().map(|send| send(batch))).collect();
+    let (greedy, modest) = (
+        GREEDY.map(|name| sender(daemon, name)),
+        sender(daemon, "modest"),
+    );
+    let calls: Vec<_> = (0..copies)
+        .flat_map(|_| greedy.each_ref().map(|send| send(batch)))
+        .collect();
     let mut refused = 0;
     for call in calls {
         if !call.is_finished() {
-            RUNTIME.block_on(modest(&[small_record()])).unwrap().unwrap();
+            RUNTIME
+                .block_on(modest(&[small_record()]))
+                .unwrap()
+                .unwrap();
         }
         if let Err(status) = RUNTIME.block_on(call).unwrap() {
             assert_eq!(status.code(), Code::ResourceExhausted, "{status:?}");
             refused += 1;
         }
     }
-    println!("{refused} of {} refused; peak {} MiB", copies * GREEDY.len(), daemon.peak_memory() >> 20);
-    assert!((1..copies * GREEDY.len()).contains(&refused), "{refused} were refused");
-    assert!(daemon.peak_memory() < MEMORY_CAP, "{} MiB", daemon.peak_memory() >> 20);
+    println!(
+        "{refused} of {} refused; peak {} MiB",
+        copies * GREEDY.len(),
+        daemon.peak_memory() >> 20
+    );
+    assert!(
+        (1..copies * GREEDY.len()).contains(&refused),
+        "{refused} were refused"
+    );
+    assert!(
+        daemon.peak_memory() < MEMORY_CAP,
+        "{} MiB",
+        daemon.peak_memory() >> 20
+    );
 }
 
 #[test]
@@ -106,12 +156,18 @@ fn ten_times_the_calls_that_fit_are_refused_in_bounded_memory() {
 #[test]
 fn the_largest_documents_in_any_shape_are_signed_or_refused_in_bounded_memory() {
     let (_registry, daemon) = start();
-    let signed = sign(&plain_client(&daemon, "modest"), record(documents::record(1).to_string())).unwrap();
+    let signed = sign(
+        &plain_client(&daemon, "modest"),
+        record(documents::record(1).to_string()),
+    )
+    .unwrap();
     storm(&daemon, &[long_text(LARGEST)], 3);
     storm(&daemon, &vec![list_of("1e15", 1 << 20); 8], 2);
     storm(&daemon, &[list_of(&signed.block_json, LARGEST)], 2);
     storm(&daemon, &[tiny_members(LARGEST)], 2);
-    eventually("the memory goes back to the system", || resident_memory(&daemon) < MEMORY_CAP / 8);
+    eventually("the memory goes back to the system", || {
+        resident_memory(&daemon) < MEMORY_CAP / 8
+    });
 }
 
 #[test]
@@ -123,7 +179,9 @@ fn greedy_callers_leave_room_for_a_modest_one() {
         let mut held = Vec::new();
         // The probe may overtake a call that is to be held, and have that one refused instead.
         eventually("a caller has used its half", || {
-            held = [(); 2].map(|()| Unfinished::begin(client, long_text(LARGEST - (512 << 10)))).into();
+            held = [(); 2]
+                .map(|()| Unfinished::begin(client, long_text(LARGEST - (512 << 10))))
+                .into();
             try_signing(client) == OK && is_refused(client)
         });
         held
@@ -149,8 +207,14 @@ fn what_can_never_fit_is_refused_for_good() {
         vec![small_record(); MAX_BATCH_ITEMS + 1],
         vec![list_of("1e15", LARGEST)],
     ] {
-        assert_eq!(outcome(RUNTIME.block_on(client.sign_batch(batch))), "TOO_LARGE");
+        assert_eq!(
+            outcome(RUNTIME.block_on(client.sign_batch(batch))),
+            "TOO_LARGE"
+        );
     }
-    assert_eq!(outcome(sign(&client, list_of("1e15", 5 << 20))), "TOO_LARGE");
+    assert_eq!(
+        outcome(sign(&client, list_of("1e15", 5 << 20))),
+        "TOO_LARGE"
+    );
     assert_eq!(registry.status()["log_size"], 1);
 }

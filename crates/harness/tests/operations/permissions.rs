@@ -32,7 +32,9 @@ macro_rules! rpc {
             then: $then,
             make: Box::new(|client| {
                 let send = |channel, request: tonic::Request<()>| async {
-                    <$service>::new(channel).$method(request.map(|()| $message)).await
+                    <$service>::new(channel)
+                        .$method(request.map(|()| $message))
+                        .await
                 };
                 outcome(RUNTIME.block_on(client.call((), send)))
             }),
@@ -50,9 +52,9 @@ macro_rules! list_services {
             server_reflection_info,
             once($version::ServerReflectionRequest {
                 host: String::new(),
-                message_request: Some($version::server_reflection_request::MessageRequest::ListServices(
-                    String::new()
-                )),
+                message_request: Some(
+                    $version::server_reflection_request::MessageRequest::ListServices(String::new())
+                ),
             })
         )
     };
@@ -68,11 +70,18 @@ fn three_documents(daemon: &Daemon) -> [Value; 3] {
     let local = connect(pith_signer_client::Options::new(&daemon.socket));
     let record = signed(&local, Purpose::Receipt, &documents::record(1)).unwrap();
     let event = signed(&local, Purpose::Event, &documents::event(&record)).unwrap();
-    [documents::record(1), documents::event(&record), documents::bundle(&record, &[event])]
+    [
+        documents::record(1),
+        documents::event(&record),
+        documents::bundle(&record, &[event]),
+    ]
 }
 
 fn signing_calls(daemon: &Daemon) -> Vec<Call> {
-    let key_id = daemon.get("/pith-signing-key.json").json()["key_id"].as_str().unwrap().to_owned();
+    let key_id = daemon.get("/pith-signing-key.json").json()["key_id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     let purposes: [(_, &[&str]); 3] = [
         (Purpose::Receipt, &["record", "digest"]),
         (Purpose::Event, &["event", "digest"]),
@@ -96,8 +105,18 @@ fn signing_calls(daemon: &Daemon) -> Vec<Call> {
                         .and_then(|mut answers| answers.remove(0)),
                 )
             };
-            calls.push(Call { rpc: "Sign", permitted_by, then: OK, make: Box::new(alone) });
-            calls.push(Call { rpc: "SignBatch", permitted_by, then: OK, make: Box::new(batched) });
+            calls.push(Call {
+                rpc: "Sign",
+                permitted_by,
+                then: OK,
+                make: Box::new(alone),
+            });
+            calls.push(Call {
+                rpc: "SignBatch",
+                permitted_by,
+                then: OK,
+                make: Box::new(batched),
+            });
         }
     }
     calls
@@ -109,20 +128,52 @@ fn other_calls() -> Vec<Call> {
     type Signer = proto::signer_service_client::SignerServiceClient<tonic::transport::Channel>;
     const ADMIN: &[&str] = &["admin"];
     const STALE: &str = "HISTORY_CHANGED";
-    const NOW: Option<proto::rotate_key_request::When> = Some(proto::rotate_key_request::When::Now(true));
+    const NOW: Option<proto::rotate_key_request::When> =
+        Some(proto::rotate_key_request::When::Now(true));
     vec![
-        rpc!("GetKeyDocument", &PERMISSIONS, OK, Signer, get_key_document, proto::GetKeyDocumentRequest {}),
-        rpc!("GetStatus", ADMIN, OK, Admin, get_status, proto::GetStatusRequest {}),
+        rpc!(
+            "GetKeyDocument",
+            &PERMISSIONS,
+            OK,
+            Signer,
+            get_key_document,
+            proto::GetKeyDocumentRequest {}
+        ),
+        rpc!(
+            "GetStatus",
+            ADMIN,
+            OK,
+            Admin,
+            get_status,
+            proto::GetStatusRequest {}
+        ),
         rpc!(
             "RotateKey",
             ADMIN,
             STALE,
             Admin,
             rotate_key,
-            proto::RotateKeyRequest { when: NOW, ..Default::default() }
+            proto::RotateKeyRequest {
+                when: NOW,
+                ..Default::default()
+            }
         ),
-        rpc!("CancelRollover", ADMIN, STALE, Admin, cancel_rollover, proto::CancelRolloverRequest::default()),
-        rpc!("RevokeKey", ADMIN, STALE, Admin, revoke_key, proto::RevokeKeyRequest::default()),
+        rpc!(
+            "CancelRollover",
+            ADMIN,
+            STALE,
+            Admin,
+            cancel_rollover,
+            proto::CancelRolloverRequest::default()
+        ),
+        rpc!(
+            "RevokeKey",
+            ADMIN,
+            STALE,
+            Admin,
+            revoke_key,
+            proto::RevokeKeyRequest::default()
+        ),
         rpc!(
             "AdoptSignatures",
             ADMIN,
@@ -131,9 +182,30 @@ fn other_calls() -> Vec<Call> {
             adopt_signatures,
             proto::AdoptSignaturesRequest::default()
         ),
-        rpc!("ListEntries", ADMIN, OK, Admin, list_entries, proto::ListEntriesRequest::default()),
-        rpc!("Check", &PERMISSIONS, OK, HealthClient<_>, check, HealthCheckRequest::default()),
-        rpc!("Watch", &PERMISSIONS, OK, HealthClient<_>, watch, HealthCheckRequest::default()),
+        rpc!(
+            "ListEntries",
+            ADMIN,
+            OK,
+            Admin,
+            list_entries,
+            proto::ListEntriesRequest::default()
+        ),
+        rpc!(
+            "Check",
+            &PERMISSIONS,
+            OK,
+            HealthClient<_>,
+            check,
+            HealthCheckRequest::default()
+        ),
+        rpc!(
+            "Watch",
+            &PERMISSIONS,
+            OK,
+            HealthClient<_>,
+            watch,
+            HealthCheckRequest::default()
+        ),
         list_services!(v1),
         list_services!(v1alpha),
     ]
@@ -141,7 +213,10 @@ fn other_calls() -> Vec<Call> {
 
 fn rpcs_in_the_api() -> Vec<String> {
     let files = crate::registry::files_in(pith_signer_harness::repository().join("proto/pith"));
-    let text: String = files.iter().map(|path| std::fs::read_to_string(path).unwrap()).collect();
+    let text: String = files
+        .iter()
+        .map(|path| std::fs::read_to_string(path).unwrap())
+        .collect();
     text.lines()
         .filter_map(|line| Some(line.trim().strip_prefix("rpc ")?.split_once('(')?.0.into()))
         .collect()
@@ -153,9 +228,10 @@ fn every_rpc_answers_every_kind_of_caller_as_the_settings_say() {
     let (clients, mut settings) = (registry.certificates(), [PLAIN, TLS].concat());
     for permission in PERMISSIONS {
         settings += &token_caller(permission, permission);
-        for (kind, name) in
-            [("dns", format!("{permission}.example")), ("spiffe", format!("spiffe://example/{permission}"))]
-        {
+        for (kind, name) in [
+            ("dns", format!("{permission}.example")),
+            ("spiffe", format!("spiffe://example/{permission}")),
+        ] {
             settings += &cert_caller(&format!("{kind}-{permission}"), &name, permission);
             clients.issue(&registry, &format!("{kind}-{permission}"), &name);
         }
@@ -172,17 +248,41 @@ fn every_rpc_answers_every_kind_of_caller_as_the_settings_say() {
     let hash = pith_signer_core::digest::Digest::of(token_of("digest")).to_string();
     let mut callers: Vec<(String, _, Result<&str, &str>)> = [
         ("nothing", options(None), "UNAUTHENTICATED"),
-        ("a wrong token", options(None).with_token("wrong"), "UNAUTHENTICATED"),
-        ("a token's hash", options(None).with_token(hash), "UNAUTHENTICATED"),
+        (
+            "a wrong token",
+            options(None).with_token("wrong"),
+            "UNAUTHENTICATED",
+        ),
+        (
+            "a token's hash",
+            options(None).with_token(hash),
+            "UNAUTHENTICATED",
+        ),
         (
             "a wrong token and a good certificate",
             options(Some("dns-digest")).with_token("wrong"),
             "UNAUTHENTICATED",
         ),
-        ("an unlisted name", options(Some("unlisted")), "UNAUTHENTICATED"),
-        ("a SPIFFE path in another case", options(Some("other-case")), "UNAUTHENTICATED"),
-        ("an expired certificate", options(Some("expired")), UNREACHABLE),
-        ("a foreign certificate", options(Some("foreign")), UNREACHABLE),
+        (
+            "an unlisted name",
+            options(Some("unlisted")),
+            "UNAUTHENTICATED",
+        ),
+        (
+            "a SPIFFE path in another case",
+            options(Some("other-case")),
+            "UNAUTHENTICATED",
+        ),
+        (
+            "an expired certificate",
+            options(Some("expired")),
+            UNREACHABLE,
+        ),
+        (
+            "a foreign certificate",
+            options(Some("foreign")),
+            UNREACHABLE,
+        ),
     ]
     .map(|(who, options, outcome)| (who.into(), options, Err(outcome)))
     .into();
@@ -197,9 +297,15 @@ fn every_rpc_answers_every_kind_of_caller_as_the_settings_say() {
         }
     }
 
-    let calls: Vec<_> = signing_calls(&daemon).into_iter().chain(other_calls()).collect();
+    let calls: Vec<_> = signing_calls(&daemon)
+        .into_iter()
+        .chain(other_calls())
+        .collect();
     for rpc in rpcs_in_the_api() {
-        assert!(calls.iter().any(|call| call.rpc == rpc), "the table lacks {rpc}");
+        assert!(
+            calls.iter().any(|call| call.rpc == rpc),
+            "the table lacks {rpc}"
+        );
     }
     let mut entries = registry.status()["log_size"].as_u64().unwrap();
     for (who, options, standing) in callers {
@@ -210,48 +316,88 @@ fn every_rpc_answers_every_kind_of_caller_as_the_settings_say() {
                 Ok(_) => "PERMISSION_DENIED",
                 Err(outcome) => outcome,
             };
-            assert_eq!((call.make)(&client), expected, "{} (row {row}) with {who}", call.rpc);
+            assert_eq!(
+                (call.make)(&client),
+                expected,
+                "{} (row {row}) with {who}",
+                call.rpc
+            );
             entries += u64::from(expected == OK && call.rpc.starts_with("Sign"));
         }
     }
-    assert_eq!(registry.status()["log_size"], entries, "only what was permitted is logged");
+    assert_eq!(
+        registry.status()["log_size"],
+        entries,
+        "only what was permitted is logged"
+    );
 }
 
 #[test]
 fn a_record_caller_gets_no_signature_that_verifies_as_an_event_or_bundle() {
     let registry = Registry::new(&(PLAIN.to_owned() + &token_caller("builder", "record")));
     let daemon = registry.serve();
-    let (builder, local) =
-        (plain_client(&daemon, "builder"), connect(pith_signer_client::Options::new(&daemon.socket)));
+    let (builder, local) = (
+        plain_client(&daemon, "builder"),
+        connect(pith_signer_client::Options::new(&daemon.socket)),
+    );
     let [_, event, bundle] = three_documents(&daemon);
     let targets: [(_, _, _, &[&str]); 2] = [
-        (Purpose::Event, event, "event_type", &["signature", "content_sha256", "event_id"]),
-        (Purpose::Bundle, bundle, "bundle_type", &["bundle_signature"]),
+        (
+            Purpose::Event,
+            event,
+            "event_type",
+            &["signature", "content_sha256", "event_id"],
+        ),
+        (
+            Purpose::Bundle,
+            bundle,
+            "bundle_type",
+            &["bundle_signature"],
+        ),
     ];
     for (purpose, unsigned, marker, outside_digest) in targets {
         // The very bytes that a genuine signature is over.
         let genuine = signed(&local, purpose, &unsigned).unwrap();
         let mut covered = genuine.clone();
-        covered.as_object_mut().unwrap().retain(|name, _| !outside_digest.contains(&name.as_str()));
+        covered
+            .as_object_mut()
+            .unwrap()
+            .retain(|name, _| !outside_digest.contains(&name.as_str()));
         let (digest, text) = (documents::digest(&covered), covered.to_string());
         assert!(genuine.to_string().contains(&digest.to_string()));
 
         let escaped = text.replace(marker, &marker.replace('_', "\\u005f"));
         for text in [text, escaped] {
-            let attempt =
-                |text: String| outcome(sign(&builder, SignRequest::document(Purpose::Receipt, text)));
-            assert_eq!(attempt(format!("{{\"canonical_record\":{text}}}")), "INCONSISTENT_DOCUMENT");
+            let attempt = |text: String| {
+                outcome(sign(
+                    &builder,
+                    SignRequest::document(Purpose::Receipt, text),
+                ))
+            };
+            assert_eq!(
+                attempt(format!("{{\"canonical_record\":{text}}}")),
+                "INCONSISTENT_DOCUMENT"
+            );
             assert_eq!(attempt(text), "WRONG_PURPOSE");
         }
-        assert_eq!(outcome(sign(&builder, SignRequest::digest(digest.0))), "PERMISSION_DENIED");
+        assert_eq!(
+            outcome(sign(&builder, SignRequest::digest(digest.0))),
+            "PERMISSION_DENIED"
+        );
         let claimed = json!({ "canonical_record": {}, "canonical_sha256": digest });
-        assert_eq!(outcome(signed(&builder, Purpose::Receipt, &claimed)), "INCONSISTENT_DOCUMENT");
+        assert_eq!(
+            outcome(signed(&builder, Purpose::Receipt, &claimed)),
+            "INCONSISTENT_DOCUMENT"
+        );
 
         // What it can have signed is a record that holds the target, and that signature does not carry over.
-        let receipt = &signed(&builder, Purpose::Receipt, &json!({ "inside": covered })).unwrap()["receipt"];
+        let receipt =
+            &signed(&builder, Purpose::Receipt, &json!({ "inside": covered })).unwrap()["receipt"];
         let verify = |document: &Value| {
-            registry
-                .run_with_input(&format!("signerctl verify - --keys {}", daemon.url), document.to_string())
+            registry.run_with_input(
+                &format!("signerctl verify - --keys {}", daemon.url),
+                document.to_string(),
+            )
         };
         let mut forged = genuine.clone();
         forged[outside_digest[0]]["signature_b64"] = receipt["signature_b64"].clone();

@@ -16,8 +16,7 @@ pub const INIT: &str = "signerd init --origin registry.example --no-recovery";
 pub const METRICS: &str = "[metrics]\nlisten = \"127.0.0.1:0\"\n";
 pub const PLAIN: &str = "[grpc]\nlisten = \"127.0.0.1:0\"\n";
 /// Follows [`PLAIN`]. [`Registry::certificates`] writes the files.
-pub const TLS: &str =
-    "cert_file = \"../server.pem\"\nkey_file = \"../server.key\"\nclient_ca_file = \"../clients.pem\"\n";
+pub const TLS: &str = "cert_file = \"../server.pem\"\nkey_file = \"../server.key\"\nclient_ca_file = \"../clients.pem\"\n";
 
 pub struct Registry(pub Sandbox);
 
@@ -44,13 +43,19 @@ pub fn token_of(name: &str) -> String {
 }
 
 pub fn plain_client(daemon: &Daemon, name: &str) -> Client {
-    connect(Options::new(&format!("http://{}", daemon.grpc.as_ref().unwrap())).with_token(token_of(name)))
+    connect(
+        Options::new(&format!("http://{}", daemon.grpc.as_ref().unwrap()))
+            .with_token(token_of(name)),
+    )
 }
 
 /// The value of a series, such as `signerd_ready`.
 pub fn metric(daemon: &Daemon, series: &str) -> Option<f64> {
     let reply = daemon.monitor("/metrics");
-    reply.text().lines().find_map(|line| line.strip_prefix(series)?.strip_prefix(' ')?.parse().ok())
+    reply
+        .text()
+        .lines()
+        .find_map(|line| line.strip_prefix(series)?.strip_prefix(' ')?.parse().ok())
 }
 
 /// Sends SIGHUP, and waits until the daemon has logged `outcome` once more.
@@ -61,9 +66,17 @@ pub fn reload(daemon: &Daemon, outcome: &str) {
 }
 
 pub fn files_in(folder: PathBuf) -> Vec<PathBuf> {
-    let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let paths = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     paths
-        .flat_map(|path| if path.is_dir() { files_in(path) } else { vec![path] })
+        .flat_map(|path| {
+            if path.is_dir() {
+                files_in(path)
+            } else {
+                vec![path]
+            }
+        })
         .filter(|path| path.is_file())
         .collect()
 }
@@ -85,8 +98,12 @@ impl Registry {
     /// Its one recovery key is in `recovery.key`.
     pub fn recoverable() -> Self {
         let registry = Self::unborn(METRICS);
-        registry.run("signerctl recovery keygen --out recovery.key").ok();
-        registry.run("signerd init --origin registry.example --recovery-key recovery.key.pub").ok();
+        registry
+            .run("signerctl recovery keygen --out recovery.key")
+            .ok();
+        registry
+            .run("signerd init --origin registry.example --recovery-key recovery.key.pub")
+            .ok();
         registry
     }
 
@@ -100,7 +117,10 @@ impl Registry {
         let log = self
             .start_command(self.command(&format!("{line} --http 127.0.0.1:0")))
             .map(|daemon| daemon.log());
-        assert!(log.as_ref().is_err_and(|log| log.contains(saying)), "no {saying:?} in {log:?}");
+        assert!(
+            log.as_ref().is_err_and(|log| log.contains(saying)),
+            "no {saying:?} in {log:?}"
+        );
     }
 
     /// Gives the daemon a certificate under `servers.pem`. Returns the CA in `clients.pem`.
@@ -120,12 +140,17 @@ impl Registry {
 
     /// Signs a record for each number, on the daemon's own socket.
     pub fn sign(&self, numbers: std::ops::Range<u64>) -> Run {
-        let records: String = numbers.map(|number| format!("{{\"number\":{number}}}\n")).collect();
+        let records: String = numbers
+            .map(|number| format!("{{\"number\":{number}}}\n"))
+            .collect();
         self.run_with_input("signerctl sign -", records)
     }
 
     pub fn verify(&self, signed: &Run, daemon: &Daemon) -> Run {
-        self.run_with_input(&format!("signerctl verify - --keys {}", daemon.url), &signed.stdout)
+        self.run_with_input(
+            &format!("signerctl verify - --keys {}", daemon.url),
+            &signed.stdout,
+        )
     }
 
     pub fn status(&self) -> Value {
@@ -133,7 +158,10 @@ impl Registry {
     }
 
     pub fn mirror(&self, daemon: &Daemon, folder: &str) -> Run {
-        self.run(&format!("signerctl log audit {} --mirror {folder} --json", daemon.url))
+        self.run(&format!(
+            "signerctl log audit {} --mirror {folder} --json",
+            daemon.url
+        ))
     }
 
     /// Deletes everything but the settings and the seal key, which an operator keeps elsewhere.

@@ -10,12 +10,21 @@ const PASSPHRASE: &str = "[seal]\npassphrase_file = \"../passphrase\"\n";
 fn the_seal_key_can_be_a_systemd_credential() {
     let mut registry = Registry::new("");
     fs::create_dir(registry.path("credentials")).unwrap();
-    fs::rename(registry.path("signer-data/seal.key"), registry.path("credentials/seal")).unwrap();
+    fs::rename(
+        registry.path("signer-data/seal.key"),
+        registry.path("credentials/seal"),
+    )
+    .unwrap();
     registry.fails_to_start("signerd serve", "seal key is unavailable");
-    assert!(!registry.path("signer-data/seal.key").exists(), "a seal key is never made in its place");
+    assert!(
+        !registry.path("signer-data/seal.key").exists(),
+        "a seal key is never made in its place"
+    );
 
     registry.write(SETTINGS, "[seal]\ncredential = \"seal\"\n");
-    registry.0.set_env("CREDENTIALS_DIRECTORY", registry.path("credentials"));
+    registry
+        .0
+        .set_env("CREDENTIALS_DIRECTORY", registry.path("credentials"));
     let _daemon = registry.serve();
     registry.sign(0..1).ok();
 }
@@ -35,10 +44,16 @@ fn reseal_moves_every_key_to_a_passphrase_and_on_to_a_new_seal_key() {
     let before = registry.sign(0..1).ok();
     registry.run("signerctl key rotate --in 2h --yes").ok();
     registry.write("passphrase", "correct horse\n");
-    registry.run("signerd reseal --passphrase-file passphrase").exits(1).says("another signerd");
+    registry
+        .run("signerd reseal --passphrase-file passphrase")
+        .exits(1)
+        .says("another signerd");
     daemon.stop();
 
-    registry.run("signerd reseal --passphrase-file passphrase").ok().says("resealed 3 keys");
+    registry
+        .run("signerd reseal --passphrase-file passphrase")
+        .ok()
+        .says("resealed 3 keys");
     registry.fails_to_start("signerd serve", "sealed with a passphrase");
     registry.write(SETTINGS, PASSPHRASE);
     registry.run("signerd reseal --key-file new.key").ok();
@@ -58,7 +73,10 @@ fn a_reseal_that_fails_half_way_changes_no_key() {
     let fail_on_the_last_key = "CREATE TRIGGER fault BEFORE UPDATE ON private_keys
         WHEN old.rowid = (SELECT max(rowid) FROM private_keys) BEGIN SELECT RAISE(FAIL, 'injected'); END";
     store.execute_batch(fail_on_the_last_key).unwrap();
-    registry.run("signerd reseal --key-file new.key").exits(4).says("injected");
+    registry
+        .run("signerd reseal --key-file new.key")
+        .exits(4)
+        .says("injected");
     registry.run("signerd check").ok();
 }
 
@@ -67,6 +85,12 @@ fn core_dumps_are_off_for_good() {
     let registry = Registry::new("");
     let daemon = registry.serve();
     let limits = fs::read_to_string(format!("/proc/{}/limits", daemon.id())).unwrap();
-    let core = limits.lines().find_map(|line| line.strip_prefix("Max core file size")).unwrap();
-    assert_eq!(core.split_whitespace().collect::<Vec<_>>(), ["0", "0", "bytes"]);
+    let core = limits
+        .lines()
+        .find_map(|line| line.strip_prefix("Max core file size"))
+        .unwrap();
+    assert_eq!(
+        core.split_whitespace().collect::<Vec<_>>(),
+        ["0", "0", "bytes"]
+    );
 }

@@ -2,7 +2,9 @@
 
 use std::{collections::HashSet, fs};
 
-use data_encoding::{BASE32_NOPAD, BASE64, BASE64_NOPAD, BASE64URL_NOPAD, HEXLOWER, HEXLOWER_PERMISSIVE};
+use data_encoding::{
+    BASE32_NOPAD, BASE64, BASE64_NOPAD, BASE64URL_NOPAD, HEXLOWER, HEXLOWER_PERMISSIVE,
+};
 use pith_signer_core::{
     digest::Digest,
     private_key::{self, PrivateKey},
@@ -15,20 +17,32 @@ use crate::registry::{INIT, METRICS, Registry, files_in};
 fn stored_keys(registry: &Registry, backup: &str) -> Vec<(Vec<u8>, Vec<u8>)> {
     registry.run(&format!("signerd backup {backup}")).ok();
     let store = rusqlite::Connection::open(registry.path(backup)).unwrap();
-    let mut query = store.prepare("SELECT public_key, wrapped FROM private_keys").unwrap();
-    query.query_map([], |row| Ok((row.get(0)?, row.get(1)?))).unwrap().map(Result::unwrap).collect()
+    let mut query = store
+        .prepare("SELECT public_key, wrapped FROM private_keys")
+        .unwrap();
+    query
+        .query_map([], |row| Ok((row.get(0)?, row.get(1)?)))
+        .unwrap()
+        .map(Result::unwrap)
+        .collect()
 }
 
 fn data_folder(registry: &Registry) -> Vec<u8> {
-    files_in(registry.path("signer-data")).iter().flat_map(|path| fs::read(path).unwrap()).collect()
+    files_in(registry.path("signer-data"))
+        .iter()
+        .flat_map(|path| fs::read(path).unwrap())
+        .collect()
 }
 
 /// The bytes as they are, and every run in them that decodes from hex, base32, base64 or a list of numbers.
 fn decodings(bytes: &[u8]) -> Vec<Vec<u8>> {
     let mut found = vec![bytes.to_vec()];
-    for (encoding, block) in
-        [(HEXLOWER_PERMISSIVE, 2), (BASE32_NOPAD, 8), (BASE64_NOPAD, 4), (BASE64URL_NOPAD, 4)]
-    {
+    for (encoding, block) in [
+        (HEXLOWER_PERMISSIVE, 2),
+        (BASE32_NOPAD, 8),
+        (BASE64_NOPAD, 4),
+        (BASE64URL_NOPAD, 4),
+    ] {
         let mut specification = encoding.specification();
         specification.check_trailing_bits = false;
         let symbols = specification.symbols.clone() + &specification.translate.from;
@@ -36,14 +50,25 @@ fn decodings(bytes: &[u8]) -> Vec<Vec<u8>> {
             specification.encoding().unwrap(),
             std::array::from_fn::<_, 256, _>(|byte| symbols.as_bytes().contains(&(byte as u8))),
         );
-        let runs: HashSet<_> =
-            bytes.split(|&byte| !symbols[usize::from(byte)]).filter(|run| run.len() >= 43).collect();
-        for rest in runs.into_iter().flat_map(|run| (0..block).map(|skip| &run[skip..])) {
+        let runs: HashSet<_> = bytes
+            .split(|&byte| !symbols[usize::from(byte)])
+            .filter(|run| run.len() >= 43)
+            .collect();
+        for rest in runs
+            .into_iter()
+            .flat_map(|run| (0..block).map(|skip| &run[skip..]))
+        {
             found.extend((0..3).find_map(|cut| encoding.decode(&rest[..rest.len() - cut]).ok()));
         }
     }
-    let words = bytes.split(|byte| !byte.is_ascii_digit()).filter(|word| !word.is_empty());
-    found.push(words.filter_map(|word| str::from_utf8(word).unwrap().parse::<u8>().ok()).collect());
+    let words = bytes
+        .split(|byte| !byte.is_ascii_digit())
+        .filter(|word| !word.is_empty());
+    found.push(
+        words
+            .filter_map(|word| str::from_utf8(word).unwrap().parse::<u8>().ok())
+            .collect(),
+    );
     found
 }
 
@@ -52,8 +77,11 @@ fn holds_a_seed_of(public_keys: &[Vec<u8>], bytes: &[u8]) -> bool {
     let decodings = decodings(bytes);
     let looks_random =
         |window: &&[u8]| !window.is_ascii() && window.iter().filter(|byte| **byte == 0).count() < 8;
-    let seeds: HashSet<_> =
-        decodings.iter().flat_map(|bytes| bytes.windows(32)).filter(looks_random).collect();
+    let seeds: HashSet<_> = decodings
+        .iter()
+        .flat_map(|bytes| bytes.windows(32))
+        .filter(looks_random)
+        .collect();
     seeds.into_iter().any(|seed| {
         let public = PrivateKey::from_seed(seed.try_into().unwrap()).public();
         public_keys.iter().any(|wanted| wanted == public.bytes())
@@ -62,39 +90,84 @@ fn holds_a_seed_of(public_keys: &[Vec<u8>], bytes: &[u8]) -> bool {
 
 #[test]
 fn no_private_key_is_in_the_data_folder_a_backup_the_logs_or_the_metrics() {
-    let (registry, seed) = (Registry::unborn(METRICS), Digest::of("a seed for this test").0);
+    let (registry, seed) = (
+        Registry::unborn(METRICS),
+        Digest::of("a seed for this test").0,
+    );
     let pem = private_key::pem(&seed.into());
-    let init =
-        registry.run_with_input(&format!("{INIT} --import-key - --key-id pith-v1-2026-05"), &*pem).ok();
+    let init = registry
+        .run_with_input(
+            &format!("{INIT} --import-key - --key-id pith-v1-2026-05"),
+            &*pem,
+        )
+        .ok();
     let daemon = registry.serve();
     registry.sign(0..2).ok();
-    let (mut written, mut keys) = (data_folder(&registry), stored_keys(&registry, "first.backup"));
+    let (mut written, mut keys) = (
+        data_folder(&registry),
+        stored_keys(&registry, "first.backup"),
+    );
     registry.run("signerctl key rotate --now --yes").ok();
     registry.sign(2..4).ok();
     keys.extend(stored_keys(&registry, "second.backup"));
-    let public_keys: Vec<_> = keys.into_iter().map(|key| key.0).collect::<HashSet<_>>().into_iter().collect();
-    assert_eq!(public_keys.len(), 3, "the imported key, its successor and the log's key");
+    let public_keys: Vec<_> = keys
+        .into_iter()
+        .map(|key| key.0)
+        .collect::<HashSet<_>>()
+        .into_iter()
+        .collect();
+    assert_eq!(
+        public_keys.len(),
+        3,
+        "the imported key, its successor and the log's key"
+    );
 
     for planted in [seed.into(), pem.as_bytes().into()].into_iter().chain(
-        [HEXLOWER.encode(&seed), BASE64.encode(&seed), BASE32_NOPAD.encode(&seed), format!("{seed:?}")]
-            .map(String::into_bytes),
+        [
+            HEXLOWER.encode(&seed),
+            BASE64.encode(&seed),
+            BASE32_NOPAD.encode(&seed),
+            format!("{seed:?}"),
+        ]
+        .map(String::into_bytes),
     ) {
         assert!(
             holds_a_seed_of(&public_keys, &[b"key".into(), planted].concat()),
             "the search misses an encoding"
         );
     }
-    let backups =
-        ["first.backup", "second.backup"].map(|name| fs::read(registry.path(name)).unwrap()).concat();
-    let seal_key = registry.read("signer-data/seal.key").parse::<Digest>().unwrap().0;
+    let backups = ["first.backup", "second.backup"]
+        .map(|name| fs::read(registry.path(name)).unwrap())
+        .concat();
+    let seal_key = registry
+        .read("signer-data/seal.key")
+        .parse::<Digest>()
+        .unwrap()
+        .0;
     assert!(
-        !decodings(&backups).iter().any(|bytes| contains(bytes, &seal_key)),
+        !decodings(&backups)
+            .iter()
+            .any(|bytes| contains(bytes, &seal_key)),
         "a backup holds the seal key"
     );
 
-    written.extend([data_folder(&registry), backups, daemon.monitor("/metrics").body].concat());
     written.extend(
-        [init.stdout, init.stderr, registry.run("signerd check").stdout, daemon.stop()].concat().bytes(),
+        [
+            data_folder(&registry),
+            backups,
+            daemon.monitor("/metrics").body,
+        ]
+        .concat(),
+    );
+    written.extend(
+        [
+            init.stdout,
+            init.stderr,
+            registry.run("signerd check").stdout,
+            daemon.stop(),
+        ]
+        .concat()
+        .bytes(),
     );
     assert!(!holds_a_seed_of(&public_keys, &written));
 }
@@ -112,7 +185,9 @@ fn a_retired_cancelled_or_resealed_keys_sealed_bytes_leave_the_stores_files() {
     // The encrypted seed and its tag.
     let left = || {
         let files = data_folder(&registry);
-        keys.iter().filter(|(_, sealed)| contains(&files, &sealed[sealed.len() - 48..][..32])).count()
+        keys.iter()
+            .filter(|(_, sealed)| contains(&files, &sealed[sealed.len() - 48..][..32]))
+            .count()
     };
     assert_eq!(left(), 3);
     registry.run("signerctl key cancel --yes").ok();

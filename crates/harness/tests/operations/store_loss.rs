@@ -10,15 +10,25 @@ type Mishap = fn(&Registry);
 
 /// What can befall the store, given `older.sqlite`, and what a start then says.
 const MISHAPS: [(Mishap, &str); 4] = [
-    (|registry| fs::remove_file(registry.path(STORE)).unwrap(), "no store"),
+    (
+        |registry| fs::remove_file(registry.path(STORE)).unwrap(),
+        "no store",
+    ),
     (|registry| registry.write(STORE, ""), "no store"),
     (overwrite, "damaged"),
-    (|registry| fs::rename(registry.path("older.sqlite"), registry.path(STORE)).unwrap(), "rolled back"),
+    (
+        |registry| fs::rename(registry.path("older.sqlite"), registry.path(STORE)).unwrap(),
+        "rolled back",
+    ),
 ];
 
 fn overwrite(registry: &Registry) {
-    let file = fs::File::options().write(true).open(registry.path(STORE)).unwrap();
-    file.write_all_at(&vec![0x55; file.metadata().unwrap().len() as usize], 0).unwrap();
+    let file = fs::File::options()
+        .write(true)
+        .open(registry.path(STORE))
+        .unwrap();
+    file.write_all_at(&vec![0x55; file.metadata().unwrap().len() as usize], 0)
+        .unwrap();
 }
 
 /// A registry that `command` serves, which has signed since `older.sqlite` was copied.
@@ -61,7 +71,9 @@ fn a_store_that_is_lost_under_a_running_daemon_stops_signing() {
         (registry, daemon)
     });
     for (row, (registry, daemon)) in struck.into_iter().enumerate() {
-        eventually(&format!("mishap {row} is noticed"), || daemon.monitor("/readyz").status == 503);
+        eventually(&format!("mishap {row} is noticed"), || {
+            daemon.monitor("/readyz").status == 503
+        });
         assert_eq!(registry.sign(6..7).exits(1).stdout, "");
         assert_eq!(daemon.get("/pith-signing-key.json").status, 200);
     }
@@ -86,7 +98,9 @@ fn a_store_or_backup_in_a_newer_format_is_refused() {
     }
     registry.fails_to_start("signerd serve", "upgrade signerd");
     registry
-        .run(&format!("signerd restore newer.backup --data other --config {SETTINGS}"))
+        .run(&format!(
+            "signerd restore newer.backup --data other --config {SETTINGS}"
+        ))
         .exits(1)
         .says("upgrade signerd");
 }

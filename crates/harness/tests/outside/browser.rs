@@ -31,15 +31,34 @@ impl Browser {
         let mut command = folder.command("sh -c");
         command.args([LAUNCH, "sh"]).args(FLAGS.split_whitespace());
         command.arg("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1");
-        command.args(rustix::process::geteuid().is_root().then_some("--no-sandbox")).arg("about:blank");
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        command
+            .args(
+                rustix::process::geteuid()
+                    .is_root()
+                    .then_some("--no-sandbox"),
+            )
+            .arg("about:blank");
+        let mut child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         let (sender, messages) = channel();
-        let mut frames = BufReader::new(child.stdout.take().unwrap()).split(0).map_while(Result::ok);
+        let mut frames = BufReader::new(child.stdout.take().unwrap())
+            .split(0)
+            .map_while(Result::ok);
         thread::spawn(move || {
             frames.try_for_each(|frame| sender.send(serde_json::from_slice(&frame).unwrap()))
         });
 
-        let mut browser = Self { child, messages, calls: 0, session: None, events: Vec::new(), folder };
+        let mut browser = Self {
+            child,
+            messages,
+            calls: 0,
+            session: None,
+            events: Vec::new(),
+            folder,
+        };
         let tab = browser.call("Target.createTarget", json!({ "url": "about:blank" }));
         let attach = json!({ "targetId": tab["targetId"], "flatten": true });
         browser.session = Some(browser.call("Target.attachToTarget", attach)["sessionId"].take());
@@ -51,7 +70,9 @@ impl Browser {
 
     fn receive(&self) -> Value {
         let message = self.messages.recv_timeout(Duration::from_secs(120));
-        message.unwrap_or_else(|error| panic!("chromium: {error}\n{}", self.folder.read("chromium.log")))
+        message.unwrap_or_else(|error| {
+            panic!("chromium: {error}\n{}", self.folder.read("chromium.log"))
+        })
     }
 
     fn send(&mut self, method: &str, params: Value) {
@@ -61,7 +82,12 @@ impl Browser {
             message["sessionId"] = session.clone();
         }
         // If Chromium has ended, `receive` says why.
-        let _ = self.child.stdin.as_ref().unwrap().write_all(format!("{message}\0").as_bytes());
+        let _ = self
+            .child
+            .stdin
+            .as_ref()
+            .unwrap()
+            .write_all(format!("{message}\0").as_bytes());
     }
 
     pub fn call(&mut self, method: &str, params: Value) -> Value {
@@ -78,14 +104,19 @@ impl Browser {
 
     /// The value of a JavaScript expression. The page's policy does not apply to it.
     pub fn evaluate(&mut self, expression: &str) -> Value {
-        let mut reply =
-            self.call("Runtime.evaluate", json!({ "expression": expression, "returnByValue": true }));
+        let mut reply = self.call(
+            "Runtime.evaluate",
+            json!({ "expression": expression, "returnByValue": true }),
+        );
         assert!(reply["exceptionDetails"].is_null(), "{expression}: {reply}");
         reply["result"]["value"].take()
     }
 
     pub fn text(&mut self, selector: &str) -> String {
-        self.evaluate(&format!("document.querySelector({selector:?}).textContent")).as_str().unwrap().into()
+        self.evaluate(&format!("document.querySelector({selector:?}).textContent"))
+            .as_str()
+            .unwrap()
+            .into()
     }
 
     /// Does something that loads a page, and waits for the page.
@@ -93,7 +124,9 @@ impl Browser {
         self.events.clear();
         action(self);
         let loaded = |events: &[Value]| {
-            let mut since = events.iter().skip_while(|event| event["method"] != "Page.frameNavigated");
+            let mut since = events
+                .iter()
+                .skip_while(|event| event["method"] != "Page.frameNavigated");
             since.any(|event| event["method"] == "Page.loadEventFired")
         };
         while !loaded(&self.events) {
@@ -108,7 +141,14 @@ impl Browser {
     /// One value, by its JSON pointer, from each event of a kind since the last load began.
     pub fn reported(&self, method: &str, pointer: &str) -> Vec<&str> {
         let events = self.events.iter().filter(|event| event["method"] == method);
-        events.map(|event| event["params"].pointer(pointer).and_then(Value::as_str).unwrap()).collect()
+        events
+            .map(|event| {
+                event["params"]
+                    .pointer(pointer)
+                    .and_then(Value::as_str)
+                    .unwrap()
+            })
+            .collect()
     }
 }
 

@@ -8,13 +8,25 @@ use crate::registry::{Registry, digest_at};
 
 /// Runs a Go tool in the client's folder, offline, with Debian's libraries unless GOPATH has them.
 fn go_tool(sandbox: &Sandbox, line: &str) -> Run {
-    let mut libraries: Vec<_> = env::var_os("GOPATH").iter().flat_map(env::split_paths).collect();
+    let mut libraries: Vec<_> = env::var_os("GOPATH")
+        .iter()
+        .flat_map(env::split_paths)
+        .collect();
     libraries.push("/usr/share/gocode".into());
     let mut command = sandbox.command(line);
     command.current_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/outside/logclient"));
     command.env("GOPATH", env::join_paths(libraries).unwrap());
-    command.env("GOCACHE", Path::new(env!("CARGO_TARGET_TMPDIR")).join("go-cache"));
-    Run::of(command.env("GO111MODULE", "off").env("GOFLAGS", "-buildvcs=false"), b"").ok()
+    command.env(
+        "GOCACHE",
+        Path::new(env!("CARGO_TARGET_TMPDIR")).join("go-cache"),
+    );
+    Run::of(
+        command
+            .env("GO111MODULE", "off")
+            .env("GOFLAGS", "-buildvcs=false"),
+        b"",
+    )
+    .ok()
 }
 
 struct Client {
@@ -25,13 +37,26 @@ struct Client {
 impl Client {
     fn new() -> Self {
         let registry = Registry::new();
-        go_tool(&registry.sandbox, &format!("go build -o {}", registry.sandbox.path("logclient").display()));
-        Self { key: registry.published("/log/verifier_key"), registry }
+        go_tool(
+            &registry.sandbox,
+            &format!(
+                "go build -o {}",
+                registry.sandbox.path("logclient").display()
+            ),
+        );
+        Self {
+            key: registry.published("/log/verifier_key"),
+            registry,
+        }
     }
 
     fn check(&self, log: &str, files: &str) -> Run {
         let sandbox = &self.registry.sandbox;
-        sandbox.run(&format!("{} {log} {} {files}", sandbox.path("logclient").display(), self.key))
+        sandbox.run(&format!(
+            "{} {log} {} {files}",
+            sandbox.path("logclient").display(),
+            self.key
+        ))
     }
 
     fn check_site(&self, files: &str) -> Run {
@@ -39,7 +64,9 @@ impl Client {
     }
 
     fn save(&self, path: &str, file: &str) {
-        self.registry.sandbox.write(file, self.registry.daemon.get(path).body);
+        self.registry
+            .sandbox
+            .write(file, self.registry.daemon.get(path).body);
     }
 }
 
@@ -56,7 +83,9 @@ fn the_client_is_formatted_and_vetted() {
 #[ignore = "needs go and golang.org/x/mod"]
 fn go_verifies_the_log_on_each_side_of_a_tile_boundary() {
     let client = Client::new();
-    let create = pith_signer_core::key_document::read(&client.registry.document().to_string()).unwrap().pin();
+    let create = pith_signer_core::key_document::read(&client.registry.document().to_string())
+        .unwrap()
+        .pin();
     let (mut files, mut expected, mut filled) = (String::new(), String::new(), 1);
     for size in [1, 2, 255, 256, 257, 65_535, 65_536, 65_537] {
         client.registry.fill(filled..size);
@@ -66,11 +95,17 @@ fn go_verifies_the_log_on_each_side_of_a_tile_boundary() {
         expected += &format!("consistent with {size}\n");
         for index in [0, size / 2, size - 1] {
             let digest = if index == 0 { create } else { digest_at(index) };
-            client.save(&format!("/log/proof/{digest}"), &format!("proof-{index}-{size}"));
+            client.save(
+                &format!("/log/proof/{digest}"),
+                &format!("proof-{index}-{size}"),
+            );
             files += &format!(" proof-{index}-{size}");
             expected += &format!("entry {index} is in {size}\n");
         }
-        assert_eq!(client.check_site(&files).ok().stdout, format!("log of {size}\n{expected}"));
+        assert_eq!(
+            client.check_site(&files).ok().stdout,
+            format!("log of {size}\n{expected}")
+        );
     }
 }
 
@@ -84,9 +119,19 @@ fn go_verifies_a_proof_at_a_cutoff() {
     let cutoff = &client.registry.document()["untrusted_keys"][0]["cutoff"]["log"]["size"];
     sandbox.write(
         "proof",
-        sandbox.run(&format!("signerctl log proof record.json --log {}", daemon.url)).ok().stdout,
+        sandbox
+            .run(&format!(
+                "signerctl log proof record.json --log {}",
+                daemon.url
+            ))
+            .ok()
+            .stdout,
     );
-    client.check_site("proof").ok().says("log of 5\n").says(&format!("entry 1 is in {cutoff}\n"));
+    client
+        .check_site("proof")
+        .ok()
+        .says("log of 5\n")
+        .says(&format!("entry 1 is in {cutoff}\n"));
 }
 
 #[test]
@@ -95,7 +140,12 @@ fn go_refuses_a_wrong_key_tile_entry_or_proof() {
     let mut client = Client::new();
     let Registry { sandbox, daemon } = &client.registry;
     client.registry.fill(1..300);
-    sandbox.run(&format!("signerctl log audit {} --mirror mirror", daemon.url)).ok();
+    sandbox
+        .run(&format!(
+            "signerctl log audit {} --mirror mirror",
+            daemon.url
+        ))
+        .ok();
     client.check("mirror/log/", "").ok().says("log of 300");
     for (tile, reason) in [
         ("tile/0/000", "tile/0/000 does not follow"),
@@ -115,5 +165,8 @@ fn go_refuses_a_wrong_key_tile_entry_or_proof() {
     client.check_site("proof").exits(1).says("not included");
 
     client.key = Registry::new().published("/log/verifier_key");
-    client.check_site("").exits(1).says("no verifiable signatures");
+    client
+        .check_site("")
+        .exits(1)
+        .says("no verifiable signatures");
 }

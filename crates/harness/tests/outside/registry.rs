@@ -8,7 +8,8 @@ use pith_signer_harness::{Daemon, Run, Sandbox, documents, repository};
 use serde_json::Value;
 
 /// The reason for the revocation in [`Registry::with_a_past`].
-pub const MARKUP: &str = r#"</q><script>document.title='run'</script><img src=/x onerror="run()"> &amp;"#;
+pub const MARKUP: &str =
+    r#"</q><script>document.title='run'</script><img src=/x onerror="run()"> &amp;"#;
 
 pub struct Registry {
     pub daemon: Daemon,
@@ -22,15 +23,25 @@ pub fn digest_at(index: u64) -> Digest {
 
 pub fn python(sandbox: &Sandbox, script: impl AsRef<Path>, arguments: &str) -> Run {
     let mut command = sandbox.command("python3 -B");
-    Run::of(command.arg(repository().join(script)).args(arguments.split_whitespace()), b"")
+    Run::of(
+        command
+            .arg(repository().join(script))
+            .args(arguments.split_whitespace()),
+        b"",
+    )
 }
 
 impl Registry {
     /// Its log holds `create` alone.
     pub fn new() -> Self {
         let sandbox = Sandbox::new();
-        sandbox.run("signerd init --origin registry.example --no-recovery").ok();
-        Self { daemon: sandbox.start("signerd serve"), sandbox }
+        sandbox
+            .run("signerd init --origin registry.example --no-recovery")
+            .ok();
+        Self {
+            daemon: sandbox.start("signerd serve"),
+            sandbox,
+        }
     }
 
     /// Its history has all six actions. Its keys are retired, cancelled, revoked, retired by a
@@ -39,10 +50,17 @@ impl Registry {
     pub fn with_a_past() -> Self {
         let sandbox = Sandbox::new();
         for holder in ["a", "b", "c"] {
-            sandbox.run(&format!("signerctl recovery keygen --out {holder}")).ok();
+            sandbox
+                .run(&format!("signerctl recovery keygen --out {holder}"))
+                .ok();
         }
-        sandbox.run("signerd init --origin registry.example --recovery-key a.pub b.pub c.pub").ok();
-        let registry = Self { daemon: sandbox.start("signerd serve"), sandbox };
+        sandbox
+            .run("signerd init --origin registry.example --recovery-key a.pub b.pub c.pub")
+            .ok();
+        let registry = Self {
+            daemon: sandbox.start("signerd serve"),
+            sandbox,
+        };
         registry.sign(1, "first.json");
         for change in ["rotate --in 30d", "cancel", "rotate --now"] {
             registry.change_keys(change);
@@ -56,11 +74,16 @@ impl Registry {
         sandbox.run("signerd recovery prepare --out request").ok();
         for holder in ["a", "c"] {
             sandbox
-                .run(&format!("signerctl recovery sign request --key {holder} --out {holder}.ok --yes"))
+                .run(&format!(
+                    "signerctl recovery sign request --key {holder} --out {holder}.ok --yes"
+                ))
                 .ok();
         }
         sandbox.run("signerd recovery apply a.ok c.ok --yes").ok();
-        let registry = Self { daemon: sandbox.start("signerd serve"), sandbox };
+        let registry = Self {
+            daemon: sandbox.start("signerd serve"),
+            sandbox,
+        };
         registry.sign(4, "active.json");
         registry.change_keys("rotate --in 30d");
         registry
@@ -72,11 +95,17 @@ impl Registry {
 
     /// A text member of the key document, by its JSON pointer.
     pub fn published(&self, pointer: &str) -> String {
-        self.document().pointer(pointer).and_then(Value::as_str).unwrap().into()
+        self.document()
+            .pointer(pointer)
+            .and_then(Value::as_str)
+            .unwrap()
+            .into()
     }
 
     pub fn change_keys(&self, change: &str) {
-        self.sandbox.run(&format!("signerctl key {change} --yes")).ok();
+        self.sandbox
+            .run(&format!("signerctl key {change} --yes"))
+            .ok();
     }
 
     pub fn revoke_active(&self, reason: &str) {
@@ -85,7 +114,9 @@ impl Registry {
     }
 
     pub fn sign(&self, record: u64, file: &str) {
-        let signed = self.sandbox.run_with_input("signerctl sign -", documents::record(record).to_string());
+        let signed = self
+            .sandbox
+            .run_with_input("signerctl sign -", documents::record(record).to_string());
         self.sandbox.write(file, signed.ok().stdout);
     }
 
@@ -99,9 +130,16 @@ impl Registry {
         tokio::runtime::Runtime::new().unwrap().block_on(async {
             let client = self.daemon.client();
             for batch in indexes.chunks(4096) {
-                let requests = batch.iter().map(|&index| SignRequest::digest(digest_at(index).0));
+                let requests = batch
+                    .iter()
+                    .map(|&index| SignRequest::digest(digest_at(index).0));
                 let replies = client.sign_batch(requests.collect()).await.unwrap();
-                assert!(replies.into_iter().map(|reply| reply.unwrap().log_index).eq(batch.iter().copied()));
+                assert!(
+                    replies
+                        .into_iter()
+                        .map(|reply| reply.unwrap().log_index)
+                        .eq(batch.iter().copied())
+                );
             }
         });
     }

@@ -47,8 +47,12 @@ fn extend(steps: &[Step]) -> (bool, Value) {
     let mut statements = json!(history().statements());
     for (members, signers) in steps {
         let list = statements.as_array_mut().unwrap();
-        let signed_bytes =
-            |value: &Value| format!("pith-signer/statement/v1\n{}", Canonical::of(value).as_str());
+        let signed_bytes = |value: &Value| {
+            format!(
+                "pith-signer/statement/v1\n{}",
+                Canonical::of(value).as_str()
+            )
+        };
         let mut statement = json!({
             "version": 1,
             "origin": "registry.example",
@@ -57,16 +61,25 @@ fn extend(steps: &[Step]) -> (bool, Value) {
             "time": ROTATES_AT,
             "log": head(10 * list.len() as u64),
         });
-        statement.as_object_mut().unwrap().extend(members.as_object().unwrap().clone());
+        statement
+            .as_object_mut()
+            .unwrap()
+            .extend(members.as_object().unwrap().clone());
         let bytes = signed_bytes(&statement);
         let signatures = signers.iter().map(|&seed| key(seed)).map(
             |key| json!({ "fingerprint": key.public().fingerprint(), "signature_b64": key.sign(bytes.as_bytes()) }),
         );
         list.push(json!({ "statement": statement, "signatures": signatures.collect::<Value>() }));
     }
-    let parsed =
-        statements.as_array().unwrap().iter().map(|signed| SignedStatement::parse(&signed.to_string()));
-    let verified = parsed.collect::<Result<Vec<_>, _>>().ok().and_then(|all| History::verify(all).ok());
+    let parsed = statements
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|signed| SignedStatement::parse(&signed.to_string()));
+    let verified = parsed
+        .collect::<Result<Vec<_>, _>>()
+        .ok()
+        .and_then(|all| History::verify(all).ok());
     let valid = verified.is_some();
     let text = key_document::write(&verified.unwrap_or_else(history), &Publication::default());
     let mut document: Value = serde_json::from_str(&text).unwrap();
@@ -78,9 +91,17 @@ fn extend(steps: &[Step]) -> (bool, Value) {
 fn cases() -> Vec<(&'static str, Vec<Step>)> {
     let activate = || -> Step { (json!({ "action": "activate", "key_id": SECOND }), &[2]) };
     let cancel = || -> Step { (json!({ "action": "cancel", "key_id": SECOND }), &[1]) };
-    let revoke = |id, size| -> Step { (json!({ "action": "revoke", "cutoff": cutoff(id, size) }), &[2]) };
+    let revoke = |id, size| -> Step {
+        (
+            json!({ "action": "revoke", "cutoff": cutoff(id, size) }),
+            &[2],
+        )
+    };
     let schedule = |seed, signers| -> Step {
-        (json!({ "action": "schedule", "key": new_key(seed), "rotates_at": AFTER }), signers)
+        (
+            json!({ "action": "schedule", "key": new_key(seed), "rotates_at": AFTER }),
+            signers,
+        )
     };
     let recover = |cutoffs: &[Value]| -> Step {
         let kept = json!({ "action": "recover", "key": new_key(5), "log_key_b64": null, "recovery": null, "time": AFTER });
@@ -88,25 +109,51 @@ fn cases() -> Vec<(&'static str, Vec<Step>)> {
     };
     let holders = |threshold: u8, seeds: &[u8]| {
         let keys: Vec<_> = seeds.iter().map(|&seed| key(seed).public()).collect();
-        with(recover(&[]), "recovery", json!({ "threshold": threshold, "keys_b64": keys }))
+        with(
+            recover(&[]),
+            "recovery",
+            json!({ "threshold": threshold, "keys_b64": keys }),
+        )
     };
     let small_order = "AQAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA=";
     vec![
         ("", vec![with(cancel(), "time", AFTER)]),
         ("", vec![activate(), revoke(FIRST, 30), revoke(FIRST, 2)]),
-        ("", vec![activate(), revoke(FIRST, 2), recover(&[cutoff(FIRST, 9), cutoff(SECOND, 25)])]),
+        (
+            "",
+            vec![
+                activate(),
+                revoke(FIRST, 2),
+                recover(&[cutoff(FIRST, 9), cutoff(SECOND, 25)]),
+            ],
+        ),
         ("", vec![holders(2, &[4, 6])]),
         ("unknown version", vec![with(activate(), "version", 1.0)]),
-        ("the chain is broken", vec![with(activate(), "previous", "0".repeat(64))]),
-        ("another origin", vec![with(activate(), "origin", "other.example")]),
-        ("bad time", vec![with(activate(), "time", "2027-02-01T00:00:00Z")]),
+        (
+            "the chain is broken",
+            vec![with(activate(), "previous", "0".repeat(64))],
+        ),
+        (
+            "another origin",
+            vec![with(activate(), "origin", "other.example")],
+        ),
+        (
+            "bad time",
+            vec![with(activate(), "time", "2027-02-01T00:00:00Z")],
+        ),
         ("it goes back", vec![with(activate(), "log", head(2))]),
-        ("it goes back", vec![with(cancel(), "time", "2026-01-01T00:00:00.000000Z")]),
+        (
+            "it goes back",
+            vec![with(cancel(), "time", "2026-01-01T00:00:00.000000Z")],
+        ),
         ("before rotates_at", vec![with(activate(), "time", BEFORE)]),
         ("not the next key", vec![cancel(), activate()]),
         ("stray or repeated", vec![(activate().0, &[1, 2])]),
         ("a rollover is pending", vec![schedule(5, &[1, 5])]),
-        ("rotates_at is not later", vec![cancel(), with(schedule(5, &[1, 5]), "time", AFTER)]),
+        (
+            "rotates_at is not later",
+            vec![cancel(), with(schedule(5, &[1, 5]), "time", AFTER)],
+        ),
         ("a key is reused", vec![cancel(), schedule(2, &[1, 2])]),
         ("a key is reused", vec![cancel(), schedule(3, &[1, 3])]),
         ("a key is reused", vec![cancel(), schedule(4, &[1, 4])]),
@@ -114,13 +161,32 @@ fn cases() -> Vec<(&'static str, Vec<Step>)> {
         ("only a retired key", vec![activate(), revoke(SECOND, 2)]),
         ("only a retired key", vec![recover(&[cutoff(SECOND, 2)])]),
         ("outside the log", vec![activate(), revoke(FIRST, 31)]),
-        ("not tighter", vec![activate(), revoke(FIRST, 2), revoke(FIRST, 2)]),
-        ("window had ended", vec![activate(), schedule(5, &[2, 5]), with(revoke(FIRST, 2), "time", AFTER)]),
-        ("recover is not later", vec![activate(), with(recover(&[]), "time", ROTATES_AT)]),
-        ("two cut-offs", vec![recover(&[cutoff(FIRST, 1), cutoff(FIRST, 2)])]),
+        (
+            "not tighter",
+            vec![activate(), revoke(FIRST, 2), revoke(FIRST, 2)],
+        ),
+        (
+            "window had ended",
+            vec![
+                activate(),
+                schedule(5, &[2, 5]),
+                with(revoke(FIRST, 2), "time", AFTER),
+            ],
+        ),
+        (
+            "recover is not later",
+            vec![activate(), with(recover(&[]), "time", ROTATES_AT)],
+        ),
+        (
+            "two cut-offs",
+            vec![recover(&[cutoff(FIRST, 1), cutoff(FIRST, 2)])],
+        ),
         ("bad threshold", vec![holders(0, &[6])]),
         ("stray or repeated", vec![(holders(1, &[6]).0, &[5, 6])]),
-        ("small order", vec![with(recover(&[]), "log_key_b64", small_order)]),
+        (
+            "small order",
+            vec![with(recover(&[]), "log_key_b64", small_order)],
+        ),
     ]
 }
 

@@ -11,7 +11,8 @@ use pith_signer_core::{
     key_document,
     key_entry::Publication,
     log::{
-        Auditor, Checkpoint, Entry, EntryKind, Proof, Tile, TileKind, Tree, check_signature, verifier_key,
+        Auditor, Checkpoint, Entry, EntryKind, Proof, Tile, TileKind, Tree, check_signature,
+        verifier_key,
     },
     private_key::PrivateKey,
     time::Time,
@@ -30,9 +31,19 @@ pub fn key(seed: u8) -> PrivateKey {
 
 fn vector(name: &str) -> &'static str {
     let marker = format!("<!-- vector: {name} -->\n```");
-    let found = [FORMATS, LOG_FORMAT].into_iter().find_map(|page| page.split_once(&marker));
-    let block = found.unwrap_or_else(|| panic!("the docs have no vector {name}")).1;
-    let block = block.split_once('\n').unwrap().1.split_once("```").unwrap().0;
+    let found = [FORMATS, LOG_FORMAT]
+        .into_iter()
+        .find_map(|page| page.split_once(&marker));
+    let block = found
+        .unwrap_or_else(|| panic!("the docs have no vector {name}"))
+        .1;
+    let block = block
+        .split_once('\n')
+        .unwrap()
+        .1
+        .split_once("```")
+        .unwrap()
+        .0;
     assert!(!block.is_empty(), "{name}");
     block
 }
@@ -43,11 +54,17 @@ fn json_vector(name: &str) -> Value {
 
 /// The rows of a vector that has two columns.
 fn pairs(name: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
-    vector(name).lines().map(|line| line.split_once("  ").unwrap()).map(|(left, right)| (left, right.trim()))
+    vector(name)
+        .lines()
+        .map(|line| line.split_once("  ").unwrap())
+        .map(|(left, right)| (left, right.trim()))
 }
 
 pub fn history() -> History {
-    History::verify(["create", "schedule"].map(|name| SignedStatement::parse(vector(name)).unwrap())).unwrap()
+    History::verify(
+        ["create", "schedule"].map(|name| SignedStatement::parse(vector(name)).unwrap()),
+    )
+    .unwrap()
 }
 
 fn receipt_entry() -> Entry {
@@ -67,7 +84,10 @@ fn json_is_canonicalised_as_documented() {
 fn a_record_is_signed_and_logged_as_documented() {
     let record = json_vector("record");
     let canonical = Canonical::of(&record["canonical_record"]);
-    let (digest, signed_at) = (canonical.root().digest(), record["receipt"]["signed_at"].as_str().unwrap());
+    let (digest, signed_at) = (
+        canonical.root().digest(),
+        record["receipt"]["signed_at"].as_str().unwrap(),
+    );
     let (signature, fingerprint) = (key(1).sign(&digest.0), key(1).public().fingerprint());
     let block = Block {
         purpose: Purpose::Receipt,
@@ -76,15 +96,27 @@ fn a_record_is_signed_and_logged_as_documented() {
         key_id: &history().active().id.clone(),
         fingerprint,
         signed_at,
-        receipt: &ReceiptOptions { builder_version: "demo".into(), ..Default::default() },
+        receipt: &ReceiptOptions {
+            builder_version: "demo".into(),
+            ..Default::default()
+        },
     };
     assert_eq!(record["receipt"].to_string(), block.to_json());
     assert_eq!(record["canonical_sha256"], json!(digest));
-    assert_eq!(record["pith_number"], json!(pith_number(&canonical.root().object().unwrap(), digest)));
+    assert_eq!(
+        record["pith_number"],
+        json!(pith_number(&canonical.root().object().unwrap(), digest))
+    );
     let time = signed_at.parse().unwrap();
     assert_eq!(
         receipt_entry(),
-        Entry { kind: EntryKind::Receipt, time, key: fingerprint, digest, signature }
+        Entry {
+            kind: EntryKind::Receipt,
+            time,
+            key: fingerprint,
+            digest,
+            signature
+        }
     );
 }
 
@@ -98,25 +130,49 @@ fn the_statements_verify_and_give_the_documented_keys() {
     assert_eq!(vector("pin").trim_end(), history.pin().to_string());
     assert_eq!(history.next().unwrap().public, key(2).public());
     assert_eq!(history.recovery().unwrap().keys_b64, [key(4).public()]);
-    let publication = Publication { site: "https://registry.example".into(), notes: String::new() };
-    let document: Value = serde_json::from_str(&key_document::write(&history, &publication)).unwrap();
-    assert_eq!(document["keys"][0].to_string(), json_vector("listed-key").to_string());
+    let publication = Publication {
+        site: "https://registry.example".into(),
+        notes: String::new(),
+    };
+    let document: Value =
+        serde_json::from_str(&key_document::write(&history, &publication)).unwrap();
+    assert_eq!(
+        document["keys"][0].to_string(),
+        json_vector("listed-key").to_string()
+    );
 }
 
 #[test]
 fn the_log_passes_an_audit_and_gives_the_documented_proof() {
     let (history, log_key) = (history(), key(3));
-    assert_eq!(vector("verifier-key").trim_end(), verifier_key(history.origin(), log_key.public()));
+    assert_eq!(
+        vector("verifier-key").trim_end(),
+        verifier_key(history.origin(), log_key.public())
+    );
     let proof: Proof = vector("proof").parse().unwrap();
-    assert_eq!((proof.entry, proof.to_string()), (receipt_entry(), vector("proof").into()));
+    assert_eq!(
+        (proof.entry, proof.to_string()),
+        (receipt_entry(), vector("proof").into())
+    );
     assert!(proof.leads_to_its_root());
     let sign = |text: &[u8]| Ok::<_, Infallible>(log_key.sign(text));
-    let Ok(checkpoint) = Checkpoint::sign(history.origin(), proof.checkpoint.head, log_key.public(), sign);
+    let Ok(checkpoint) = Checkpoint::sign(
+        history.origin(),
+        proof.checkpoint.head,
+        log_key.public(),
+        sign,
+    );
     assert_eq!(proof.checkpoint, checkpoint);
 
-    let statement = |at: usize| history.statements()[at].entry(history.active().fingerprint()).unwrap();
+    let statement = |at: usize| {
+        history.statements()[at]
+            .entry(history.active().fingerprint())
+            .unwrap()
+    };
     let entries = [statement(0), receipt_entry(), statement(1)];
-    let leaves: Vec<Digest> = pairs("leaves").map(|(_, hash)| hash.parse().unwrap()).collect();
+    let leaves: Vec<Digest> = pairs("leaves")
+        .map(|(_, hash)| hash.parse().unwrap())
+        .collect();
     assert_eq!(leaves, entries.map(|entry| entry.leaf_hash()));
     let mut auditor = Auditor::new(&history, Tree::default(), Time::EPOCH);
     for (entry, index) in entries.iter().zip(0..) {
@@ -129,8 +185,12 @@ fn the_log_passes_an_audit_and_gives_the_documented_proof() {
 #[test]
 fn a_large_log_ends_with_the_documented_tiles() {
     let size = 300_000;
-    let kinds = [TileKind::Entries].into_iter().chain((0..3).map(|level| TileKind::Hashes { level }));
-    let last: Vec<_> = kinds.map(|kind| kind.holding(kind.count(size) - 1, size)).collect();
+    let kinds = [TileKind::Entries]
+        .into_iter()
+        .chain((0..3).map(|level| TileKind::Hashes { level }));
+    let last: Vec<_> = kinds
+        .map(|kind| kind.holding(kind.count(size) - 1, size))
+        .collect();
     let documented = pairs("tiles").map(|(path, length)| {
         let tile: Tile = path.parse().unwrap();
         assert_eq!(format!("{} bytes", tile.length()), length);
@@ -143,8 +203,13 @@ fn a_large_log_ends_with_the_documented_tiles() {
 #[ignore = "needs python3 with cryptography"]
 fn the_python_auditor_accepts_the_vectors() {
     let sandbox = Sandbox::new();
-    sandbox.write("keys.json", key_document::write(&history(), &Publication::default()));
+    sandbox.write(
+        "keys.json",
+        key_document::write(&history(), &Publication::default()),
+    );
     sandbox.write("record.json", vector("record"));
     let arguments = format!("keys.json {} record.json", vector("pin"));
-    python(&sandbox, "examples/auditor.py", &arguments).ok().says("valid, by demo-v1-2027-01");
+    python(&sandbox, "examples/auditor.py", &arguments)
+        .ok()
+        .says("valid, by demo-v1-2027-01");
 }

@@ -15,7 +15,12 @@ fn samples() -> Vec<Sandbox> {
     let copy = |folder: PathBuf| {
         let sandbox = Sandbox::new();
         assert!(
-            sandbox.command("cp -r").args([folder.join("."), sandbox.path("")]).status().unwrap().success()
+            sandbox
+                .command("cp -r")
+                .args([folder.join("."), sandbox.path("")])
+                .status()
+                .unwrap()
+                .success()
         );
         sandbox.run("chmod -R go-rwx .").ok();
         sandbox
@@ -29,13 +34,37 @@ fn samples() -> Vec<Sandbox> {
 fn carries_on(sandbox: &Sandbox, options: &str) {
     let daemon = sandbox.start(&format!("signerd serve --accept-clock {options}"));
     let (url, server) = (&daemon.url, &daemon.socket);
-    sandbox.run(&format!("signerctl key fetch {url} --out keys.json")).ok().says("no change");
-    sandbox.run(&format!("signerctl verify signed.jsonl --keys keys.json --log {url}")).ok().says("3 of 3");
-    sandbox.run(&format!("signerctl log list --caller local --server {server}")).ok().says("adopted");
-    sandbox.run_with_input(&format!("signerctl sign - --server {server}"), "{}").ok();
-    sandbox.run(&format!("signerctl key rotate --now --yes --server {server}")).ok();
-    sandbox.run(&format!("signerctl log audit {url} --keys keys.json")).ok();
-    sandbox.run(&format!("signerctl log audit {url} --mirror mirror")).ok().says("(3 new)");
+    sandbox
+        .run(&format!("signerctl key fetch {url} --out keys.json"))
+        .ok()
+        .says("no change");
+    sandbox
+        .run(&format!(
+            "signerctl verify signed.jsonl --keys keys.json --log {url}"
+        ))
+        .ok()
+        .says("3 of 3");
+    sandbox
+        .run(&format!(
+            "signerctl log list --caller local --server {server}"
+        ))
+        .ok()
+        .says("adopted");
+    sandbox
+        .run_with_input(&format!("signerctl sign - --server {server}"), "{}")
+        .ok();
+    sandbox
+        .run(&format!(
+            "signerctl key rotate --now --yes --server {server}"
+        ))
+        .ok();
+    sandbox
+        .run(&format!("signerctl log audit {url} --keys keys.json"))
+        .ok();
+    sandbox
+        .run(&format!("signerctl log audit {url} --mirror mirror"))
+        .ok()
+        .says("(3 new)");
     daemon.stop();
     sandbox.run(&format!("signerd check {options}")).ok();
 }
@@ -43,12 +72,17 @@ fn carries_on(sandbox: &Sandbox, options: &str) {
 #[test]
 fn a_released_key_document_proof_and_mirror_verify_offline() {
     for sandbox in samples() {
-        sandbox.run("signerctl verify signed.jsonl --keys keys.json").exits(3);
+        sandbox
+            .run("signerctl verify signed.jsonl --keys keys.json")
+            .exits(3);
         sandbox
             .run("signerctl verify signed.jsonl --keys keys.json --proof signed.tlog-proof")
             .ok()
             .says("3 of 3");
-        sandbox.run("signerctl log audit mirror --keys keys.json").ok().says("7 statements");
+        sandbox
+            .run("signerctl log audit mirror --keys keys.json")
+            .ok()
+            .says("7 statements");
     }
 }
 
@@ -61,7 +95,9 @@ fn a_released_data_folder_opens_whole_and_signs() {
 fn a_released_backup_under_a_passphrase_is_restored_and_signs() {
     for sandbox in samples() {
         sandbox.write("restored.toml", PASSPHRASE);
-        sandbox.run("signerd restore backup --log mirror --yes --data restored --config restored.toml").ok();
+        sandbox
+            .run("signerd restore backup --log mirror --yes --data restored --config restored.toml")
+            .ok();
         carries_on(&sandbox, "--data restored --config restored.toml");
     }
 }
@@ -72,7 +108,10 @@ fn a_released_postgres_database_opens_whole_and_signs() {
     for sandbox in samples() {
         let server = Postgres::new();
         server.sql("postgres", &sandbox.read("postgres.sql"));
-        sandbox.write("postgres.toml", format!("{PASSPHRASE}{}", server.settings("postgres")));
+        sandbox.write(
+            "postgres.toml",
+            format!("{PASSPHRASE}{}", server.settings("postgres")),
+        );
         carries_on(&sandbox, "--data replica --config postgres.toml");
     }
 }

@@ -28,13 +28,22 @@ fn move_store_keeps_the_root_and_the_sqlite_store_never_signs_again() {
     let entries = cluster.signerctl(0, "--json log list").ok().stdout;
     cluster.mirror(0);
     cluster.set_store(0, &database.settings("postgres"));
-    cluster.signerd(0, "move-store --yes").exits(1).says("stop it first");
+    cluster
+        .signerd(0, "move-store --yes")
+        .exits(1)
+        .says("stop it first");
     cluster.kill(0);
-    cluster.signerd(0, "move-store --yes").ok().says(&head.root.to_string());
+    cluster
+        .signerd(0, "move-store --yes")
+        .ok()
+        .says(&head.root.to_string());
 
     for replica in 0..2 {
         cluster.start(replica);
-        assert_eq!((cluster.head(replica), &cluster.key_document(replica)), (head, &keys));
+        assert_eq!(
+            (cluster.head(replica), &cluster.key_document(replica)),
+            (head, &keys)
+        );
     }
     assert_eq!(cluster.signerctl(1, "--json log list").ok().stdout, entries);
     cluster.sign(1, "moved").ok();
@@ -44,12 +53,18 @@ fn move_store_keeps_the_root_and_the_sqlite_store_never_signs_again() {
     cluster.set_store(0, &SQLITE);
     fs::remove_file(cluster.sandbox.path("r0/head")).unwrap();
     for command in ["serve", "recovery prepare --out request"] {
-        cluster.signerd(0, command).exits(1).says("moved to PostgreSQL");
+        cluster
+            .signerd(0, command)
+            .exits(1)
+            .says("moved to PostgreSQL");
     }
     cluster.signerd(0, "restore --log mirror --yes").exits(1);
     database.sql("postgres", "CREATE DATABASE second");
     cluster.set_store(0, &database.settings("second"));
-    cluster.signerd(0, "move-store --yes").exits(1).says("moved already");
+    cluster
+        .signerd(0, "move-store --yes")
+        .exits(1)
+        .says("moved already");
 }
 
 #[test]
@@ -57,10 +72,15 @@ fn move_store_keeps_the_root_and_the_sqlite_store_never_signs_again() {
 fn move_store_leaves_both_alone_if_the_database_holds_another_registry() {
     let database = Postgres::new();
     let mut cluster = with_a_past(&[SQLITE, database.settings("postgres")]);
-    cluster.signerd(1, "init --origin other.example --no-recovery").ok();
+    cluster
+        .signerd(1, "init --origin other.example --no-recovery")
+        .ok();
     cluster.kill(0);
     cluster.set_store(0, &database.settings("postgres"));
-    cluster.signerd(0, "move-store --yes").exits(1).says("never replaced");
+    cluster
+        .signerd(0, "move-store --yes")
+        .exits(1)
+        .says("never replaced");
 
     cluster.set_store(0, &SQLITE);
     for replica in 0..2 {
@@ -82,7 +102,10 @@ fn assert_restores(from: String, to: String) {
     cluster.start(1);
     cluster.wait_until_read_only(1);
     cluster.kill(1);
-    cluster.signerd(1, "restore file").exits(1).says("never replaced");
+    cluster
+        .signerd(1, "restore file")
+        .exits(1)
+        .says("never replaced");
     cluster.signerd(1, "restore --log mirror --yes").ok();
     cluster.start(1);
     assert_eq!((cluster.head(1), cluster.key_document(1)), (head, keys));

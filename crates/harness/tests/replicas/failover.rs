@@ -94,8 +94,14 @@ async fn a_replica_frozen_inside_a_commit_does_not_hold_the_others_up_for_good()
     let call = start_signing(cluster.client(0), "frozen");
     let held = commit();
     cluster.daemon(0).signal(Signal::STOP);
-    let indexes = [start_signing(cluster.client(1), "other").await.unwrap(), call.await.unwrap()];
-    assert!(matches!(indexes, [1, 2] | [2, 1]), "the frozen commit never lands: {indexes:?}");
+    let indexes = [
+        start_signing(cluster.client(1), "other").await.unwrap(),
+        call.await.unwrap(),
+    ];
+    assert!(
+        matches!(indexes, [1, 2] | [2, 1]),
+        "the frozen commit never lands: {indexes:?}"
+    );
 
     drop(held);
     cluster.daemon(0).signal(Signal::CONT);
@@ -109,7 +115,9 @@ fn replicas_are_not_ready_while_the_database_is_down_and_resume_by_themselves() 
     let (database, cluster) = serving(2);
     let (head, keys) = (cluster.head(1), cluster.key_document(1));
     database.stop("immediate").ok();
-    eventually("it is not ready", || cluster.daemon(1).monitor("/readyz").status == 503);
+    eventually("it is not ready", || {
+        cluster.daemon(1).monitor("/readyz").status == 503
+    });
     assert_eq!((cluster.head(1), cluster.key_document(1)), (head, keys));
 
     database.start();
@@ -122,10 +130,18 @@ fn replicas_are_not_ready_while_the_database_is_down_and_resume_by_themselves() 
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn replicas_follow_a_failover_to_a_synchronous_standby() {
-    let (primary, query) = (Postgres::new(), "SELECT sync_state FROM pg_stat_replication");
+    let (primary, query) = (
+        Postgres::new(),
+        "SELECT sync_state FROM pg_stat_replication",
+    );
     let standby = primary.standby();
-    primary.sql("postgres", "ALTER SYSTEM SET synchronous_standby_names = '*'; SELECT pg_reload_conf()");
-    eventually("the standby is synchronous", || primary.sql("postgres", query) == "sync");
+    primary.sql(
+        "postgres",
+        "ALTER SYSTEM SET synchronous_standby_names = '*'; SELECT pg_reload_conf()",
+    );
+    eventually("the standby is synchronous", || {
+        primary.sql("postgres", query) == "sync"
+    });
     let hosts = format!("127.0.0.1:{},127.0.0.1:{}", standby.port, primary.port);
     let settings = format!("[postgres]\nurl = 'postgresql://signer@{hosts}/postgres'");
     let cluster = Cluster::serving(&[settings.clone(), settings]);
@@ -133,7 +149,11 @@ fn replicas_follow_a_failover_to_a_synchronous_standby() {
     cluster.mirror(0);
 
     primary.stop("immediate").ok();
-    Run::of(&mut standby.command("pg_ctl --pgdata data --wait promote"), b"").ok();
+    Run::of(
+        &mut standby.command("pg_ctl --pgdata data --wait promote"),
+        b"",
+    )
+    .ok();
     cluster.sign(1, "after").ok();
     assert!(cluster.has_logged(1, "before"));
     cluster.mirror(1);

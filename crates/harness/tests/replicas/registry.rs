@@ -29,7 +29,11 @@ impl Registry for Cluster {
     }
 
     fn head(&self, replica: usize) -> Head {
-        Site::at(&self.daemon(replica).url).unwrap().checkpoint().unwrap().head
+        Site::at(&self.daemon(replica).url)
+            .unwrap()
+            .checkpoint()
+            .unwrap()
+            .head
     }
 
     fn key_document(&self, replica: usize) -> Value {
@@ -37,19 +41,31 @@ impl Registry for Cluster {
     }
 
     fn has_logged(&self, replica: usize, text: &str) -> bool {
-        self.daemon(replica).get(&format!("/log/proof/{}", Digest::of(text))).status == 200
+        self.daemon(replica)
+            .get(&format!("/log/proof/{}", Digest::of(text)))
+            .status
+            == 200
     }
 
     fn mirror(&self, replica: usize) {
-        self.sandbox.run(&format!("signerctl log audit {} --mirror mirror", self.daemon(replica).url)).ok();
+        self.sandbox
+            .run(&format!(
+                "signerctl log audit {} --mirror mirror",
+                self.daemon(replica).url
+            ))
+            .ok();
     }
 
     fn wait_until_ready(&self, replica: usize) {
-        eventually("the replica is ready", || self.daemon(replica).monitor("/readyz").status == 200);
+        eventually("the replica is ready", || {
+            self.daemon(replica).monitor("/readyz").status == 200
+        });
     }
 
     fn wait_until_read_only(&self, replica: usize) {
         let readiness = || self.daemon(replica).monitor("/readyz");
-        eventually("the replica is read-only", || readiness().text().starts_with("READ_ONLY"));
+        eventually("the replica is read-only", || {
+            readiness().text().starts_with("READ_ONLY")
+        });
     }
 }

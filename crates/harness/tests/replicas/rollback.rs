@@ -25,16 +25,28 @@ fn with_an_earlier_copy() -> (Postgres, Cluster) {
 fn put_back(database: &Postgres) {
     database.stop("immediate").ok();
     fs::remove_dir_all(database.sandbox.path("data")).unwrap();
-    fs::rename(database.sandbox.path("earlier"), database.sandbox.path("data")).unwrap();
+    fs::rename(
+        database.sandbox.path("earlier"),
+        database.sandbox.path("data"),
+    )
+    .unwrap();
     database.start();
 }
 
 fn assert_refuses_to_sign(cluster: &Cluster, replica: usize) {
     cluster.wait_until_read_only(replica);
-    let client = || cluster.daemon(replica).client().retrying_for(Duration::ZERO);
+    let client = || {
+        cluster
+            .daemon(replica)
+            .client()
+            .retrying_for(Duration::ZERO)
+    };
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let answer = runtime.block_on(async { client().sign(SignRequest::digest([7; 32])).await });
-    assert!(matches!(&answer, Err(Error::Refused(refusal)) if refusal.reason == "READ_ONLY"), "{answer:?}");
+    assert!(
+        matches!(&answer, Err(Error::Refused(refusal)) if refusal.reason == "READ_ONLY"),
+        "{answer:?}"
+    );
 }
 
 fn assert_refuses_to_start(cluster: &mut Cluster, replica: usize) {
@@ -54,7 +66,10 @@ fn running_replicas_notice_and_stop_them_all_until_the_store_catches_up() {
     cluster.kill(1);
     assert_refuses_to_start(&mut cluster, 1);
 
-    cluster.signerd(1, "restore --log mirror --yes").ok().says("caught up at 4 entries");
+    cluster
+        .signerd(1, "restore --log mirror --yes")
+        .ok()
+        .says("caught up at 4 entries");
     cluster.start(1);
     for replica in 0..3 {
         cluster.wait_until_ready(replica);
@@ -75,15 +90,24 @@ fn a_restarted_replica_notices_and_stops_them_all_until_a_recovery_declares_the_
     assert_refuses_to_sign(&cluster, 2);
     cluster.kill(2);
 
-    cluster.signerd(0, "recovery prepare --out request").ok().says("lost");
-    cluster.sandbox.run("signerctl recovery sign request --key recovery.key --out approval --yes").ok();
+    cluster
+        .signerd(0, "recovery prepare --out request")
+        .ok()
+        .says("lost");
+    cluster
+        .sandbox
+        .run("signerctl recovery sign request --key recovery.key --out approval --yes")
+        .ok();
     cluster.signerd(0, "recovery apply approval --yes").ok();
     for replica in 0..3 {
         cluster.start(replica);
         cluster.sign(replica, "after").ok();
         assert!(cluster.has_logged(replica, "kept") && !cluster.has_logged(replica, "lost"));
     }
-    cluster.sandbox.run(&format!("signerctl log audit {}", cluster.daemon(2).url)).ok();
+    cluster
+        .sandbox
+        .run(&format!("signerctl log audit {}", cluster.daemon(2).url))
+        .ok();
 }
 
 #[test]
@@ -98,5 +122,8 @@ fn a_fork_is_noticed_even_after_it_has_outgrown_what_was_lost() {
     }
     assert_refuses_to_start(&mut cluster, 1);
     assert_refuses_to_sign(&cluster, 2);
-    cluster.signerd(1, "restore --log mirror --yes").exits(1).says("does not continue this store");
+    cluster
+        .signerd(1, "restore --log mirror --yes")
+        .exits(1)
+        .says("does not continue this store");
 }

@@ -24,7 +24,9 @@ impl Authority {
             // An empty commit first, so that whatever an interrupted run left queued is in the snapshot.
             self.sequencer.change(|_| Ok(())).await?;
             let (signatures, caller) = (signatures.clone(), caller.clone());
-            let batch = self.blocking(move |authority| authority.unlogged(&signatures, caller)).await?;
+            let batch = self
+                .blocking(move |authority| authority.unlogged(&signatures, caller))
+                .await?;
             let count = batch.signed.len() as u64;
             if self.sequencer.log(batch).await? != Logged::Stale {
                 return Ok(count);
@@ -32,7 +34,11 @@ impl Authority {
         }
     }
 
-    fn unlogged(&self, signatures: &[(Digest, Signature)], caller: Arc<str>) -> Result<Batch, Refusal> {
+    fn unlogged(
+        &self,
+        signatures: &[(Digest, Signature)],
+        caller: Arc<str>,
+    ) -> Result<Batch, Refusal> {
         let snapshot = self.board.snapshot();
         let (history, key) = (&snapshot.epoch.history, snapshot.epoch.history.active());
         if !key.imported {
@@ -55,6 +61,10 @@ impl Authority {
                 signed.push((EntryKind::Adopted, digest, signature));
             }
         }
-        Ok(Batch { history: history.clone(), caller, signed })
+        Ok(Batch {
+            history: history.clone(),
+            caller,
+            signed,
+        })
     }
 }

@@ -65,7 +65,12 @@ impl Draft<'_> {
         Ok(())
     }
 
-    pub fn rotate(&mut self, policy: Policy, request: Rotate, caller: &str) -> Result<Rotated, Refusal> {
+    pub fn rotate(
+        &mut self,
+        policy: Policy,
+        request: Rotate,
+        caller: &str,
+    ) -> Result<Rotated, Refusal> {
         if let Some((next, at)) = self.history.next().zip(self.history.active().rotates_at) {
             refuse!(
                 ChangeRefused,
@@ -74,15 +79,26 @@ impl Draft<'_> {
             );
         }
         let rotates_at = policy.rotates_at(request.when, request.force, self.time)?;
-        let (key, next_id) = (self.history.active().clone(), self.history.keys().next_id(rotates_at));
+        let (key, next_id) = (
+            self.history.active().clone(),
+            self.history.keys().next_id(rotates_at),
+        );
         match request.when {
             _ if request.dry_run => {}
             When::Now => self.rotate_now(caller)?,
             When::At(_) | When::In(_) => self.schedule(rotates_at, caller)?,
         }
-        let done =
-            self.history.keys().by_id(next_id.as_str()).map(|next| (next.fingerprint(), self.history.pin()));
-        Ok(Rotated { key, next_id, rotates_at, done })
+        let done = self
+            .history
+            .keys()
+            .by_id(next_id.as_str())
+            .map(|next| (next.fingerprint(), self.history.pin()));
+        Ok(Rotated {
+            key,
+            next_id,
+            rotates_at,
+            done,
+        })
     }
 
     pub fn call_off(&mut self, caller: &str) -> Result<(KeyId, Digest), Refusal> {
@@ -97,9 +113,20 @@ impl Draft<'_> {
     pub fn revoke(&mut self, request: Revoke, caller: &str) -> Result<Revoked, Refusal> {
         check_past(request.since, self.time)?;
         let (history, head) = (self.history.clone(), self.head());
-        let cutoff = cutoff(self.store, &history, head, &request.key, &request.reason, request.since)?;
+        let cutoff = cutoff(
+            self.store,
+            &history,
+            head,
+            &request.key,
+            &request.reason,
+            request.since,
+        )?;
         let key = find_key(&history, &request.key)?;
-        if let Some(old) = key.cutoff.as_ref().filter(|old| old.log.size <= cutoff.log.size) {
+        if let Some(old) = key
+            .cutoff
+            .as_ref()
+            .filter(|old| old.log.size <= cutoff.log.size)
+        {
             refuse!(
                 ChangeRefused,
                 "{} is already revoked, at log size {}; an earlier --since moves that back, and only a recovery can loosen it",
@@ -116,7 +143,10 @@ impl Draft<'_> {
             lost: signatures_in(&history, split..end),
             never_adopted: key.imported && self.store.head()?.adopted == 0,
             new_key: is_active.then(|| history.keys().next_id(self.time.next())),
-            cancelled: history.next().filter(|_| is_active).map(|next| next.id.clone()),
+            cancelled: history
+                .next()
+                .filter(|_| is_active)
+                .map(|next| next.id.clone()),
             pin: None,
         };
         if !request.dry_run {
@@ -145,8 +175,10 @@ pub fn check_past(since: Option<Time>, now: Time) -> Result<(), Refusal> {
 
 pub fn find_key<'a>(history: &'a History, name: &str) -> Result<&'a Key, Refusal> {
     history.keys().named(name).ok_or_else(|| {
-        Reason::InvalidRequest
-            .because(format_args!("there is no key {}; see `signerctl key list`", excerpt(name)))
+        Reason::InvalidRequest.because(format_args!(
+            "there is no key {}; see `signerctl key list`",
+            excerpt(name)
+        ))
     })
 }
 
@@ -178,7 +210,10 @@ pub fn cutoff(
 }
 
 fn signatures_in(history: &History, span: Range<u64>) -> u64 {
-    let statements =
-        history.statements().iter().filter(|signed| span.contains(&signed.statement.log.size)).count();
+    let statements = history
+        .statements()
+        .iter()
+        .filter(|signed| span.contains(&signed.statement.log.size))
+        .count();
     span.end.saturating_sub(span.start) - statements as u64
 }

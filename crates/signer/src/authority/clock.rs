@@ -34,7 +34,9 @@ impl Clock for SystemClock {
     }
 
     fn uptime(&self) -> Duration {
-        clock_gettime(ClockId::Boottime).try_into().unwrap_or_default()
+        clock_gettime(ClockId::Boottime)
+            .try_into()
+            .unwrap_or_default()
     }
 }
 
@@ -47,16 +49,25 @@ pub struct ClockGuard {
 impl ClockGuard {
     /// With `accept_first`, the first reading is believed whatever it is.
     pub fn new(accept_first: bool) -> Self {
-        Self { believed: None, accept_first }
+        Self {
+            believed: None,
+            accept_first,
+        }
     }
 
     /// The time for the next entry, in a log whose last entry is at `logged`.
     pub fn read(&mut self, wall: Time, uptime: Duration, logged: Time) -> Result<Time, Refusal> {
-        let expected = self.believed.map(|(then, at)| then.plus(uptime.saturating_sub(at)).max(logged));
+        let expected = self
+            .believed
+            .map(|(then, at)| then.plus(uptime.saturating_sub(at)).max(logged));
         let (ahead, limit, what) = match expected {
             Some(expected) => (wall.since(expected), MAX_STEP, "has stepped forward by"),
             None if self.accept_first => (Duration::ZERO, MAX_STEP, ""),
-            None => (wall.since(logged), MAX_DOWNTIME, "is past the last log entry by"),
+            None => (
+                wall.since(logged),
+                MAX_DOWNTIME,
+                "is past the last log entry by",
+            ),
         };
         if ahead > limit {
             refuse!(

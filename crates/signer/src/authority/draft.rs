@@ -37,7 +37,11 @@ pub struct Written {
     pub authors: Vec<String>,
 }
 
-pub fn open_key(store: &mut Store, custody: &Custody, public: PublicKey) -> Result<SigningKey, Refusal> {
+pub fn open_key(
+    store: &mut Store,
+    custody: &Custody,
+    public: PublicKey,
+) -> Result<SigningKey, Refusal> {
     let Some(stored) = store.key(public)? else {
         refuse!(
             KeyUnavailable,
@@ -48,14 +52,29 @@ pub fn open_key(store: &mut Store, custody: &Custody, public: PublicKey) -> Resu
     custody.open(&stored)
 }
 
-pub fn endorse(statement: &Statement, public: PublicKey, key: &SigningKey) -> Result<Endorsement, Refusal> {
-    Ok(Endorsement { fingerprint: public.fingerprint(), signature_b64: key.sign(&statement.signed_bytes())? })
+pub fn endorse(
+    statement: &Statement,
+    public: PublicKey,
+    key: &SigningKey,
+) -> Result<Endorsement, Refusal> {
+    Ok(Endorsement {
+        fingerprint: public.fingerprint(),
+        signature_b64: key.sign(&statement.signed_bytes())?,
+    })
 }
 
 impl<'a> Draft<'a> {
     pub fn new(store: &'a mut Store, custody: &'a Custody, state: &State, time: Time) -> Self {
         let (history, append) = (state.history.clone(), Append::after(state.tree.clone()));
-        Self { store, custody, time, history, append, new_keys: Vec::new(), authors: Vec::new() }
+        Self {
+            store,
+            custody,
+            time,
+            history,
+            append,
+            new_keys: Vec::new(),
+            authors: Vec::new(),
+        }
     }
 
     /// The log with all that was added so far.
@@ -73,7 +92,9 @@ impl<'a> Draft<'a> {
 
     /// The rollover itself. It does not depend on a timer: every commit that signs starts with this.
     pub fn activate_if_due(&mut self) -> Result<(), Refusal> {
-        let Some(next) = self.history.due(self.time) else { return Ok(()) };
+        let Some(next) = self.history.due(self.time) else {
+            return Ok(());
+        };
         let (key_id, public) = (next.id.clone(), next.public);
         self.state(Action::Activate { key_id: key_id.clone() }, &[public], DAEMON).map_err(|refusal| {
             refusal.reason.because(format_args!("{key_id} is due and cannot take over: {refusal}. `signerctl key cancel` calls the rollover off"))
@@ -86,7 +107,10 @@ impl<'a> Draft<'a> {
             // Another replica may have resealed the store since this one read its seal key.
             open_key(self.store, self.custody, self.history.log_key())?;
         }
-        let key = NewKey { key_id: self.history.keys().next_id(rotates_at), public_key_b64: stored.public };
+        let key = NewKey {
+            key_id: self.history.keys().next_id(rotates_at),
+            public_key_b64: stored.public,
+        };
         let signers = [active, stored.public];
         self.add_key(stored);
         self.state(Action::Schedule { key, rotates_at }, &signers, caller)
@@ -101,15 +125,28 @@ impl<'a> Draft<'a> {
 
     /// Returns the key that was pending, if one was.
     pub fn cancel(&mut self, caller: &str) -> Result<Option<KeyId>, Refusal> {
-        let Some(key_id) = self.history.next().map(|next| next.id.clone()) else { return Ok(None) };
-        self.state_as_active(Action::Cancel { key_id: key_id.clone() }, caller).map(|()| Some(key_id))
+        let Some(key_id) = self.history.next().map(|next| next.id.clone()) else {
+            return Ok(None);
+        };
+        self.state_as_active(
+            Action::Cancel {
+                key_id: key_id.clone(),
+            },
+            caller,
+        )
+        .map(|()| Some(key_id))
     }
 
     pub fn state_as_active(&mut self, action: Action, caller: &str) -> Result<(), Refusal> {
         self.state(action, &[self.history.active().public], caller)
     }
 
-    fn state(&mut self, action: Action, signers: &[PublicKey], caller: &str) -> Result<(), Refusal> {
+    fn state(
+        &mut self,
+        action: Action,
+        signers: &[PublicKey],
+        caller: &str,
+    ) -> Result<(), Refusal> {
         let statement = self.history.draft(action, self.time, self.head());
         let mut signatures = Vec::new();
         for &public in signers {
@@ -119,7 +156,13 @@ impl<'a> Draft<'a> {
             };
             signatures.push(endorse(&statement, public, &key)?);
         }
-        self.add_statement(SignedStatement { statement, signatures }, caller)
+        self.add_statement(
+            SignedStatement {
+                statement,
+                signatures,
+            },
+            caller,
+        )
     }
 
     /// The key becomes durable with the commit.
@@ -144,7 +187,9 @@ impl<'a> Draft<'a> {
 
     /// Writes into the store's open transaction. `None` if there is nothing to write.
     pub fn write(self) -> Result<Option<Written>, Refusal> {
-        let Some(last) = self.append.entries().last() else { return Ok(None) };
+        let Some(last) = self.append.entries().last() else {
+            return Ok(None);
+        };
         self.store.append(&self.append)?;
         let state = State {
             head: self.head(),
@@ -152,6 +197,10 @@ impl<'a> Draft<'a> {
             time: last.time,
             history: self.history,
         };
-        Ok(Some(Written { state, append: self.append, authors: self.authors }))
+        Ok(Some(Written {
+            state,
+            append: self.append,
+            authors: self.authors,
+        }))
     }
 }

@@ -26,23 +26,38 @@ pub struct Genesis {
 
 impl Genesis {
     /// Makes the store whole, or not at all.
-    pub fn create(self, location: &Location, custody: &Custody, clock: &dyn Clock) -> Result<State, Refusal> {
-        let first = self.import.as_ref().map_or_else(|| custody.generate(), |seed| custody.import(seed))?;
+    pub fn create(
+        self,
+        location: &Location,
+        custody: &Custody,
+        clock: &dyn Clock,
+    ) -> Result<State, Refusal> {
+        let first = self
+            .import
+            .as_ref()
+            .map_or_else(|| custody.generate(), |seed| custody.import(seed))?;
         let (log_key, signer, trial) = (custody.generate()?, custody.open(&first)?, self.trial);
         let mut store = location.create(trial, |store| {
             let time = clock.wall_for(store.head()?);
             let statement = self.statement(&first, &log_key, time);
-            let signed =
-                SignedStatement { signatures: vec![endorse(&statement, first.public, &signer)?], statement };
-            History::verify([signed.clone()]).map_err(|error| Reason::InvalidRequest.because(error))?;
+            let signed = SignedStatement {
+                signatures: vec![endorse(&statement, first.public, &signer)?],
+                statement,
+            };
+            History::verify([signed.clone()])
+                .map_err(|error| Reason::InvalidRequest.because(error))?;
 
             let mut append = Append::after(Tree::default());
             append.push(
-                signed.entry(first.public.fingerprint()).expect("the first key has just signed"),
+                signed
+                    .entry(first.public.fingerprint())
+                    .expect("the first key has just signed"),
                 DAEMON,
             );
             append.add_statement(signed);
-            [first, log_key].into_iter().for_each(|key| append.add_key(key));
+            [first, log_key]
+                .into_iter()
+                .for_each(|key| append.add_key(key));
             store.append(&append)
         })?;
         store.read(|store, row| State::load(store, row, None))

@@ -51,8 +51,10 @@ pub(super) struct View {
 
 impl Ledger {
     pub fn open(mut store: Store, setup: Setup) -> Result<Self, Refusal> {
-        let (row, index) =
-            (store.read(|store, row| store.check_statement_count(row).map(|()| row))?, Index::default());
+        let (row, index) = (
+            store.read(|store, row| store.check_statement_count(row).map(|()| row))?,
+            Index::default(),
+        );
         check_not_moved(row.standing)?;
         let state = State::load(&mut store, row, None)?;
         if let Some(seen) = Seen::read(&setup.witness)? {
@@ -61,16 +63,32 @@ impl Ledger {
                 .inspect_err(|refusal| stop_every_replica(&mut store, refusal))?;
         }
         index.load(&mut store, row.indexed, row.head.size)?;
-        let epoch = Epoch::open(state.history.clone(), &mut store, &setup.custody, &setup.publication);
+        let epoch = Epoch::open(
+            state.history.clone(),
+            &mut store,
+            &setup.custody,
+            &setup.publication,
+        );
         let view = View {
-            board: Board::new(Snapshot { head: state.head, epoch: epoch.into() }, index).into(),
+            board: Board::new(
+                Snapshot {
+                    head: state.head,
+                    epoch: epoch.into(),
+                },
+                index,
+            )
+            .into(),
             witness: Witness::open(&setup.witness, state.seen())?,
             seen: state.seen(),
             guard: ClockGuard::new(setup.accept_clock),
             state,
             setup,
         };
-        Ok(Self { store, view, chores: Chores::default() })
+        Ok(Self {
+            store,
+            view,
+            chores: Chores::default(),
+        })
     }
 
     pub fn board(&self) -> &Arc<Board> {
@@ -79,7 +97,10 @@ impl Ledger {
 
     /// Runs `work` on the latest state and commits what it drafts. Only an `Ok` from here lets a
     /// signature out. After an `Err` the commit may still have landed; the next head check finds it.
-    pub fn commit<T>(&mut self, work: impl FnOnce(&mut Draft) -> Result<T, Refusal>) -> Result<T, Refusal> {
+    pub fn commit<T>(
+        &mut self,
+        work: impl FnOnce(&mut Draft) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
         let view = &mut self.view;
         let committed = self.store.write(|store, row| {
             let time = view.follow(store, row)?;
@@ -87,9 +108,19 @@ impl Ledger {
             Ok((work(&mut draft)?, draft.write()?))
         });
         let (value, written) = committed.inspect_err(|refusal| self.note_failure(refusal))?;
-        if let Some(Written { state, append, authors }) = written {
-            let statements = &state.history.statements()[self.view.state.history.statements().len()..];
-            for (statement, caller) in statements.iter().map(|signed| &signed.statement).zip(authors) {
+        if let Some(Written {
+            state,
+            append,
+            authors,
+        }) = written
+        {
+            let statements =
+                &state.history.statements()[self.view.state.history.statements().len()..];
+            for (statement, caller) in statements
+                .iter()
+                .map(|signed| &signed.statement)
+                .zip(authors)
+            {
                 let (action, active) = (statement.action.name(), &state.history.active().id);
                 tracing::info!(action, caller, sequence = statement.sequence, pin = %statement.hash(), %active, "key history changed");
             }
@@ -129,7 +160,11 @@ impl Ledger {
 /// Marks a store that has rolled back, for the sake of replicas that never saw the lost entries.
 fn stop_every_replica(store: &mut Store, refusal: &Refusal) {
     let mark = |store: &mut Store, row: HeadRow| {
-        if row.standing == Standing::Live { store.set_standing(Standing::Behind) } else { Ok(()) }
+        if row.standing == Standing::Live {
+            store.set_standing(Standing::Behind)
+        } else {
+            Ok(())
+        }
     };
     if refusal.reason == Reason::ReadOnly
         && let Err(error) = store.write(mark)
@@ -144,14 +179,21 @@ impl View {
     pub fn follow(&mut self, store: &mut Store, row: HeadRow) -> Result<Time, Refusal> {
         if row.head != self.state.head || row.statements != self.state.history.next_sequence() {
             let state = self.catch_up(store, row);
-            if state.as_ref().is_err_and(|refusal| refusal.reason == Reason::ReadOnly) {
+            if state
+                .as_ref()
+                .is_err_and(|refusal| refusal.reason == Reason::ReadOnly)
+            {
                 self.board.health.lock().diverged = true;
             }
             self.advance(store, state?)?;
         }
         self.board.health.lock().diverged = false;
         check_standing(row.standing)?;
-        self.guard.read(self.setup.clock.wall_for(row), self.setup.clock.uptime(), self.state.time)
+        self.guard.read(
+            self.setup.clock.wall_for(row),
+            self.setup.clock.uptime(),
+            self.state.time,
+        )
     }
 
     fn catch_up(&self, store: &mut Store, row: HeadRow) -> Result<State, Refusal> {
@@ -161,9 +203,14 @@ impl View {
             && row.statements >= old.history.next_sequence()
         {
             let (entries, mut tree) = (store.entries(old.head.size..size)?, old.tree.clone());
-            entries.iter().for_each(|entry| tree.push(entry.leaf_hash(), drop));
+            entries
+                .iter()
+                .for_each(|entry| tree.push(entry.leaf_hash(), drop));
             if tree.head() == row.head {
-                let state = match entries.iter().any(|entry| entry.kind == EntryKind::Statement) {
+                let state = match entries
+                    .iter()
+                    .any(|entry| entry.kind == EntryKind::Statement)
+                {
                     true => State::load(store, row, Some(&old.history))?,
                     false => State {
                         tree,
@@ -185,19 +232,36 @@ impl View {
     fn advance(&mut self, store: &mut Store, state: State) -> Result<(), Refusal> {
         let changed = !Arc::ptr_eq(&state.history, &self.state.history);
         self.state = state;
-        self.seen = if changed { self.state.seen() } else { Seen { head: self.state.head, ..self.seen } };
+        self.seen = if changed {
+            self.state.seen()
+        } else {
+            Seen {
+                head: self.state.head,
+                ..self.seen
+            }
+        };
         let recorded = self.witness.record(self.seen);
         if changed {
             self.open_epoch(store);
         } else {
-            self.board.publish(Snapshot { head: self.state.head, ..self.board.snapshot() });
+            self.board.publish(Snapshot {
+                head: self.state.head,
+                ..self.board.snapshot()
+            });
         }
         recorded
     }
 
     pub fn open_epoch(&self, store: &mut Store) {
-        let epoch =
-            Epoch::open(self.state.history.clone(), store, &self.setup.custody, &self.setup.publication);
-        self.board.publish(Snapshot { head: self.state.head, epoch: epoch.into() });
+        let epoch = Epoch::open(
+            self.state.history.clone(),
+            store,
+            &self.setup.custody,
+            &self.setup.publication,
+        );
+        self.board.publish(Snapshot {
+            head: self.state.head,
+            epoch: epoch.into(),
+        });
     }
 }

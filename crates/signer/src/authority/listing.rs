@@ -28,10 +28,9 @@ impl Authority {
     pub fn list(&self, filter: &Filter) -> Result<(Vec<Listed>, Option<u64>), Refusal> {
         let snapshot = self.board.snapshot();
         let (history, size) = (&snapshot.epoch.history, snapshot.head.size);
-        let run = filter
-            .key
-            .as_ref()
-            .map_or(Ok(0..size), |key| find_key(history, key).map(|key| key.run.clone()))?;
+        let run = filter.key.as_ref().map_or(Ok(0..size), |key| {
+            find_key(history, key).map(|key| key.run.clone())
+        })?;
         self.reader.with_store(|store| {
             let mut position = |time: Option<Time>, otherwise| {
                 time.map_or(Ok(otherwise), |time| store.first_since(time, size))
@@ -53,7 +52,10 @@ impl Authority {
                     }));
                 }
             })?;
-            Ok((found.into_iter().collect::<Result<_, _>>()?, (page_end < end).then_some(page_end)))
+            Ok((
+                found.into_iter().collect::<Result<_, _>>()?,
+                (page_end < end).then_some(page_end),
+            ))
         })
     }
 }

@@ -61,7 +61,10 @@ impl Requester {
     pub fn new(name: &str) -> Self {
         // One more than there are, so that a core has work while the next slice is handed over.
         let cores = thread::available_parallelism().map_or(1, usize::from) + 1;
-        Self { name: name.into(), cores: Semaphore::new(cores).into() }
+        Self {
+            name: name.into(),
+            cores: Semaphore::new(cores).into(),
+        }
     }
 }
 
@@ -70,7 +73,10 @@ impl Authority {
     /// It starts without signing if the cause can pass or needs an operator's call.
     pub fn start(location: Location, setup: Setup) -> Result<Arc<Self>, Refusal> {
         let mut ledger = Ledger::open(location.open()?, setup.clone())?;
-        if ledger.tick().is_err_and(|refusal| refusal.reason == Reason::KeyUnavailable) {
+        if ledger
+            .tick()
+            .is_err_and(|refusal| refusal.reason == Reason::KeyUnavailable)
+        {
             ledger.board().snapshot().epoch.check()?;
         }
         let board = ledger.board().clone();
@@ -94,7 +100,11 @@ impl Authority {
     ) -> Result<T, Refusal> {
         self.board.check_running()?;
         self.sequencer
-            .change(move |draft| draft.expect_sequence(expected_sequence).and_then(|()| work(draft)))
+            .change(move |draft| {
+                draft
+                    .expect_sequence(expected_sequence)
+                    .and_then(|()| work(draft))
+            })
             .await
     }
 

@@ -95,8 +95,15 @@ impl Preparer<'_> {
                     active,
                     publication: self.publication,
                 };
-                let Unsigned { digest, blank, key, claims, first_computed_at } =
-                    signer.prepare(request.purpose, text).map_err(|error| refusal(error, active))?;
+                let Unsigned {
+                    digest,
+                    blank,
+                    key,
+                    claims,
+                    first_computed_at,
+                } = signer
+                    .prepare(request.purpose, text)
+                    .map_err(|error| refusal(error, active))?;
                 if blank.length() > MAX_COMPLETED_BYTES {
                     refuse!(
                         TooLarge,
@@ -104,19 +111,34 @@ impl Preparer<'_> {
                         blank.length()
                     );
                 }
-                claims.iter().try_for_each(|claim| self.check_inner(claim))?;
+                claims
+                    .iter()
+                    .try_for_each(|claim| self.check_inner(claim))?;
                 (digest, Some(blank), key, first_computed_at)
             }
         };
-        if let Some(expected) = request.expected_key.as_ref().filter(|expected| *expected != key.id.as_str())
+        if let Some(expected) = request
+            .expected_key
+            .as_ref()
+            .filter(|expected| *expected != key.id.as_str())
         {
             return Err(Refusal::wrong_key(
                 active,
-                format_args!("expected_key_id is {}, which would not be the signer", excerpt(expected)),
+                format_args!(
+                    "expected_key_id is {}, which would not be the signer",
+                    excerpt(expected)
+                ),
             ));
         }
         let (signature, logged) = if key.id == active.id {
-            (epoch.signer.as_ref().map_err(Refusal::clone)?.sign(&digest.0)?, None)
+            (
+                epoch
+                    .signer
+                    .as_ref()
+                    .map_err(Refusal::clone)?
+                    .sign(&digest.0)?,
+                None,
+            )
         } else if let Some((index, entry)) = self.reader.signature(self.snapshot, digest, key)? {
             (entry.signature, Some((index, entry.time)))
         } else {
@@ -140,13 +162,23 @@ impl Preparer<'_> {
     fn check_inner(&self, claim: &Claim) -> Result<(), Refusal> {
         let keys = self.snapshot.epoch.history.keys();
         let doubt = match keys.signer_of(claim) {
-            Err(Doubt::UnknownKey(_)) if claim.key_id.as_ref().is_some_and(|id| keys.by_id(id).is_some()) => {
+            Err(Doubt::UnknownKey(_))
+                if claim
+                    .key_id
+                    .as_ref()
+                    .is_some_and(|id| keys.by_id(id).is_some()) =>
+            {
                 Doubt::Mislabelled
             }
             Err(Doubt::UnknownKey(_)) => return Ok(()),
             Err(doubt) => doubt,
             Ok(key) if key.status == Status::Next => {
-                refuse!(BadSignature, "{} is by {}, which has not taken over yet", claim.place, key.id)
+                refuse!(
+                    BadSignature,
+                    "{} is by {}, which has not taken over yet",
+                    claim.place,
+                    key.id
+                )
             }
             Ok(key) if key.cutoff.is_none() => return Ok(()),
             Ok(key) => match self.reader.signature(self.snapshot, claim.digest, key)? {
@@ -154,13 +186,19 @@ impl Preparer<'_> {
                 _ => Doubt::CutOff(key.id.clone()),
             },
         };
-        refuse!(BadSignature, "{} {doubt}; sign that part again", claim.place)
+        refuse!(
+            BadSignature,
+            "{} {doubt}; sign that part again",
+            claim.place
+        )
     }
 }
 
 fn refusal(error: UnsignedError, active: &Key) -> Refusal {
     match &error {
-        UnsignedError::Json(json) if matches!(json.problem, Problem::Depth(_) | Problem::Digits) => {
+        UnsignedError::Json(json)
+            if matches!(json.problem, Problem::Depth(_) | Problem::Digits) =>
+        {
             Reason::TooLarge.because(error)
         }
         UnsignedError::Json(_) => Reason::InvalidJson.because(error),
@@ -173,11 +211,21 @@ fn refusal(error: UnsignedError, active: &Key) -> Refusal {
 impl Prepared {
     /// Call it only once the entry at `index` is committed.
     pub fn release(self, request: &Request, index: u64, signed_at: String) -> Issued {
-        let Self { digest, signature, key: (key_id, fingerprint), blank, first_computed_at, .. } = self;
+        let Self {
+            digest,
+            signature,
+            key: (key_id, fingerprint),
+            blank,
+            first_computed_at,
+            ..
+        } = self;
         let reissue;
         let receipt = match (request.receipt.first_computed_at, first_computed_at) {
             (None, Some(_)) => {
-                reissue = ReceiptOptions { first_computed_at, ..request.receipt.clone() };
+                reissue = ReceiptOptions {
+                    first_computed_at,
+                    ..request.receipt.clone()
+                };
                 &reissue
             }
             _ => &request.receipt,

@@ -25,12 +25,22 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(location: Location, board: Arc<Board>) -> Self {
-        Self { location, board, idle: Mutex::default() }
+        Self {
+            location,
+            board,
+            idle: Mutex::default(),
+        }
     }
 
-    pub fn with_store<T>(&self, work: impl FnOnce(&mut Store) -> Result<T, Refusal>) -> Result<T, Refusal> {
+    pub fn with_store<T>(
+        &self,
+        work: impl FnOnce(&mut Store) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
         if self.board.health.lock().diverged {
-            refuse!(ReadOnly, "the store has rolled back, so its log is not served; see `signerctl status`");
+            refuse!(
+                ReadOnly,
+                "the store has rolled back, so its log is not served; see `signerctl status`"
+            );
         }
         let idle = self.idle.lock().pop();
         let mut store = idle.map_or_else(|| self.location.open(), Ok)?;
@@ -71,7 +81,9 @@ impl Reader {
     ) -> Result<Option<(u64, Entry)>, Refusal> {
         let span = key.honoured().start..key.honoured().end.min(snapshot.head.size);
         self.with_store(|store| {
-            self.board.index.find(store, digest, span, |entry| entry.kind != EntryKind::Statement)
+            self.board.index.find(store, digest, span, |entry| {
+                entry.kind != EntryKind::Statement
+            })
         })
     }
 
@@ -87,17 +99,29 @@ impl Reader {
         let mut span = key.map_or(0..u64::MAX, |key| key.run.clone());
         span.end = span.end.min(snapshot.head.size);
         self.with_store(|store| {
-            while let Some((index, entry)) = self.board.index.find(store, digest, span.clone(), |_| true)? {
+            while let Some((index, entry)) =
+                self.board
+                    .index
+                    .find(store, digest, span.clone(), |_| true)?
+            {
                 let key = keys
                     .by_fingerprint(entry.key)
                     .ok_or_else(|| damaged(format_args!("entry {index} is by an unknown key")))?;
-                let head = key.cutoff.as_ref().map_or(snapshot.head, |cutoff| cutoff.log);
+                let head = key
+                    .cutoff
+                    .as_ref()
+                    .map_or(snapshot.head, |cutoff| cutoff.log);
                 if index >= head.size {
                     span.start = key.run.end.max(index + 1);
                     continue;
                 }
                 let path = store.reader(snapshot.head.size).path(index, head.size)?;
-                let proof = Proof { entry, index, path, checkpoint: snapshot.epoch.checkpoint(head)? };
+                let proof = Proof {
+                    entry,
+                    index,
+                    path,
+                    checkpoint: snapshot.epoch.checkpoint(head)?,
+                };
                 return if proof.leads_to_its_root() {
                     Ok(Some(proof))
                 } else {

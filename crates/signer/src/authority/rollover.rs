@@ -40,8 +40,11 @@ pub enum When {
 impl Policy {
     /// A trial has no minimum lead, so its key document is not cached.
     pub fn new(settings: &Settings, trial: bool) -> Result<Self, String> {
-        let (default_lead, cache_lifetime) =
-            if trial { Default::default() } else { (DEFAULT_MIN_LEAD, CACHE_LIFETIME) };
+        let (default_lead, cache_lifetime) = if trial {
+            Default::default()
+        } else {
+            (DEFAULT_MIN_LEAD, CACHE_LIFETIME)
+        };
         let min_lead = settings.min_lead.unwrap_or(default_lead);
         if min_lead < 2 * cache_lifetime {
             return Err(format!(
@@ -50,21 +53,32 @@ impl Policy {
             ));
         }
         let periodic = settings.rotate_every.map(|every| {
-            let publish_ahead =
-                settings.publish_ahead.unwrap_or(DEFAULT_PUBLISH_AHEAD.min(every / 2).max(min_lead));
-            Periodic { every, publish_ahead }
+            let publish_ahead = settings
+                .publish_ahead
+                .unwrap_or(DEFAULT_PUBLISH_AHEAD.min(every / 2).max(min_lead));
+            Periodic {
+                every,
+                publish_ahead,
+            }
         });
         match periodic {
-            None if settings.publish_ahead.is_some() => Err("publish_ahead needs rotate_every".into()),
-            Some(Periodic { every, publish_ahead }) if publish_ahead < min_lead || publish_ahead >= every => {
-                Err(format!(
-                    "publish_ahead ({}) must be at least min_lead ({}) and less than rotate_every ({})",
-                    describe(publish_ahead),
-                    describe(min_lead),
-                    describe(every)
-                ))
+            None if settings.publish_ahead.is_some() => {
+                Err("publish_ahead needs rotate_every".into())
             }
-            _ => Ok(Self { min_lead, cache_lifetime, periodic }),
+            Some(Periodic {
+                every,
+                publish_ahead,
+            }) if publish_ahead < min_lead || publish_ahead >= every => Err(format!(
+                "publish_ahead ({}) must be at least min_lead ({}) and less than rotate_every ({})",
+                describe(publish_ahead),
+                describe(min_lead),
+                describe(every)
+            )),
+            _ => Ok(Self {
+                min_lead,
+                cache_lifetime,
+                periodic,
+            }),
         }
     }
 
@@ -88,7 +102,10 @@ impl Policy {
                 describe(self.min_lead)
             );
         } else if at == Time::MAX {
-            refuse!(InvalidRequest, "that is too far in the future; choose a nearer time");
+            refuse!(
+                InvalidRequest,
+                "that is too far in the future; choose a nearer time"
+            );
         }
         Ok(at)
     }
@@ -96,13 +113,21 @@ impl Policy {
     /// The `rotates_at` of a periodic rollover, if one is to be scheduled now. A period counts from
     /// when the key did take over, so downtime leads to one rollover and not to a run of them.
     pub fn periodic_rotates_at(&self, history: &History, now: Time) -> Option<Time> {
-        let Periodic { every, publish_ahead } = self.periodic.filter(|_| history.next().is_none())?;
+        let Periodic {
+            every,
+            publish_ahead,
+        } = self.periodic.filter(|_| history.next().is_none())?;
         let with_full_lead = now.plus(publish_ahead).max(now.next());
         (with_full_lead >= history.active().took_over_at?.plus(every)).then_some(with_full_lead)
     }
 
     /// The key document's `max-age`, which never reaches past `rotates_at`.
     pub fn max_age(&self, history: &History, now: Time) -> Duration {
-        history.active().rotates_at.map_or(self.cache_lifetime, |at| at.since(now).min(self.cache_lifetime))
+        history
+            .active()
+            .rotates_at
+            .map_or(self.cache_lifetime, |at| {
+                at.since(now).min(self.cache_lifetime)
+            })
     }
 }

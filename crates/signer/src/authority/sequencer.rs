@@ -52,8 +52,13 @@ pub struct Sequencer {
 impl Sequencer {
     pub fn start(ledger: Ledger) -> Self {
         let (jobs, queue) = mpsc::channel();
-        let thread = thread::Builder::new().name("sequencer".into()).spawn(move || run(ledger, &queue));
-        Self { jobs, thread: Some(thread.expect("a thread can be started")) }
+        let thread = thread::Builder::new()
+            .name("sequencer".into())
+            .spawn(move || run(ledger, &queue));
+        Self {
+            jobs,
+            thread: Some(thread.expect("a thread can be started")),
+        }
     }
 
     pub async fn log(&self, batch: Batch) -> Result<Logged, Refusal> {
@@ -65,16 +70,17 @@ impl Sequencer {
         &self,
         work: impl FnOnce(&mut Draft) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
-        self.ask(|reply| Job::Change(Box::new(|ledger| drop(reply.send(ledger.commit(work)))))).await
+        self.ask(|reply| Job::Change(Box::new(|ledger| drop(reply.send(ledger.commit(work))))))
+            .await
     }
 
     async fn ask<T>(&self, job: impl FnOnce(Reply<T>) -> Job) -> Result<T, Refusal> {
         let (reply, answer) = oneshot::channel();
         // If the thread has stopped, the job is dropped, and its reply with it.
         let _ = self.jobs.send(job(reply));
-        answer
-            .await
-            .unwrap_or_else(|_| Err(Reason::StoreUnavailable.because("the daemon is stopping; try again")))
+        answer.await.unwrap_or_else(|_| {
+            Err(Reason::StoreUnavailable.because("the daemon is stopping; try again"))
+        })
     }
 }
 
@@ -88,7 +94,9 @@ impl Drop for Sequencer {
 fn run(mut ledger: Ledger, queue: &mpsc::Receiver<Job>) {
     let (mut next_tick, mut stopping) = (Instant::now() + TICK, false);
     while !stopping {
-        let first = queue.recv_timeout(next_tick.saturating_duration_since(Instant::now())).ok();
+        let first = queue
+            .recv_timeout(next_tick.saturating_duration_since(Instant::now()))
+            .ok();
         let (mut batches, mut replies, mut changes) = (Vec::new(), Vec::new(), Vec::new());
         for job in first.into_iter().chain(queue.try_iter()) {
             match job {
@@ -105,7 +113,12 @@ fn run(mut ledger: Ledger, queue: &mpsc::Receiver<Job>) {
         if !batches.is_empty() {
             let outcomes = ledger.log(&batches);
             for (position, reply) in replies.into_iter().enumerate() {
-                let _ = reply.send(outcomes.as_ref().map(|all| all[position]).map_err(Refusal::clone));
+                let _ = reply.send(
+                    outcomes
+                        .as_ref()
+                        .map(|all| all[position])
+                        .map_err(Refusal::clone),
+                );
             }
         }
         changes.into_iter().for_each(|change| change(&mut ledger));
@@ -125,15 +138,27 @@ impl Ledger {
     pub fn log(&mut self, batches: &[Batch]) -> Result<Vec<Logged>, Refusal> {
         self.commit(|draft| {
             draft.activate_if_due()?;
-            let (history, key, time) =
-                (draft.history.clone(), draft.history.active().fingerprint(), draft.time);
+            let (history, key, time) = (
+                draft.history.clone(),
+                draft.history.active().fingerprint(),
+                draft.time,
+            );
             let log = |batch: &Batch| {
                 if !Arc::ptr_eq(&batch.history, &history) {
                     return Logged::Stale;
                 }
                 let first_index = draft.size();
                 for &(kind, digest, signature) in &batch.signed {
-                    draft.log(Entry { kind, time, key, digest, signature }, &batch.caller);
+                    draft.log(
+                        Entry {
+                            kind,
+                            time,
+                            key,
+                            digest,
+                            signature,
+                        },
+                        &batch.caller,
+                    );
                 }
                 Logged::At { first_index, time }
             };

@@ -35,7 +35,9 @@ impl Authority {
         for _ in 0..MAX_ROUNDS {
             self.board.check_running()?;
             let snapshot = self.board.snapshot();
-            let prepared = self.prepare_all(&snapshot, &items, &requester.cores).await?;
+            let prepared = self
+                .prepare_all(&snapshot, &items, &requester.cores)
+                .await?;
             let fresh = items.iter().zip(&prepared).filter_map(|(item, prepared)| {
                 let (request, prepared) = (item.as_ref().ok()?, prepared.as_ref().ok()?);
                 prepared.logged.is_none().then_some((
@@ -57,22 +59,34 @@ impl Authority {
                 })
             };
             if !prepared.iter().any(rests_on_keys) {
-                return Ok(prepared.into_iter().filter_map(Result::err).map(Err).collect());
+                return Ok(prepared
+                    .into_iter()
+                    .filter_map(Result::err)
+                    .map(Err)
+                    .collect());
             }
-            let Logged::At { first_index, time } = self.sequencer.log(batch).await? else { continue };
+            let Logged::At { first_index, time } = self.sequencer.log(batch).await? else {
+                continue;
+            };
 
             let (mut indexes, signed_at) = (first_index.., time.to_string());
             let release = |(item, prepared): (&Item, Result<Prepared, Refusal>)| {
                 let (prepared, request) = (prepared?, item.as_ref().map_err(Refusal::clone)?);
                 let (index, signed_at) = match prepared.logged {
                     Some((index, time)) => (index, time.to_string()),
-                    None => (indexes.next().expect("the range has no end"), signed_at.clone()),
+                    None => (
+                        indexes.next().expect("the range has no end"),
+                        signed_at.clone(),
+                    ),
                 };
                 Ok(prepared.release(request, index, signed_at))
             };
             return Ok(items.iter().zip(prepared).map(release).collect());
         }
-        refuse!(Overloaded, "the keys keep changing while this call is queued; try again")
+        refuse!(
+            Overloaded,
+            "the keys keep changing while this call is queued; try again"
+        )
     }
 
     async fn prepare_all(
@@ -84,7 +98,11 @@ impl Authority {
         // For one signature, changing threads would cost more than the work.
         if let [item] = &items[..]
             && item.as_ref().ok().is_none_or(Request::is_quick)
-            && snapshot.epoch.signer.as_ref().is_ok_and(|key| !key.blocks())
+            && snapshot
+                .epoch
+                .signer
+                .as_ref()
+                .is_ok_and(|key| !key.blocks())
         {
             return Ok(self.prepare(snapshot, items));
         }
@@ -110,15 +128,26 @@ impl Authority {
     }
 
     fn prepare(&self, snapshot: &Snapshot, items: &[Item]) -> Vec<Result<Prepared, Refusal>> {
-        let preparer = Preparer { snapshot, reader: &self.reader, publication: &self.publication };
-        items.iter().map(|item| preparer.prepare(item.as_ref().map_err(Refusal::clone)?)).collect()
+        let preparer = Preparer {
+            snapshot,
+            reader: &self.reader,
+            publication: &self.publication,
+        };
+        items
+            .iter()
+            .map(|item| preparer.prepare(item.as_ref().map_err(Refusal::clone)?))
+            .collect()
     }
 }
 
 /// Consecutive spans of the items, each with its size in bytes.
 fn slices(items: &[Item]) -> Vec<(Range<usize>, usize)> {
     let mut slices: Vec<(Range<usize>, usize)> = Vec::new();
-    for (position, length) in items.iter().map(|item| item.as_ref().map_or(0, Request::length)).enumerate() {
+    for (position, length) in items
+        .iter()
+        .map(|item| item.as_ref().map_or(0, Request::length))
+        .enumerate()
+    {
         match slices.last_mut() {
             Some((span, bytes)) if span.len() < SLICE_ITEMS && *bytes < SLICE_BYTES => {
                 (span.end, *bytes) = (position + 1, *bytes + length)

@@ -88,12 +88,21 @@ impl Epoch {
 
     /// `head` is committed, or is a prefix of one that is.
     pub fn checkpoint(&self, head: Head) -> Result<Checkpoint, Refusal> {
-        if let Some(signed) = self.last_checkpoint.lock().as_ref().filter(|signed| signed.head == head) {
+        if let Some(signed) = self
+            .last_checkpoint
+            .lock()
+            .as_ref()
+            .filter(|signed| signed.head == head)
+        {
             return Ok(signed.clone());
         }
         let key = self.log_signer.as_ref().map_err(Refusal::clone)?;
-        let signed =
-            Checkpoint::sign(self.history.origin(), head, self.history.log_key(), |body| key.sign(body))?;
+        let signed = Checkpoint::sign(
+            self.history.origin(),
+            head,
+            self.history.log_key(),
+            |body| key.sign(body),
+        )?;
         Ok(self.last_checkpoint.lock().insert(signed).clone())
     }
 }
@@ -107,7 +116,11 @@ impl Board {
             diverged: false,
             checked_at: Instant::now(),
         };
-        Self { snapshot: snapshot.into(), health: health.into(), index }
+        Self {
+            snapshot: snapshot.into(),
+            health: health.into(),
+            index,
+        }
     }
 
     pub fn snapshot(&self) -> Snapshot {
@@ -122,16 +135,17 @@ impl Board {
     pub fn check_running(&self) -> Result<(), Refusal> {
         match self.health.lock().checked_at.elapsed() < STALLED_AFTER {
             true => Ok(()),
-            false => {
-                Err(Reason::StoreUnavailable
-                    .because("the store does not answer; check its disk or its database"))
-            }
+            false => Err(Reason::StoreUnavailable
+                .because("the store does not answer; check its disk or its database")),
         }
     }
 
     pub fn health(&self) -> Health {
         let mut health = self.health.lock().clone();
         health.warnings.extend(health.failed_reload.take());
-        Health { blocker: self.check_running().err().or(health.blocker), ..health }
+        Health {
+            blocker: self.check_running().err().or(health.blocker),
+            ..health
+        }
     }
 }

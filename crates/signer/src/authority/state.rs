@@ -29,24 +29,38 @@ impl State {
     /// earlier history of this store.
     pub fn load(store: &mut Store, row: HeadRow, known: Option<&History>) -> Result<Self, Refusal> {
         let (head, history) = (row.head, store.history(known, row.statements)?);
-        let (last, active) =
-            (&history.statements()[history.statements().len() - 1], history.active().fingerprint());
+        let (last, active) = (
+            &history.statements()[history.statements().len() - 1],
+            history.active().fingerprint(),
+        );
         let tree = store.reader(head.size).tree(head.size)?;
         if tree.head() != head || last.statement.log.size >= head.size {
             return Err(damaged("its entries do not hash to its root"));
         }
         let newest = store.entry(head.size - 1)?;
-        if newest.key != active || Some(store.entry(last.statement.log.size)?) != last.entry(active) {
+        if newest.key != active || Some(store.entry(last.statement.log.size)?) != last.entry(active)
+        {
             return Err(damaged("its history is not the one in its log"));
         }
-        Ok(Self { tree, head, time: newest.time, history: history.into() })
+        Ok(Self {
+            tree,
+            head,
+            time: newest.time,
+            history: history.into(),
+        })
     }
 
     pub fn seen(&self) -> Seen {
         let statements = self.history.statements();
-        let anchor =
-            statements.iter().rfind(|signed| signed.statement.action.is_recover()).unwrap_or(&statements[0]);
-        Seen { head: self.head, pin: self.history.pin(), anchor: anchor.statement.hash() }
+        let anchor = statements
+            .iter()
+            .rfind(|signed| signed.statement.action.is_recover())
+            .unwrap_or(&statements[0]);
+        Seen {
+            head: self.head,
+            pin: self.history.pin(),
+            anchor: anchor.statement.hash(),
+        }
     }
 
     /// The head check: a store may only grow, unless the recovery keys have declared otherwise.
@@ -68,12 +82,15 @@ impl State {
     }
 }
 
-const CATCH_UP: &str =
-    "catch up with `signerd restore --log MIRROR`, or declare the loss with `signerd recovery prepare`";
+const CATCH_UP: &str = "catch up with `signerd restore --log MIRROR`, or declare the loss with `signerd recovery prepare`";
 
 /// For work that a store which is only behind may still do.
 pub fn check_not_moved(standing: Standing) -> Result<(), Refusal> {
-    if standing == Standing::Moved { check_standing(standing) } else { Ok(()) }
+    if standing == Standing::Moved {
+        check_standing(standing)
+    } else {
+        Ok(())
+    }
 }
 
 pub fn check_standing(standing: Standing) -> Result<(), Refusal> {
@@ -84,7 +101,10 @@ pub fn check_standing(standing: Standing) -> Result<(), Refusal> {
             "the store was restored or rolled back, and may be behind the published log; {CATCH_UP}"
         ),
         Standing::Moved => {
-            refuse!(ReadOnly, "this store was moved to PostgreSQL; add the [postgres] settings")
+            refuse!(
+                ReadOnly,
+                "this store was moved to PostgreSQL; add the [postgres] settings"
+            )
         }
     }
 }

@@ -39,7 +39,10 @@ impl Ledger {
     /// Returns why a Sign call would fail.
     pub fn tick(&mut self) -> Result<(), Refusal> {
         let blocked = self.view.board.health.lock().blocker.is_some();
-        let slow = self.chores.last_slow_tick.is_none_or(|last| last.elapsed() >= SLOW_TICK);
+        let slow = self
+            .chores
+            .last_slow_tick
+            .is_none_or(|last| last.elapsed() >= SLOW_TICK);
         if slow {
             self.chores.last_slow_tick = Some(Instant::now());
         }
@@ -58,8 +61,12 @@ impl Ledger {
                 }
             }
         }
-        warnings
-            .extend(self.chores.chore_failure.iter().map(|failure| format!("upkeep is failing: {failure}")));
+        warnings.extend(
+            self.chores
+                .chore_failure
+                .iter()
+                .map(|failure| format!("upkeep is failing: {failure}")),
+        );
         self.view.board.health.lock().warnings = warnings;
         outcome.map(drop)
     }
@@ -68,7 +75,10 @@ impl Ledger {
         let view = &mut self.view;
         let now = self.store.read(|store, row| {
             let now = view.follow(store, row)?;
-            warnings.extend(clock::behind(view.setup.clock.wall_for(row), view.state.time));
+            warnings.extend(clock::behind(
+                view.setup.clock.wall_for(row),
+                view.state.time,
+            ));
             Ok::<_, Refusal>(now)
         })?;
         if self.view.state.history.due(now).is_some() {
@@ -82,7 +92,11 @@ impl Ledger {
             }
             self.view.board.snapshot().epoch.check()?;
         }
-        if self.chores.last_write.is_none_or(|last| last.elapsed() >= PROBE_EVERY) {
+        if self
+            .chores
+            .last_write
+            .is_none_or(|last| last.elapsed() >= PROBE_EVERY)
+        {
             self.store.probe()?;
             self.chores.wrote();
         }
@@ -93,11 +107,17 @@ impl Ledger {
     fn do_chores(&mut self, now: Time) -> Result<(), Refusal> {
         let policy = self.view.setup.policy;
         let mut scheduled = Ok(());
-        if policy.periodic_rotates_at(&self.view.state.history, now).is_some() {
-            scheduled = self.commit(|draft| match policy.periodic_rotates_at(&draft.history, draft.time) {
-                Some(rotates_at) => draft.schedule(rotates_at, DAEMON),
-                None => Ok(()),
-            });
+        if policy
+            .periodic_rotates_at(&self.view.state.history, now)
+            .is_some()
+        {
+            scheduled =
+                self.commit(
+                    |draft| match policy.periodic_rotates_at(&draft.history, draft.time) {
+                        Some(rotates_at) => draft.schedule(rotates_at, DAEMON),
+                        None => Ok(()),
+                    },
+                );
         }
         let mut indexed = Ok(());
         if self.view.board.index.has_full_segment() {
@@ -113,7 +133,8 @@ impl Ledger {
         if self.chores.swept == Some(history.pin()) {
             return Ok(());
         }
-        let is_spent = |public: PublicKey| match history.keys().by_fingerprint(public.fingerprint()) {
+        let is_spent = |public: PublicKey| match history.keys().by_fingerprint(public.fingerprint())
+        {
             Some(key) => key.is_spent(),
             None => public != history.log_key() && history.log_keys().contains(&public),
         };

@@ -32,7 +32,11 @@ pub struct Witness {
 
 impl Seen {
     fn encode(&self) -> String {
-        let Self { head: Head { size, root }, pin, anchor } = self;
+        let Self {
+            head: Head { size, root },
+            pin,
+            anchor,
+        } = self;
         format!("pith-signer/head/v1 {size:020} {root} {pin} {anchor}\n")
     }
 
@@ -42,8 +46,15 @@ impl Seen {
         else {
             return None;
         };
-        let head = Head { size: size.parse().ok()?, root: root.parse().ok()? };
-        Some(Self { head, pin: pin.parse().ok()?, anchor: anchor.parse().ok()? })
+        let head = Head {
+            size: size.parse().ok()?,
+            root: root.parse().ok()?,
+        };
+        Some(Self {
+            head,
+            pin: pin.parse().ok()?,
+            anchor: anchor.parse().ok()?,
+        })
     }
 
     /// `None` in a data folder that has seen nothing yet.
@@ -55,7 +66,10 @@ impl Seen {
                 StoreDamaged,
                 "{}, the highest head seen, cannot be read{}; check the store against a mirror with `signerctl log audit`, then remove the file",
                 path.display(),
-                unreadable.err().map(|error| format!(" ({error})")).unwrap_or_default()
+                unreadable
+                    .err()
+                    .map(|error| format!(" ({error})"))
+                    .unwrap_or_default()
             ),
         }
     }
@@ -71,21 +85,31 @@ impl Witness {
         if !path.exists() {
             seen.save(path)?;
         }
-        let mut witness =
-            Self { file: File::options().write(true).open(path).map_err(unwritable)?, unsynced: false };
+        let mut witness = Self {
+            file: File::options().write(true).open(path).map_err(unwritable)?,
+            unsynced: false,
+        };
         witness.record(seen).map(|()| witness)
     }
 
     pub fn record(&mut self, seen: Seen) -> Result<(), Refusal> {
         self.unsynced = true;
-        self.file.write_all_at(seen.encode().as_bytes(), 0).map_err(unwritable)
+        self.file
+            .write_all_at(seen.encode().as_bytes(), 0)
+            .map_err(unwritable)
     }
 
     pub fn sync(&mut self) -> Result<(), Refusal> {
-        if std::mem::take(&mut self.unsynced) { self.file.sync_data().map_err(unwritable) } else { Ok(()) }
+        if std::mem::take(&mut self.unsynced) {
+            self.file.sync_data().map_err(unwritable)
+        } else {
+            Ok(())
+        }
     }
 }
 
 fn unwritable(error: io::Error) -> Refusal {
-    Reason::StoreUnavailable.because(format_args!("cannot write `head` in the data folder: {error}"))
+    Reason::StoreUnavailable.because(format_args!(
+        "cannot write `head` in the data folder: {error}"
+    ))
 }

@@ -26,14 +26,21 @@ pub fn run(installation: &Installation, path: &Path) -> Result<()> {
         size = store.back_up(file.path())?.size;
         Ok(())
     })?;
-    terminal::print(format_args!("backed up {} to {}", count(size, "entry"), files::name(path)))
+    terminal::print(format_args!(
+        "backed up {} to {}",
+        count(size, "entry"),
+        files::name(path)
+    ))
 }
 
 /// At no moment can both stores sign: the copy is behind until the original is marked as moved. If it
 /// is cut short, running it again finishes it.
 pub fn move_store(installation: &Installation, yes: bool) -> Result<()> {
     if installation.settings.postgres.is_none() {
-        fail!(Usage, "the settings name no database to move to; add [postgres] with its url");
+        fail!(
+            Usage,
+            "the settings name no database to move to; add [postgres] with its url"
+        );
     }
     let (mut source, location) = (installation.sqlite().open()?, installation.location()?);
     let _lock = installation.lock()?;
@@ -42,7 +49,8 @@ pub fn move_store(installation: &Installation, yes: bool) -> Result<()> {
         check_standing(row.standing)?;
     }
     let state = State::load(&mut source, row, None)?;
-    Seen::read(&installation.witness())?.map_or(Ok(()), |seen| state.check_extends(&mut source, seen))?;
+    Seen::read(&installation.witness())?
+        .map_or(Ok(()), |seen| state.check_extends(&mut source, seen))?;
     terminal::note(format_args!(
         "This moves {} to PostgreSQL. The SQLite store will never sign again.",
         count(row.head.size, "entry")
@@ -52,7 +60,10 @@ pub fn move_store(installation: &Installation, yes: bool) -> Result<()> {
     let mut target = match location.exists()? {
         true => location.open()?,
         false if row.standing == Standing::Moved => {
-            fail!(Refused, "this store was moved already, to another database; use `signerd restore`")
+            fail!(
+                Refused,
+                "this store was moved already, to another database; use `signerd restore`"
+            )
         }
         false => source.copy_to(&location)?,
     };
@@ -65,8 +76,17 @@ pub fn move_store(installation: &Installation, yes: bool) -> Result<()> {
     }
     source.write(|store, _| store.set_standing(Standing::Moved))?;
     // Its copies of the keys would outlive their destruction in the new store.
-    source.write(|store, _| store.keys()?.iter().try_for_each(|key| store.delete_key(key.public)))?;
+    source.write(|store, _| {
+        store
+            .keys()?
+            .iter()
+            .try_for_each(|key| store.delete_key(key.public))
+    })?;
     source.scrub()?;
     target.write(|store, _| store.set_standing(Standing::Live))?;
-    terminal::print(format_args!("moved {}, with the root {}", count(row.head.size, "entry"), row.head.root))
+    terminal::print(format_args!(
+        "moved {}, with the root {}",
+        count(row.head.size, "entry"),
+        row.head.root
+    ))
 }

@@ -12,7 +12,12 @@ use crate::{
 
 pub fn run(installation: &Installation, arguments: &Serve, key: FirstKey) -> Result<()> {
     let names_a_key = key.key_id.is_some();
-    let genesis = init::genesis("trial.localhost".parse().expect("it is an origin"), key, None, true)?;
+    let genesis = init::genesis(
+        "trial.localhost".parse().expect("it is an origin"),
+        key,
+        None,
+        true,
+    )?;
     let lock = installation.lock()?;
     let folder = files::name(&installation.folder);
     if !installation.location()?.exists()? {
@@ -27,7 +32,10 @@ pub fn run(installation: &Installation, arguments: &Serve, key: FirstKey) -> Res
         let (setup, ctl) = signerctl();
         let server = match installation.folder == Path::new("signer-data") {
             true => String::new(),
-            false => format!("  export SIGNER_SERVER='unix:{}'\n", files::name(&installation.socket())),
+            false => format!(
+                "  export SIGNER_SERVER='unix:{}'\n",
+                files::name(&installation.socket())
+            ),
         };
         terminal::note(format_args!(
             "\nA trial registry is running from {folder}. Its page is {site}/\n\
@@ -42,13 +50,26 @@ pub fn run(installation: &Installation, arguments: &Serve, key: FirstKey) -> Res
 
 /// A step to take first, if any, and how to run signerctl: `cargo run` builds only the daemon.
 fn signerctl() -> (&'static str, String) {
-    let beside = env::current_exe().unwrap_or_default().with_file_name("signerctl");
+    let beside = env::current_exe()
+        .unwrap_or_default()
+        .with_file_name("signerctl");
     let on_path = env::split_paths(&env::var_os("PATH").unwrap_or_default())
         .any(|folder| folder.join("signerctl") == beside);
-    let command = files::name(beside.strip_prefix(env::current_dir().unwrap_or_default()).unwrap_or(&beside));
+    let command = files::name(
+        beside
+            .strip_prefix(env::current_dir().unwrap_or_default())
+            .unwrap_or(&beside),
+    );
     match beside.exists() {
         true if on_path => ("", "signerctl".into()),
-        true => ("", if command.contains('/') { command } else { format!("./{command}") }),
+        true => (
+            "",
+            if command.contains('/') {
+                command
+            } else {
+                format!("./{command}")
+            },
+        ),
         false if beside.ends_with("release/signerctl") => ("  cargo build --release\n", command),
         false if beside.ends_with("debug/signerctl") => ("  cargo build\n", command),
         false => ("", "signerctl".into()),

@@ -17,11 +17,19 @@ use crate::{
 /// Whether the history holds the key in keys.example/, whose seed is no secret.
 pub fn has_throwaway_key(history: &History) -> bool {
     let throwaway = PrivateKey::from_seed(&Digest::of("pith-signer throwaway key").0).public();
-    history.keys().by_fingerprint(throwaway.fingerprint()).is_some()
+    history
+        .keys()
+        .by_fingerprint(throwaway.fingerprint())
+        .is_some()
 }
 
 pub fn run(installation: &Installation, arguments: Init) -> Result<()> {
-    let genesis = genesis(arguments.origin, arguments.key, recovery_keys(&arguments.recovery)?, false)?;
+    let genesis = genesis(
+        arguments.origin,
+        arguments.key,
+        recovery_keys(&arguments.recovery)?,
+        false,
+    )?;
     let _lock = installation.lock()?;
     let state = create(installation, genesis)?;
     let (history, key) = (&state.history, state.history.active());
@@ -59,8 +67,15 @@ pub fn genesis(
     recovery: Option<RecoveryKeys>,
     trial: bool,
 ) -> Result<Genesis> {
-    let import = key.import_key.as_deref().map(files::read_private_key).transpose()?;
-    if let Some(public) = import.as_ref().map(|seed| PrivateKey::from_seed(seed).public()) {
+    let import = key
+        .import_key
+        .as_deref()
+        .map(files::read_private_key)
+        .transpose()?;
+    if let Some(public) = import
+        .as_ref()
+        .map(|seed| PrivateKey::from_seed(seed).public())
+    {
         let found = public.fingerprint();
         if let Some(expected) = key.expect_fingerprint.filter(|expected| *expected != found) {
             fail!(
@@ -68,14 +83,23 @@ pub fn genesis(
                 "the key's fingerprint is {found}, not {expected}; it may be another key, or the public half. Nothing was stored"
             );
         }
-        if recovery.as_ref().is_some_and(|recovery| recovery.keys_b64.contains(&public)) {
+        if recovery
+            .as_ref()
+            .is_some_and(|recovery| recovery.keys_b64.contains(&public))
+        {
             fail!(
                 Usage,
                 "the imported key cannot be a recovery key too; make one with `signerctl recovery keygen`"
             );
         }
     }
-    Ok(Genesis { origin, key_id: key.key_id, import, recovery, trial })
+    Ok(Genesis {
+        origin,
+        key_id: key.key_id,
+        import,
+        recovery,
+        trial,
+    })
 }
 
 /// The caller holds the folder's lock.
@@ -108,16 +132,28 @@ pub fn recovery_keys(arguments: &RecoveryKeyFiles) -> Result<Option<RecoveryKeys
     for path in &arguments.recovery_key {
         let key = files::read_key(path, key_import::public_key)?;
         if keys_b64.contains(&key) {
-            fail!(Usage, "{} repeats a recovery key; each must be a different key", files::name(path));
+            fail!(
+                Usage,
+                "{} repeats a recovery key; each must be a different key",
+                files::name(path)
+            );
         }
         keys_b64.push(key);
     }
-    let (count, threshold) = (keys_b64.len(), arguments.recovery_threshold.unwrap_or(keys_b64.len() / 2 + 1));
+    let (count, threshold) = (
+        keys_b64.len(),
+        arguments
+            .recovery_threshold
+            .unwrap_or(keys_b64.len() / 2 + 1),
+    );
     if count > 16 || (count > 0 && !(1..=count).contains(&threshold)) {
         fail!(
             Usage,
             "give at most 16 recovery keys, and a --recovery-threshold from 1 to their number ({count})"
         );
     }
-    Ok((count > 0).then_some(RecoveryKeys { threshold, keys_b64 }))
+    Ok((count > 0).then_some(RecoveryKeys {
+        threshold,
+        keys_b64,
+    }))
 }

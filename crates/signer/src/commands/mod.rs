@@ -28,7 +28,9 @@ pub fn run(cli: Cli) -> Result<()> {
         Command::Restore(arguments) => restore::run(&installation, &arguments),
         Command::Reseal(arguments) => reseal::run(&installation, arguments),
         Command::MoveStore { yes } => backup::move_store(&installation, yes),
-        Command::Recovery(Recovery::Prepare(arguments)) => recovery::prepare(&installation, &arguments),
+        Command::Recovery(Recovery::Prepare(arguments)) => {
+            recovery::prepare(&installation, &arguments)
+        }
         Command::Recovery(Recovery::Apply { approvals, yes }) => {
             recovery::apply(&installation, &approvals, yes)
         }

@@ -55,14 +55,21 @@ pub fn prepare(installation: &Installation, arguments: &Prepare) -> Result<()> {
         );
     };
     let mut guard = ClockGuard::new(arguments.accept_clock);
-    let time =
-        guard.read(SystemClock.wall_for(row), SystemClock.uptime(), state.time)?.max(state.time.next());
+    let time = guard
+        .read(SystemClock.wall_for(row), SystemClock.uptime(), state.time)?
+        .max(state.time.next());
     check_past(arguments.since, time)?;
     let reason = arguments.reason.as_deref().unwrap_or_default();
-    let cutoffs = arguments
-        .revoke
-        .iter()
-        .map(|key| cutoff(&mut store, &state.history, state.head, key, reason, arguments.since));
+    let cutoffs = arguments.revoke.iter().map(|key| {
+        cutoff(
+            &mut store,
+            &state.history,
+            state.head,
+            key,
+            reason,
+            arguments.since,
+        )
+    });
     let cutoffs = cutoffs.collect::<Result<_, _>>()?;
 
     let seal = installation.seal();
@@ -83,9 +90,17 @@ pub fn prepare(installation: &Installation, arguments: &Prepare) -> Result<()> {
     // one would have signed two checkpoints that conflict.
     let custody = installation.custody()?;
     let keys @ [key, log_key] = &[custody.generate()?, custody.generate()?];
-    let new = NewKey { key_id: state.history.keys().next_id(time), public_key_b64: key.public };
+    let new = NewKey {
+        key_id: state.history.keys().next_id(time),
+        public_key_b64: key.public,
+    };
     let statement = state.history.draft(
-        Action::Recover { key: new, cutoffs, log_key_b64: Some(log_key.public), recovery },
+        Action::Recover {
+            key: new,
+            cutoffs,
+            log_key_b64: Some(log_key.public),
+            recovery,
+        },
         time,
         state.head,
     );
@@ -99,10 +114,20 @@ pub fn prepare(installation: &Installation, arguments: &Prepare) -> Result<()> {
         statement,
     };
 
-    let (words, json) = (describe(&request.statement)?, format!("{:#}\n", serde_json::json!(request)));
+    let (words, json) = (
+        describe(&request.statement)?,
+        format!("{:#}\n", serde_json::json!(request)),
+    );
     files::create(&arguments.out, json.as_bytes(), Readers::Everyone)?;
-    let pending = serde_json::json!(Pending { request, keys: keys.clone() });
-    files::replace(&pending_path(installation), pending.to_string().as_bytes(), Readers::Owner)?;
+    let pending = serde_json::json!(Pending {
+        request,
+        keys: keys.clone()
+    });
+    files::replace(
+        &pending_path(installation),
+        pending.to_string().as_bytes(),
+        Readers::Owner,
+    )?;
     terminal::print(words)?;
     let behind = Seen::read(&installation.witness())
         .ok()
@@ -125,7 +150,8 @@ pub fn apply(installation: &Installation, approvals: &[PathBuf], yes: bool) -> R
     let (mut store, custody) = (installation.location()?.open()?, installation.custody()?);
     let _lock = installation.lock()?;
     let path = pending_path(installation);
-    let text = files::read_text(&path).or_exit(Exit::Refused, "run `signerd recovery prepare` first")?;
+    let text =
+        files::read_text(&path).or_exit(Exit::Refused, "run `signerd recovery prepare` first")?;
     let Pending { mut request, keys } =
         serde_json::from_str(&text).or_exit(Exit::Refused, files::name(&path))?;
     let row = store.head()?;
@@ -137,7 +163,12 @@ pub fn apply(installation: &Installation, approvals: &[PathBuf], yes: bool) -> R
         );
     }
     // Log time can never come back.
-    if request.statement.time.since(SystemClock.wall_for(row).max(state.time)) > MAX_STEP {
+    if request
+        .statement
+        .time
+        .since(SystemClock.wall_for(row).max(state.time))
+        > MAX_STEP
+    {
         fail!(
             Refused,
             "the recovery is dated {}, in the future; correct the clock, and prepare it again",
@@ -145,16 +176,27 @@ pub fn apply(installation: &Installation, approvals: &[PathBuf], yes: bool) -> R
         );
     }
     for path in approvals {
-        let (approval, mut holders) =
-            (read_approval(path)?, state.history.recovery().into_iter().flat_map(|keys| &keys.keys_b64));
+        let (approval, mut holders) = (
+            read_approval(path)?,
+            state
+                .history
+                .recovery()
+                .into_iter()
+                .flat_map(|keys| &keys.keys_b64),
+        );
         let (name, fingerprint) = (files::name(path), approval.fingerprint);
         match holders.find(|key| key.fingerprint() == fingerprint) {
             None => fail!(
                 Refused,
                 "{name} is by {fingerprint}, which is not one of this registry's recovery keys"
             ),
-            Some(key) if !key.verifies(&request.statement.signed_bytes(), &approval.signature_b64) => {
-                fail!(Refused, "{name} approves another request; have the latest one signed")
+            Some(key)
+                if !key.verifies(&request.statement.signed_bytes(), &approval.signature_b64) =>
+            {
+                fail!(
+                    Refused,
+                    "{name} approves another request; have the latest one signed"
+                )
             }
             Some(_) if request.signatures.contains(&approval) => terminal::note(format_args!(
                 "warning: {name} repeats the key {fingerprint}, which counts once."
@@ -178,7 +220,9 @@ pub fn apply(installation: &Installation, approvals: &[PathBuf], yes: bool) -> R
         let written = draft.write()?;
         store.set_standing(Standing::Live).map(|()| written)
     })?;
-    written.map_or(Ok(()), |written| written.state.seen().save(&installation.witness()))?;
+    written.map_or(Ok(()), |written| {
+        written.state.seen().save(&installation.witness())
+    })?;
     files::written(&path, fs::remove_file(&path))?;
     let key = history.active();
     terminal::print(format_args!(

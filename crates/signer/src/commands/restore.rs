@@ -28,17 +28,32 @@ use crate::{
 
 pub fn run(installation: &Installation, arguments: &Restore) -> Result<()> {
     let site = arguments.log.as_deref().map(Site::at).transpose()?;
-    let (backup, location) =
-        (arguments.file.as_deref().map(Store::open_backup).transpose()?, installation.location()?);
+    let (backup, location) = (
+        arguments
+            .file
+            .as_deref()
+            .map(Store::open_backup)
+            .transpose()?,
+        installation.location()?,
+    );
     let _lock = installation.lock()?;
     let mut store = match backup {
-        Some(_) if location.exists().unwrap_or(matches!(location, Location::Sqlite(_))) => fail!(
-            Refused,
-            "{location} is there already, and a store is never replaced; move it away first, or leave the backup out to catch it up"
-        ),
+        Some(_)
+            if location
+                .exists()
+                .unwrap_or(matches!(location, Location::Sqlite(_))) =>
+        {
+            fail!(
+                Refused,
+                "{location} is there already, and a store is never replaced; move it away first, or leave the backup out to catch it up"
+            )
+        }
         Some(mut backup) => {
             let mut store = backup.copy_to(&location)?;
-            terminal::print(format_args!("restored {}", count(store.head()?.head.size, "entry")))?;
+            terminal::print(format_args!(
+                "restored {}",
+                count(store.head()?.head.size, "entry")
+            ))?;
             store
         }
         None => location.open()?,
@@ -59,29 +74,42 @@ fn catch_up(installation: &Installation, store: &mut Store, site: &Site, yes: bo
     // First, so that a replica that is signing cannot put it ahead of the store as we read it.
     let published = site.published()?;
     let seen = Seen::read(&installation.witness())?;
-    let (standing, state) =
-        store.read::<_, Refusal>(|store, row| Ok((row.standing, State::load(store, row, None)?)))?;
+    let (standing, state) = store
+        .read::<_, Refusal>(|store, row| Ok((row.standing, State::load(store, row, None)?)))?;
     // A data folder that came back whole from a snapshot looks current. Only the mirror shows otherwise.
-    let looks_current =
-        standing == Standing::Live && seen.is_none_or(|seen| state.check_extends(store, seen).is_ok());
+    let looks_current = standing == Standing::Live
+        && seen.is_none_or(|seen| state.check_extends(store, seen).is_ok());
     check_not_moved(standing)?;
     let (ours, theirs) = (state.history.clone(), &published.history);
     let continues = Pin::Statement(ours.pin()).check(theirs).is_ok();
     let has_more_statements = continues && theirs.next_sequence() > ours.next_sequence();
-    let is_ahead = has_more_statements || (continues && published.checkpoint.head.size > state.head.size);
+    let is_ahead =
+        has_more_statements || (continues && published.checkpoint.head.size > state.head.size);
     // From here the store must not sign, whether or not catching up succeeds.
-    let hold_back = |store: &mut Store| store.write(|store, _| store.set_standing(Standing::Behind));
+    let hold_back =
+        |store: &mut Store| store.write(|store, _| store.set_standing(Standing::Behind));
     if is_ahead {
         hold_back(store)?;
     }
-    let mut archive =
-        CatchingUp { store, tree: state.tree.clone(), held: state, site, published: &published };
+    let mut archive = CatchingUp {
+        store,
+        tree: state.tree.clone(),
+        held: state,
+        site,
+        published: &published,
+    };
     match audit::divergence(site, published.checkpoint.head, &mut archive)? {
         Some(fork @ Divergence::Fork { .. }) => {
-            if published.checkpoint.is_signed_by(ours.origin(), ours.log_key()) {
+            if published
+                .checkpoint
+                .is_signed_by(ours.origin(), ours.log_key())
+            {
                 hold_back(archive.store)?;
             }
-            fail!(Refused, "{site} does not continue this store: {fork}; use another backup or mirror")
+            fail!(
+                Refused,
+                "{site} does not continue this store: {fork}; use another backup or mirror"
+            )
         }
         _ if is_ahead && published.checkpoint.head.size <= archive.held.head.size => {
             fail!(
@@ -90,7 +118,9 @@ fn catch_up(installation: &Installation, store: &mut Store, site: &Site, yes: bo
             )
         }
         _ if looks_current && published.checkpoint.head.size <= archive.held.head.size => {
-            return terminal::print(format_args!("nothing to do: the store has all that {site} has"));
+            return terminal::print(format_args!(
+                "nothing to do: the store has all that {site} has"
+            ));
         }
         Some(Divergence::Truncated { .. }) => {
             terminal::note(format_args!("warning: {site} is older than this store."))
@@ -107,7 +137,10 @@ fn catch_up(installation: &Installation, store: &mut Store, site: &Site, yes: bo
     let row = store.head()?;
     let state = State::load(store, row, None)?;
     seen.map_or(Ok(()), |seen| state.check_extends(store, seen))
-        .or_exit(Exit::Refused, format_args!("{site} does not reach far enough"))?;
+        .or_exit(
+            Exit::Refused,
+            format_args!("{site} does not reach far enough"),
+        )?;
     terminal::note(format_args!(
         "The store has {}, the last from {}.\nIf any later checkpoint was ever published, signing from here forks the log for good.",
         count(state.head.size, "entry"),
@@ -124,7 +157,10 @@ fn catch_up(installation: &Installation, store: &mut Store, site: &Site, yes: bo
     let custody = installation.custody()?;
     for key in state.history.keys().iter().filter(|key| !key.is_spent()) {
         if let Err(refusal) = open_key(store, &custody, key.public) {
-            terminal::note(format_args!("warning: the {} key {} cannot sign: {refusal}", key.status, key.id));
+            terminal::note(format_args!(
+                "warning: the {} key {} cannot sign: {refusal}",
+                key.status, key.id
+            ));
         }
     }
     Ok(())
@@ -140,7 +176,11 @@ struct CatchingUp<'a> {
 
 impl Archive for CatchingUp<'_> {
     fn held(&self) -> Held {
-        Held { head: self.held.head, time: self.held.time, statements: self.held.history.next_sequence() }
+        Held {
+            head: self.held.head,
+            time: self.held.time,
+            statements: self.held.history.next_sequence(),
+        }
     }
 
     fn hashes(&mut self, tile: Tile) -> Result<Vec<Digest>> {
@@ -152,7 +192,8 @@ impl Archive for CatchingUp<'_> {
         let mut append = Append::after(self.tree.clone());
         for entry in entries {
             if entry.kind == EntryKind::Statement {
-                let (statements, index) = (self.published.history.statements(), append.tree().size());
+                let (statements, index) =
+                    (self.published.history.statements(), append.tree().size());
                 statements
                     .iter()
                     .filter(|signed| signed.statement.log.size == index)
@@ -161,7 +202,11 @@ impl Archive for CatchingUp<'_> {
             append.push(*entry, "");
         }
         let head = append.tree().head();
-        if self.site.prefix(self.published.checkpoint.head, head.size)? != Some(head) {
+        if self
+            .site
+            .prefix(self.published.checkpoint.head, head.size)?
+            != Some(head)
+        {
             fail!(
                 Refused,
                 "the entries up to {} at {} are not under its checkpoint; use another mirror",
@@ -169,7 +214,8 @@ impl Archive for CatchingUp<'_> {
                 self.site
             );
         }
-        self.store.write::<_, Refusal>(|store, _| store.append(&append))?;
+        self.store
+            .write::<_, Refusal>(|store, _| store.append(&append))?;
         self.tree = append.tree().clone();
         Ok(())
     }

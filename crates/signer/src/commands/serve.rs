@@ -52,11 +52,16 @@ pub fn serve(
     let metrics = Arc::new(Metrics::new());
     let callers = Arc::new(Callers::new(settings, metrics.clone())?);
     let (signing, public) = (signing_runtime()?, public_runtime()?);
-    let http_address =
-        arguments.http.or(settings.http.as_ref().map(|http| http.listen)).unwrap_or(DEFAULT_HTTP);
+    let http_address = arguments
+        .http
+        .or(settings.http.as_ref().map(|http| http.listen))
+        .unwrap_or(DEFAULT_HTTP);
     let (http_listener, http_address) = bind(&public, http_address, "--http")?;
-    let grpc_listener =
-        settings.grpc.as_ref().map(|grpc| bind(&signing, grpc.listen, "grpc.listen")).transpose()?;
+    let grpc_listener = settings
+        .grpc
+        .as_ref()
+        .map(|grpc| bind(&signing, grpc.listen, "grpc.listen"))
+        .transpose()?;
     let monitor_listener = settings
         .metrics
         .as_ref()
@@ -76,13 +81,23 @@ pub fn serve(
         let _ = fs::remove_file(&socket);
         let local = UnixListener::bind(&socket).or_exit(
             Exit::Refused,
-            format_args!("cannot listen on {} (try a shorter --data)", files::name(&socket)),
+            format_args!(
+                "cannot listen on {} (try a shorter --data)",
+                files::name(&socket)
+            ),
         )?;
 
         let ((stop, stopping), limit) = (watch::channel(false), settings.limits.connections);
-        let server = grpc::Server::new(authority.clone(), callers.clone(), metrics.clone(), stopping.clone());
-        let (grpc_address, monitor_address) =
-            (grpc_listener.as_ref().map(|bound| bound.1), monitor_listener.as_ref().map(|bound| bound.1));
+        let server = grpc::Server::new(
+            authority.clone(),
+            callers.clone(),
+            metrics.clone(),
+            stopping.clone(),
+        );
+        let (grpc_address, monitor_address) = (
+            grpc_listener.as_ref().map(|bound| bound.1),
+            monitor_listener.as_ref().map(|bound| bound.1),
+        );
         let mut tasks = vec![public.spawn(http::serve(
             http_listener,
             http::public_routes(authority.clone()),
@@ -91,7 +106,12 @@ pub fn serve(
         ))];
         if let Some((listener, _)) = monitor_listener {
             let routes = http::monitor_routes(authority.clone(), metrics.clone());
-            tasks.push(tokio::spawn(http::serve(listener, routes, limit, stopping.clone())));
+            tasks.push(tokio::spawn(http::serve(
+                listener,
+                routes,
+                limit,
+                stopping.clone(),
+            )));
         }
         if let Some((listener, _)) = grpc_listener {
             let server = server.clone();
@@ -102,9 +122,12 @@ pub fn serve(
                 move |stream, seat| server.clone().remote(stream, seat),
             )));
         }
-        tasks.push(tokio::spawn(listener::run(local, limit, stopping, move |stream, seat| {
-            server.clone().local(stream, seat)
-        })));
+        tasks.push(tokio::spawn(listener::run(
+            local,
+            limit,
+            stopping,
+            move |stream, seat| server.clone().local(stream, seat),
+        )));
 
         let snapshot = authority.board.snapshot();
         tracing::info!(
@@ -135,7 +158,9 @@ pub fn serve(
         futures_util::future::join_all(tasks).await;
         Ok(())
     });
-    [signing, public].into_iter().for_each(|runtime| runtime.shutdown_timeout(Duration::from_secs(2)));
+    [signing, public]
+        .into_iter()
+        .for_each(|runtime| runtime.shutdown_timeout(Duration::from_secs(2)));
     outcome
 }
 
@@ -168,13 +193,19 @@ fn start_authority(
     let site = match (&settings.url, trial_at) {
         (Some(url), _) => url.trim_end_matches('/').into(),
         (None, Some(address)) => format!("http://{address}"),
-        (None, None) => format!("https://{}", history.origin().as_str().trim_end_matches("/log")),
+        (None, None) => format!(
+            "https://{}",
+            history.origin().as_str().trim_end_matches("/log")
+        ),
     };
     let setup = Setup {
         policy: Policy::new(settings, trial_at.is_some()).or_exit(Exit::Usage, "settings")?,
         custody: installation.custody()?.into(),
         clock: Arc::new(SystemClock),
-        publication: Publication { site, notes: settings.notes.clone().unwrap_or(DEFAULT_NOTES.into()) },
+        publication: Publication {
+            site,
+            notes: settings.notes.clone().unwrap_or(DEFAULT_NOTES.into()),
+        },
         witness: installation.witness(),
         accept_clock: arguments.accept_clock,
     };
@@ -185,8 +216,12 @@ fn start_authority(
 fn reload(installation: &Installation, callers: &Callers, metrics: &Metrics) -> Option<String> {
     let running = &installation.settings;
     let reloaded = installation.read_settings().and_then(|settings| {
-        let has_tls =
-            |settings: &Settings| settings.grpc.as_ref().is_some_and(|grpc| grpc.cert_file.is_some());
+        let has_tls = |settings: &Settings| {
+            settings
+                .grpc
+                .as_ref()
+                .is_some_and(|grpc| grpc.cert_file.is_some())
+        };
         if running.grpc.is_some() && has_tls(&settings) != has_tls(running) {
             fail!(Usage, "turning TLS on or off needs a restart");
         }
@@ -194,11 +229,18 @@ fn reload(installation: &Installation, callers: &Callers, metrics: &Metrics) -> 
     });
     match reloaded {
         Ok(settings) => {
-            tracing::info!(callers = settings.callers.len(), "reloaded callers and certificates");
+            tracing::info!(
+                callers = settings.callers.len(),
+                "reloaded callers and certificates"
+            );
             let fixed = |settings: &Settings| {
                 (
                     settings.grpc.as_ref().map(|grpc| grpc.listen),
-                    Settings { callers: Vec::new(), grpc: None, ..settings.clone() },
+                    Settings {
+                        callers: Vec::new(),
+                        grpc: None,
+                        ..settings.clone()
+                    },
                 )
             };
             if fixed(&settings) != fixed(running) {
@@ -209,14 +251,18 @@ fn reload(installation: &Installation, callers: &Callers, metrics: &Metrics) -> 
         Err(failure) => {
             metrics.failed_reloads.inc();
             tracing::error!("the earlier settings stay in force: {failure}");
-            Some(format!("the last reload failed, so the earlier callers are still in force: {failure}"))
+            Some(format!(
+                "the last reload failed, so the earlier callers are still in force: {failure}"
+            ))
         }
     }
 }
 
 fn start_logging(format: LogFormat) {
-    let logs =
-        tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).log_internal_errors(false);
+    let logs = tracing_subscriber::fmt()
+        .with_writer(std::io::stderr)
+        .with_target(false)
+        .log_internal_errors(false);
     match format {
         LogFormat::Text => logs.init(),
         LogFormat::Json => logs.json().flatten_event(true).with_span_list(false).init(),
@@ -224,7 +270,10 @@ fn start_logging(format: LogFormat) {
 }
 
 fn signing_runtime() -> Result<Runtime> {
-    Builder::new_multi_thread().enable_all().build().or_exit(Exit::Refused, "cannot start threads")
+    Builder::new_multi_thread()
+        .enable_all()
+        .build()
+        .or_exit(Exit::Refused, "cannot start threads")
 }
 
 /// Public reads have a few threads of their own at a low priority, so a flood cannot starve signing.
@@ -242,13 +291,19 @@ fn public_runtime() -> Result<Runtime> {
     runtime.or_exit(Exit::Refused, "cannot start threads")
 }
 
-fn bind(runtime: &Runtime, address: SocketAddr, setting: &str) -> Result<(TcpListener, SocketAddr)> {
+fn bind(
+    runtime: &Runtime,
+    address: SocketAddr,
+    setting: &str,
+) -> Result<(TcpListener, SocketAddr)> {
     let bound = runtime
         .block_on(TcpListener::bind(address))
         .and_then(|listener| Ok((listener.local_addr()?, listener)));
-    bound.map(|(address, listener)| (listener, address)).map_err(|error| {
-        Exit::Refused.because(format_args!(
-            "cannot listen on {address}: {error}; stop what is using it, or change {setting}"
-        ))
-    })
+    bound
+        .map(|(address, listener)| (listener, address))
+        .map_err(|error| {
+            Exit::Refused.because(format_args!(
+                "cannot listen on {address}: {error}; stop what is using it, or change {setting}"
+            ))
+        })
 }

@@ -36,7 +36,11 @@ pub struct SigningKey(Holder);
 
 enum Holder {
     Memory(PrivateKey),
-    Token { token: Arc<Token>, label: Vec<u8>, public: PublicKey },
+    Token {
+        token: Arc<Token>,
+        label: Vec<u8>,
+        public: PublicKey,
+    },
 }
 
 impl Custody {
@@ -46,7 +50,10 @@ impl Custody {
                 "the seal key is unavailable: {failure}; check the [seal] settings, or if it is lost run `signerd recovery prepare`"
             ))
         });
-        Self { seal, token: token.map(Arc::new) }
+        Self {
+            seal,
+            token: token.map(Arc::new),
+        }
     }
 
     fn seal(&self) -> Result<&Seal> {
@@ -54,14 +61,18 @@ impl Custody {
     }
 
     fn token(&self) -> Result<&Arc<Token>> {
-        let missing =
-            || Reason::KeyUnavailable.because("the key is in a PKCS#11 token; add the [pkcs11] settings");
+        let missing = || {
+            Reason::KeyUnavailable
+                .because("the key is in a PKCS#11 token; add the [pkcs11] settings")
+        };
         self.token.as_ref().ok_or_else(missing)
     }
 
     /// Makes a key: in the token if there is one, and then it is durable there on return.
     pub fn generate(&self) -> Result<StoredKey> {
-        let Some(token) = &self.token else { return self.import(&random::bytes()) };
+        let Some(token) = &self.token else {
+            return self.import(&random::bytes());
+        };
         let label = format!("pith-signer-{:.24}", *random::hex());
         Ok(StoredKey {
             public: token.generate(label.as_bytes())?,
@@ -76,16 +87,22 @@ impl Custody {
 
     pub fn open(&self, key: &StoredKey) -> Result<SigningKey> {
         Ok(SigningKey(match label(key) {
-            Some(label) => {
-                Holder::Token { token: self.token()?.clone(), label: label.into(), public: key.public }
-            }
+            Some(label) => Holder::Token {
+                token: self.token()?.clone(),
+                label: label.into(),
+                public: key.public,
+            },
             None => Holder::Memory(PrivateKey::from_seed(&*self.seal()?.unwrap(key)?)),
         }))
     }
 
     /// The same key under another seal. A key in a token is left as it is.
     pub fn reseal(&self, key: &StoredKey, new: &Seal) -> Result<StoredKey> {
-        if is_sealed(key) { new.wrap(&self.seal()?.unwrap(key)?) } else { Ok(key.clone()) }
+        if is_sealed(key) {
+            new.wrap(&self.seal()?.unwrap(key)?)
+        } else {
+            Ok(key.clone())
+        }
     }
 
     /// Destroys what lives outside the store. It can be repeated.
@@ -106,7 +123,11 @@ impl SigningKey {
     pub fn sign(&self, message: &[u8]) -> Result<Signature> {
         match &self.0 {
             Holder::Memory(key) => Ok(key.sign(message)),
-            Holder::Token { token, label, public } => token.sign(label, *public, message),
+            Holder::Token {
+                token,
+                label,
+                public,
+            } => token.sign(label, *public, message),
         }
     }
 
@@ -114,7 +135,11 @@ impl SigningKey {
     pub fn check(&self) -> Result<()> {
         match &self.0 {
             Holder::Memory(_) => Ok(()),
-            Holder::Token { token, label, public } => token.check(label, *public),
+            Holder::Token {
+                token,
+                label,
+                public,
+            } => token.check(label, *public),
         }
     }
 

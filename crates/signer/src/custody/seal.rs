@@ -68,17 +68,19 @@ impl SealSource {
 
     pub fn read(&self) -> pith_signer_io::Result<Seal> {
         let text = files::read_secret(self.path())?;
-        Ok(Seal(match (self, text.parse::<Digest>().map(|key| Seed::new(key.0))) {
-            (Self::PassphraseFile(_), _) => Secret::Passphrase(text, Mutex::default()),
-            (Self::KeyFile(_), Ok(key)) => Secret::Key(key),
-            (Self::KeyFile(path), Err(_)) => {
-                fail!(
-                    Usage,
-                    "{} is not 64 hex characters; for a passphrase, set seal.passphrase_file",
-                    files::name(path)
-                )
-            }
-        }))
+        Ok(Seal(
+            match (self, text.parse::<Digest>().map(|key| Seed::new(key.0))) {
+                (Self::PassphraseFile(_), _) => Secret::Passphrase(text, Mutex::default()),
+                (Self::KeyFile(_), Ok(key)) => Secret::Key(key),
+                (Self::KeyFile(path), Err(_)) => {
+                    fail!(
+                        Usage,
+                        "{} is not 64 hex characters; for a passphrase, set seal.passphrase_file",
+                        files::name(path)
+                    )
+                }
+            },
+        ))
     }
 }
 
@@ -87,15 +89,29 @@ impl Seal {
         let public = PrivateKey::from_seed(seed).public();
         let (form, salt) = match &self.0 {
             Secret::Key(_) => (UNDER_KEY, Salt::default()),
-            Secret::Passphrase(_, derived) => {
-                (UNDER_PASSPHRASE, derived.lock().first().map_or_else(|| *random::bytes(), |known| known.0))
-            }
+            Secret::Passphrase(_, derived) => (
+                UNDER_PASSPHRASE,
+                derived
+                    .lock()
+                    .first()
+                    .map_or_else(|| *random::bytes(), |known| known.0),
+            ),
         };
         let (header, nonce) = ([&[form][..], &salt].concat(), *random::bytes::<24>());
         let aad = &[&header[..], public.bytes()].concat();
-        let sealed = self.cipher(form, salt)?.encrypt(&nonce.into(), Payload { msg: &seed[..], aad });
-        let sealed = sealed.map_err(|_| Reason::KeyUnavailable.because("a key could not be sealed"))?;
-        Ok(StoredKey { public, wrapped: [&header[..], &nonce, &sealed].concat() })
+        let sealed = self.cipher(form, salt)?.encrypt(
+            &nonce.into(),
+            Payload {
+                msg: &seed[..],
+                aad,
+            },
+        );
+        let sealed =
+            sealed.map_err(|_| Reason::KeyUnavailable.because("a key could not be sealed"))?;
+        Ok(StoredKey {
+            public,
+            wrapped: [&header[..], &nonce, &sealed].concat(),
+        })
     }
 
     pub(super) fn unwrap(&self, key: &StoredKey) -> Result<Seed> {
@@ -107,9 +123,14 @@ impl Seal {
             return Err(crate::store::damaged("a sealed key is cut short"));
         };
         let aad = &[&header[..], key.public.bytes()].concat();
-        let seed =
-            self.cipher(*form, *salt)?.decrypt(&(*nonce).into(), Payload { msg, aad }).map(Zeroizing::new);
-        match seed.ok().and_then(|seed| seed[..].try_into().ok().map(Seed::new)) {
+        let seed = self
+            .cipher(*form, *salt)?
+            .decrypt(&(*nonce).into(), Payload { msg, aad })
+            .map(Zeroizing::new);
+        match seed
+            .ok()
+            .and_then(|seed| seed[..].try_into().ok().map(Seed::new))
+        {
             Some(seed) => Ok(seed),
             None => refuse!(
                 KeyUnavailable,
@@ -130,7 +151,9 @@ impl Seal {
                 let mut key = Seed::default();
                 Params::new(64 << 10, 3, 4, None)
                     .map(|params| Argon2::new(Algorithm::Argon2id, Version::V0x13, params))
-                    .and_then(|argon2| argon2.hash_password_into(passphrase.as_bytes(), &salt, &mut key[..]))
+                    .and_then(|argon2| {
+                        argon2.hash_password_into(passphrase.as_bytes(), &salt, &mut key[..])
+                    })
                     .map_err(|error| {
                         Reason::KeyUnavailable.because(format_args!("Argon2 failed: {error}"))
                     })?;
@@ -143,7 +166,10 @@ impl Seal {
                 "this store is sealed with a key, not a passphrase; set seal.key_file"
             ),
             (_, UNDER_PASSPHRASE) => {
-                refuse!(KeyUnavailable, "this store is sealed with a passphrase; set seal.passphrase_file")
+                refuse!(
+                    KeyUnavailable,
+                    "this store is sealed with a passphrase; set seal.passphrase_file"
+                )
             }
             _ => refuse!(
                 KeyUnavailable,

@@ -16,7 +16,10 @@ use crate::settings;
 /// Tells a test that it is in the process that was started for its token.
 const MODULE: &str = "PITH_TEST_PKCS11_MODULE";
 
-fn seal(source: fn(std::path::PathBuf) -> SealSource, secret: &str) -> pith_signer_io::Result<Seal> {
+fn seal(
+    source: fn(std::path::PathBuf) -> SealSource,
+    secret: &str,
+) -> pith_signer_io::Result<Seal> {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, secret).unwrap();
     source(file.path().into()).read()
@@ -38,7 +41,10 @@ fn in_token(module: &Path, pin: &str) -> Custody {
         token: SoftHsm::TOKEN.into(),
         pin_file: pin_file.path().into(),
     };
-    Custody::new(seal(SealSource::KeyFile, &"11".repeat(32)), Some(Token::new(&settings).unwrap()))
+    Custody::new(
+        seal(SealSource::KeyFile, &"11".repeat(32)),
+        Some(Token::new(&settings).unwrap()),
+    )
 }
 
 /// Runs the calling test again in a process with a token of its own: SoftHSM finds its files by a
@@ -50,8 +56,19 @@ fn with_token(test: impl FnOnce(&Path)) {
     let mut sandbox = Sandbox::new();
     let hsm = SoftHsm::new(&mut sandbox);
     let mut again = Command::new(env::current_exe().unwrap());
-    again.args(["--ignored", "--exact", std::thread::current().name().unwrap()]);
-    Run::of(again.env("SOFTHSM2_CONF", &hsm.config).env(MODULE, &hsm.module), b"").ok().says("1 passed");
+    again.args([
+        "--ignored",
+        "--exact",
+        std::thread::current().name().unwrap(),
+    ]);
+    Run::of(
+        again
+            .env("SOFTHSM2_CONF", &hsm.config)
+            .env(MODULE, &hsm.module),
+        b"",
+    )
+    .ok()
+    .says("1 passed");
 }
 
 /// Looks into the token as its administrator would.
@@ -59,7 +76,9 @@ fn inspect<T>(module: &Path, work: impl FnOnce(&Session) -> T) -> T {
     let module = Pkcs11::new(module).unwrap();
     // Custody may have left the module set up, and its user logged in.
     let _ = module.initialize(CInitializeArgs::new(CInitializeFlags::OS_LOCKING_OK));
-    let session = module.open_rw_session(module.get_slots_with_initialized_token().unwrap()[0]).unwrap();
+    let session = module
+        .open_rw_session(module.get_slots_with_initialized_token().unwrap()[0])
+        .unwrap();
     let _ = session.login(UserType::User, Some(&AuthPin::from(SoftHsm::PIN)));
     work(&session)
 }
@@ -73,7 +92,10 @@ fn signs(custody: &Custody, key: &StoredKey) -> Result<bool> {
 #[track_caller]
 fn assert_refused<T>(result: Result<T>, saying: &str) {
     let refusal = result.err().expect("it is refused");
-    assert!(refusal.reason.stops_signing() && refusal.message.contains(saying), "{refusal}");
+    assert!(
+        refusal.reason.stops_signing() && refusal.message.contains(saying),
+        "{refusal}"
+    );
 }
 
 /// `start` gives the same custody each time, as a restart does.
@@ -85,23 +107,57 @@ fn keeps_its_promises(start: impl Fn() -> Custody) {
     let imported = custody.import(&seed).unwrap();
     assert_eq!(imported.public, PrivateKey::from_seed(&seed).public());
     assert!(is_sealed(&imported) && !imported.wrapped.windows(32).any(|window| window == *seed));
-    assert_ne!(imported.wrapped, custody.import(&seed).unwrap().wrapped, "a nonce is never used twice");
+    assert_ne!(
+        imported.wrapped,
+        custody.import(&seed).unwrap().wrapped,
+        "a nonce is never used twice"
+    );
     drop(custody);
 
     let (custody, elsewhere) = (start(), under_key("22"));
     for key in [&first, &second, &imported] {
         assert_eq!(signs(&custody, key), Ok(true));
         let resealed = custody.reseal(key, elsewhere.seal().unwrap()).unwrap();
-        assert_eq!(signs(if is_sealed(key) { &elsewhere } else { &custody }, &resealed), Ok(true));
-        assert!(signs(&elsewhere, key).is_err(), "other custody cannot use it");
+        assert_eq!(
+            signs(
+                if is_sealed(key) { &elsewhere } else { &custody },
+                &resealed
+            ),
+            Ok(true)
+        );
+        assert!(
+            signs(&elsewhere, key).is_err(),
+            "other custody cannot use it"
+        );
     }
 
-    let swapped = StoredKey { public: second.public, wrapped: first.wrapped.clone() };
-    assert!(custody.open(&swapped).and_then(|key| key.sign(b"message")).is_err());
+    let swapped = StoredKey {
+        public: second.public,
+        wrapped: first.wrapped.clone(),
+    };
+    assert!(
+        custody
+            .open(&swapped)
+            .and_then(|key| key.sign(b"message"))
+            .is_err()
+    );
     custody.destroy(&swapped).unwrap();
-    assert_eq!(signs(&custody, &first), Ok(true), "only the key that is named is destroyed");
+    assert_eq!(
+        signs(&custody, &first),
+        Ok(true),
+        "only the key that is named is destroyed"
+    );
     for length in 0..first.wrapped.len() {
-        assert!(signs(&custody, &StoredKey { wrapped: first.wrapped[..length].into(), ..first }).is_err());
+        assert!(
+            signs(
+                &custody,
+                &StoredKey {
+                    wrapped: first.wrapped[..length].into(),
+                    ..first
+                }
+            )
+            .is_err()
+        );
     }
 
     for _ in 0..2 {
@@ -165,15 +221,29 @@ fn a_key_is_made_in_the_token_cannot_leave_it_and_is_destroyed_there() {
         use Attribute::*;
         let key = in_token(module, SoftHsm::PIN).generate().unwrap();
         inspect(module, |session| {
-            let private = session.find_objects(&[Class(ObjectClass::PRIVATE_KEY)]).unwrap()[0];
+            let private = session
+                .find_objects(&[Class(ObjectClass::PRIVATE_KEY)])
+                .unwrap()[0];
             let expected = [Local(true), AlwaysSensitive(true), NeverExtractable(true)];
             let types = expected.each_ref().map(Attribute::attribute_type);
             assert_eq!(session.get_attributes(private, &types).unwrap(), expected);
-            assert_eq!(session.get_attributes(private, &[AttributeType::Value]).unwrap(), []);
-            assert!(session.update_attributes(private, &[Extractable(true)]).is_err());
+            assert_eq!(
+                session
+                    .get_attributes(private, &[AttributeType::Value])
+                    .unwrap(),
+                []
+            );
+            assert!(
+                session
+                    .update_attributes(private, &[Extractable(true)])
+                    .is_err()
+            );
         });
         in_token(module, SoftHsm::PIN).destroy(&key).unwrap();
-        assert_eq!(inspect(module, |session| session.find_objects(&[]).unwrap()), []);
+        assert_eq!(
+            inspect(module, |session| session.find_objects(&[]).unwrap()),
+            []
+        );
     });
 }
 
@@ -185,7 +255,11 @@ fn a_different_key_under_the_label_is_refused_and_left_alone() {
         let key = custody.generate().unwrap();
         let opened = custody.open(&key).unwrap();
         opened.sign(b"message").unwrap();
-        let public = custody.token().unwrap().generate(label(&key).unwrap()).unwrap();
+        let public = custody
+            .token()
+            .unwrap()
+            .generate(label(&key).unwrap())
+            .unwrap();
         assert_refused(opened.sign(b"message"), "a different key");
         assert_refused(opened.check(), "a different key");
         custody.destroy(&key).unwrap();
@@ -211,7 +285,11 @@ fn a_wrong_pin_is_not_tried_again() {
         let custody = in_token(module, "another-pin");
         assert_refused(custody.generate(), "refused the PIN");
         // A second try would now succeed.
-        inspect(module, |session| session.set_pin(&SoftHsm::PIN.into(), &"another-pin".into()).unwrap());
+        inspect(module, |session| {
+            session
+                .set_pin(&SoftHsm::PIN.into(), &"another-pin".into())
+                .unwrap()
+        });
         assert_refused(custody.generate(), "refused the PIN");
         in_token(module, "another-pin").generate().unwrap();
     });

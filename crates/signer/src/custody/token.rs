@@ -76,13 +76,27 @@ impl Token {
             Ok(()) | Err(Error::Pkcs11(RvError::CryptokiAlreadyInitialized, _)) => {}
             Err(error) => return Err(error.into()),
         }
-        let session = self.log_in(&module).inspect_err(|_| drop(module.clone().finalize()))?;
-        Ok(Connection { module, session, private_keys: HashMap::new() })
+        let session = self
+            .log_in(&module)
+            .inspect_err(|_| drop(module.clone().finalize()))?;
+        Ok(Connection {
+            module,
+            session,
+            private_keys: HashMap::new(),
+        })
     }
 
     fn log_in(&self, module: &Pkcs11) -> Result<Session, Fault> {
-        let is_ours = |slot: &_| module.get_token_info(*slot).is_ok_and(|info| info.label() == self.name);
-        let slot = module.get_slots_with_token()?.into_iter().find(is_ours).ok_or(Fault::NoToken)?;
+        let is_ours = |slot: &_| {
+            module
+                .get_token_info(*slot)
+                .is_ok_and(|info| info.label() == self.name)
+        };
+        let slot = module
+            .get_slots_with_token()?
+            .into_iter()
+            .find(is_ours)
+            .ok_or(Fault::NoToken)?;
         // A supervisor that restarts us with a wrong PIN would otherwise lock the token.
         if module.get_token_info(slot)?.user_pin_final_try() {
             return Err(Fault::LastTry);
@@ -91,9 +105,10 @@ impl Token {
         use RvError::*;
         match session.login(UserType::User, Some(&self.pin)) {
             Ok(()) | Err(Error::Pkcs11(UserAlreadyLoggedIn, _)) => Ok(session),
-            Err(Error::Pkcs11(PinIncorrect | PinInvalid | PinLenRange | PinExpired | PinLocked, _)) => {
-                Err(Fault::PinRefused)
-            }
+            Err(Error::Pkcs11(
+                PinIncorrect | PinInvalid | PinLenRange | PinExpired | PinLocked,
+                _,
+            )) => Err(Fault::PinRefused),
             Err(error) => Err(error.into()),
         }
     }
@@ -109,7 +124,11 @@ impl Token {
                 Link::PinRefused => Err(Fault::PinRefused),
             }
             .inspect_err(|fault| {
-                *link = if matches!(fault, Fault::PinRefused) { Link::PinRefused } else { Link::Down }
+                *link = if matches!(fault, Fault::PinRefused) {
+                    Link::PinRefused
+                } else {
+                    Link::Down
+                }
             })?;
             let result = work(&mut connection);
             if result.is_ok() {
@@ -143,16 +162,33 @@ impl Token {
             connection.destroy(label)?;
             let both = [Token(true), Label(label.into()), Id(label.into())];
             let public = [&both[..], &[Verify(true), EcParams(ED25519.into())]].concat();
-            let private =
-                [&both[..], &[Private(true), Sensitive(true), Extractable(false), Sign(true), Derive(false)]]
-                    .concat();
-            connection.session.generate_key_pair(&Mechanism::EccEdwardsKeyPairGen, &public, &private)?;
+            let private = [
+                &both[..],
+                &[
+                    Private(true),
+                    Sensitive(true),
+                    Extractable(false),
+                    Sign(true),
+                    Derive(false),
+                ],
+            ]
+            .concat();
+            connection.session.generate_key_pair(
+                &Mechanism::EccEdwardsKeyPairGen,
+                &public,
+                &private,
+            )?;
             connection.public_key(label)
         })
     }
 
     /// Verifies what the token returns: a label can be moved to another key at any time.
-    pub(super) fn sign(&self, label: &[u8], public: PublicKey, message: &[u8]) -> Result<Signature> {
+    pub(super) fn sign(
+        &self,
+        label: &[u8],
+        public: PublicKey,
+        message: &[u8],
+    ) -> Result<Signature> {
         self.with(|connection| {
             let key = match connection.private_keys.get(label) {
                 Some(&key) => key,
@@ -174,7 +210,11 @@ impl Token {
     pub(super) fn check(&self, label: &[u8], public: PublicKey) -> Result<()> {
         self.with(|connection| {
             connection.find(label, ObjectClass::PRIVATE_KEY)?;
-            if connection.public_key(label)? == public { Ok(()) } else { Err(Fault::OtherKey) }
+            if connection.public_key(label)? == public {
+                Ok(())
+            } else {
+                Err(Fault::OtherKey)
+            }
         })
     }
 
@@ -190,7 +230,10 @@ impl Token {
 
 impl Connection {
     fn find(&self, label: &[u8], class: ObjectClass) -> Result<ObjectHandle, Fault> {
-        match self.session.find_objects(&[Attribute::Class(class), Attribute::Label(label.into())])?[..] {
+        match self
+            .session
+            .find_objects(&[Attribute::Class(class), Attribute::Label(label.into())])?[..]
+        {
             [key] => Ok(key),
             [] => Err(Fault::NoKey),
             _ => Err(Fault::OtherKey),
@@ -199,17 +242,26 @@ impl Connection {
 
     /// Tokens give the point bare, or as a DER octet string.
     fn public_key(&self, label: &[u8]) -> Result<PublicKey, Fault> {
-        let attributes = self
-            .session
-            .get_attributes(self.find(label, ObjectClass::PUBLIC_KEY)?, &[AttributeType::EcPoint])?;
-        let [Attribute::EcPoint(point)] = &attributes[..] else { return Err(Fault::OtherKey) };
-        let bare = point.strip_prefix(&[0x04, 32]).filter(|bare| bare.len() == 32).unwrap_or(point);
+        let attributes = self.session.get_attributes(
+            self.find(label, ObjectClass::PUBLIC_KEY)?,
+            &[AttributeType::EcPoint],
+        )?;
+        let [Attribute::EcPoint(point)] = &attributes[..] else {
+            return Err(Fault::OtherKey);
+        };
+        let bare = point
+            .strip_prefix(&[0x04, 32])
+            .filter(|bare| bare.len() == 32)
+            .unwrap_or(point);
         PublicKey::from_slice(bare).map_err(|_| Fault::OtherKey)
     }
 
     fn destroy(&mut self, label: &[u8]) -> Result<(), Fault> {
         self.private_keys.remove(label);
-        for object in self.session.find_objects(&[Attribute::Label(label.into())])? {
+        for object in self
+            .session
+            .find_objects(&[Attribute::Label(label.into())])?
+        {
             self.session.destroy_object(object)?;
         }
         Ok(())

@@ -48,7 +48,10 @@ impl AdminService for Service {
         request: Request<proto::GetStatusRequest>,
     ) -> Answer<proto::GetStatusResponse> {
         self.admin("GetStatus", request, async |_, _| {
-            let (snapshot, health) = (self.authority.board.snapshot(), self.authority.board.health());
+            let (snapshot, health) = (
+                self.authority.board.snapshot(),
+                self.authority.board.health(),
+            );
             let (history, active) = (&snapshot.epoch.history, snapshot.epoch.history.active());
             Ok(proto::GetStatusResponse {
                 origin: history.origin().to_string(),
@@ -85,12 +88,22 @@ impl AdminService for Service {
                 Some(rotate_key_request::When::Now(now)) => now.then_some(When::Now),
                 None => None,
             };
-            let Some(when) = when else { refuse!(InvalidRequest, "set at, in_seconds or now") };
-            let (rotate, policy) =
-                (Rotate { when, force: request.force, dry_run: request.dry_run }, self.authority.policy);
+            let Some(when) = when else {
+                refuse!(InvalidRequest, "set at, in_seconds or now")
+            };
+            let (rotate, policy) = (
+                Rotate {
+                    when,
+                    force: request.force,
+                    dry_run: request.dry_run,
+                },
+                self.authority.policy,
+            );
             let rotated = self
                 .authority
-                .change(request.expected_sequence, move |draft| draft.rotate(policy, rotate, &caller))
+                .change(request.expected_sequence, move |draft| {
+                    draft.rotate(policy, rotate, &caller)
+                })
                 .await?;
             Ok(proto::RotateKeyResponse {
                 key_id: rotated.key.id.to_string(),
@@ -111,7 +124,9 @@ impl AdminService for Service {
         self.admin("CancelRollover", request, async |request, caller| {
             let (cancelled, pin) = self
                 .authority
-                .change(request.expected_sequence, move |draft| draft.call_off(&caller))
+                .change(request.expected_sequence, move |draft| {
+                    draft.call_off(&caller)
+                })
                 .await?;
             Ok(proto::CancelRolloverResponse {
                 cancelled_key_id: cancelled.to_string(),
@@ -127,11 +142,17 @@ impl AdminService for Service {
     ) -> Answer<proto::RevokeKeyResponse> {
         self.admin("RevokeKey", request, async |request, caller| {
             let since = time_field("since", &request.since)?;
-            let revoke =
-                Revoke { key: request.key_id, reason: request.reason, since, dry_run: request.dry_run };
+            let revoke = Revoke {
+                key: request.key_id,
+                reason: request.reason,
+                since,
+                dry_run: request.dry_run,
+            };
             let revoked = self
                 .authority
-                .change(request.expected_sequence, move |draft| draft.revoke(revoke, &caller))
+                .change(request.expected_sequence, move |draft| {
+                    draft.revoke(revoke, &caller)
+                })
                 .await?;
             Ok(proto::RevokeKeyResponse {
                 cutoff_size: revoked.cutoff_size,
@@ -160,7 +181,11 @@ impl AdminService for Service {
                         .map_err(|_| Reason::BadSignature.because("a signature is 64 raw bytes"))?,
                 ))
             };
-            let signatures = request.signatures.iter().map(parse).collect::<Result<_, Refusal>>()?;
+            let signatures = request
+                .signatures
+                .iter()
+                .map(parse)
+                .collect::<Result<_, Refusal>>()?;
             let adopted = self.authority.adopt(caller.clone(), signatures).await?;
             tracing::info!(caller = &*caller, adopted, "adopted signatures");
             Ok(proto::AdoptSignaturesResponse {
@@ -176,7 +201,10 @@ impl AdminService for Service {
         request: Request<proto::ListEntriesRequest>,
     ) -> Answer<proto::ListEntriesResponse> {
         self.admin("ListEntries", request, async |request, _| {
-            let (since, until) = (time_field("since", &request.since)?, time_field("until", &request.until)?);
+            let (since, until) = (
+                time_field("since", &request.since)?,
+                time_field("until", &request.until)?,
+            );
             let filter = Filter {
                 start: request.start_index,
                 key: given(request.key_id),
@@ -184,9 +212,16 @@ impl AdminService for Service {
                 until,
                 caller: given(request.caller),
             };
-            let (listed, next_index) =
-                self.authority.blocking(move |authority| authority.list(&filter)).await?;
-            let entry = |Listed { index, entry, key_id, caller }| proto::LogEntry {
+            let (listed, next_index) = self
+                .authority
+                .blocking(move |authority| authority.list(&filter))
+                .await?;
+            let entry = |Listed {
+                             index,
+                             entry,
+                             key_id,
+                             caller,
+                         }| proto::LogEntry {
                 index,
                 kind: entry.kind.to_string(),
                 time: entry.time.to_string(),
@@ -195,7 +230,10 @@ impl AdminService for Service {
                 signature: entry.signature.0.into(),
                 caller,
             };
-            Ok(proto::ListEntriesResponse { entries: listed.into_iter().map(entry).collect(), next_index })
+            Ok(proto::ListEntriesResponse {
+                entries: listed.into_iter().map(entry).collect(),
+                next_index,
+            })
         })
         .await
     }

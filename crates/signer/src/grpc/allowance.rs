@@ -42,7 +42,10 @@ pub struct Charge {
 
 impl Pool {
     pub fn new(limits: Limits) -> Arc<Self> {
-        Arc::new(Self { limits, bytes: AtomicUsize::new(0) })
+        Arc::new(Self {
+            limits,
+            bytes: AtomicUsize::new(0),
+        })
     }
 }
 
@@ -59,13 +62,17 @@ impl Allowance {
     }
 
     pub fn charge(self: &Arc<Self>, bytes: usize) -> Result<Charge, Refusal> {
-        let mut charge = Charge { allowance: self.clone(), bytes: 0 };
+        let mut charge = Charge {
+            allowance: self.clone(),
+            bytes: 0,
+        };
         charge.add(bytes).map(|()| charge)
     }
 
     /// A second's worth can be saved up. A batch may overdraw, or one larger than that could never pass.
     pub fn spend(&self, rate: NonZeroU32, signatures: usize) -> Result<(), Refusal> {
-        let (mut bucket, now, per_second) = (self.bucket.lock(), Instant::now(), f64::from(rate.get()));
+        let (mut bucket, now, per_second) =
+            (self.bucket.lock(), Instant::now(), f64::from(rate.get()));
         let in_hand = (bucket.0 + (now - bucket.1).as_secs_f64() * per_second).min(per_second);
         if in_hand < 1.0 {
             refuse!(
@@ -81,7 +88,9 @@ impl Allowance {
 
 impl Charge {
     pub fn add(&mut self, bytes: usize) -> Result<(), Refusal> {
-        let Allowance { pool, bytes: own, .. } = &*self.allowance;
+        let Allowance {
+            pool, bytes: own, ..
+        } = &*self.allowance;
         let limit = usize::from(pool.limits.in_flight_mib) << 20;
         // No retry would help.
         if self.bytes + bytes > limit / 2 {
@@ -91,8 +100,10 @@ impl Charge {
                 limit >> 21
             );
         }
-        let (own, all) =
-            (own.fetch_add(bytes, Relaxed) + bytes, pool.bytes.fetch_add(bytes, Relaxed) + bytes);
+        let (own, all) = (
+            own.fetch_add(bytes, Relaxed) + bytes,
+            pool.bytes.fetch_add(bytes, Relaxed) + bytes,
+        );
         if own > limit / 2 || (all > limit && own > GUARANTEED_BYTES) {
             self.allowance.refund(bytes);
             refuse!(

@@ -85,11 +85,19 @@ impl Caller {
 
 impl Peer {
     pub fn local(seat: Seat) -> Self {
-        Self { seat, ..Self::default() }
+        Self {
+            seat,
+            ..Self::default()
+        }
     }
 
     pub fn remote(address: String, chain: Vec<CertificateDer<'static>>, seat: Seat) -> Self {
-        Self { address: Some(address), chain, seat, ..Self::default() }
+        Self {
+            address: Some(address),
+            chain,
+            seat,
+            ..Self::default()
+        }
     }
 
     fn has_name(&self, roster: &Arc<Roster>) -> Option<Arc<Caller>> {
@@ -101,16 +109,24 @@ impl Peer {
             (
                 Arc::downgrade(roster),
                 Instant::now(),
-                roster.tls.as_ref().map(|tls| tls.client_names(&self.chain)).unwrap_or_default(),
+                roster
+                    .tls
+                    .as_ref()
+                    .map(|tls| tls.client_names(&self.chain))
+                    .unwrap_or_default(),
             )
         });
         // A DNS name has no case; the path of a SPIFFE id does.
         let holds = |wanted: &String| {
-            names
-                .iter()
-                .any(|name| name == wanted || (!name.contains('/') && name.eq_ignore_ascii_case(wanted)))
+            names.iter().any(|name| {
+                name == wanted || (!name.contains('/') && name.eq_ignore_ascii_case(wanted))
+            })
         };
-        roster.callers.iter().find(|caller| caller.cert_name.as_ref().is_some_and(holds)).cloned()
+        roster
+            .callers
+            .iter()
+            .find(|caller| caller.cert_name.as_ref().is_some_and(holds))
+            .cloned()
     }
 }
 
@@ -126,21 +142,38 @@ impl Callers {
             token_hash: None,
             cert_name: None,
         };
-        let callers = Self { roster: RwLock::default(), local: local.into(), pool, metrics };
+        let callers = Self {
+            roster: RwLock::default(),
+            local: local.into(),
+            pool,
+            metrics,
+        };
         callers.reload(settings).map(|()| callers)
     }
 
     /// Takes effect for the next call on every connection. On an error nothing changes.
     pub fn reload(&self, settings: &Settings) -> pith_signer_io::Result<()> {
-        let tls = settings.grpc.as_ref().map(ServerTls::load).transpose()?.flatten();
+        let tls = settings
+            .grpc
+            .as_ref()
+            .map(ServerTls::load)
+            .transpose()?
+            .flatten();
         let before = self.roster.read().clone();
         let callers = settings.callers.iter().map(|caller| {
-            let known = before.callers.iter().find(|known| *known.requester.name == caller.name);
+            let known = before
+                .callers
+                .iter()
+                .find(|known| *known.requester.name == caller.name);
             Arc::new(Caller {
-                requester: known
-                    .map_or_else(|| Requester::new(&caller.name), |known| known.requester.clone()),
-                allowance: known
-                    .map_or_else(|| Allowance::new(self.pool.clone()), |known| known.allowance.clone()),
+                requester: known.map_or_else(
+                    || Requester::new(&caller.name),
+                    |known| known.requester.clone(),
+                ),
+                allowance: known.map_or_else(
+                    || Allowance::new(self.pool.clone()),
+                    |known| known.allowance.clone(),
+                ),
                 signatures: self.metrics.signatures_of(&caller.name),
                 rate: caller.rate,
                 allow: caller.allow.clone(),
@@ -148,12 +181,19 @@ impl Callers {
                 cert_name: caller.cert_name.clone(),
             })
         });
-        *self.roster.write() = Arc::new(Roster { callers: callers.collect(), tls });
+        *self.roster.write() = Arc::new(Roster {
+            callers: callers.collect(),
+            tls,
+        });
         Ok(())
     }
 
     pub fn tls(&self) -> Option<Arc<rustls::ServerConfig>> {
-        self.roster.read().tls.as_ref().map(|tls| tls.config.clone())
+        self.roster
+            .read()
+            .tls
+            .as_ref()
+            .map(|tls| tls.config.clone())
     }
 
     /// Whether the token or certificate that a connection was first used with is still a caller's.
@@ -164,7 +204,10 @@ impl Callers {
         }
         let ((owner, _), roster) = (peer.owner.get()?, self.roster.read().clone());
         Some(match owner.token_hash {
-            Some(hash) => roster.callers.iter().any(|caller| caller.token_hash == Some(hash)),
+            Some(hash) => roster
+                .callers
+                .iter()
+                .any(|caller| caller.token_hash == Some(hash)),
             None => peer.has_name(&roster).is_some(),
         })
     }
@@ -200,7 +243,10 @@ impl Callers {
         let caller = caller.map_err(|why| Reason::Unauthenticated.because(why))?;
         if peer.owner.get().is_none() {
             let Ok(slot) = caller.allowance.connections.clone().try_acquire_owned() else {
-                refuse!(Overloaded, "this caller has as many connections as it may; share one between calls");
+                refuse!(
+                    Overloaded,
+                    "this caller has as many connections as it may; share one between calls"
+                );
             };
             let _ = peer.owner.set((caller.clone(), slot));
             peer.seat.claim();

@@ -10,10 +10,18 @@ const BUFFER_BYTES: usize = 64 << 10;
 /// The stream to serve on, and the work of sending what is written to it. Poll the two in that order.
 pub fn coalesced(
     stream: impl AsyncRead + AsyncWrite,
-) -> (impl AsyncRead + AsyncWrite + Unpin, impl Future<Output = io::Result<()>>) {
-    let ((reader, mut writer), (gathering, gathered)) = (io::split(stream), io::duplex(BUFFER_BYTES));
+) -> (
+    impl AsyncRead + AsyncWrite + Unpin,
+    impl Future<Output = io::Result<()>>,
+) {
+    let ((reader, mut writer), (gathering, gathered)) =
+        (io::split(stream), io::duplex(BUFFER_BYTES));
     let writing = async move {
-        io::copy_buf(&mut BufReader::with_capacity(BUFFER_BYTES, gathered), &mut writer).await?;
+        io::copy_buf(
+            &mut BufReader::with_capacity(BUFFER_BYTES, gathered),
+            &mut writer,
+        )
+        .await?;
         writer.shutdown().await
     };
     (io::join(reader, gathering), writing)

@@ -38,7 +38,10 @@ pub struct Gate {
 }
 
 /// Reply bytes that count against their caller until they are sent.
-struct Charged(Bytes, #[expect(dead_code, reason = "it is held for its drop")] Arc<Charge>);
+struct Charged(
+    Bytes,
+    #[expect(dead_code, reason = "it is held for its drop")] Arc<Charge>,
+);
 
 impl AsRef<[u8]> for Charged {
     fn as_ref(&self) -> &[u8] {
@@ -47,11 +50,16 @@ impl AsRef<[u8]> for Charged {
 }
 
 impl Gate {
-    pub async fn call(&self, peer: &Peer, request: Request<Incoming>) -> Result<Response<Body>, Infallible> {
+    pub async fn call(
+        &self,
+        peer: &Peer,
+        request: Request<Incoming>,
+    ) -> Result<Response<Body>, Infallible> {
         let (mut parts, body) = request.into_parts();
         let turn_away = |caller: &str, refusal: Refusal| {
             let _span = tracing::warn_span!("connection", peer = peer.address).entered();
-            self.refusals.record(caller, &excerpt(parts.uri.path()), &[&refusal]);
+            self.refusals
+                .record(caller, &excerpt(parts.uri.path()), &[&refusal]);
             Ok(Status::from(refusal).into_http())
         };
         let caller = match self.callers.authenticate(peer, &parts.headers) {
@@ -60,20 +68,30 @@ impl Gate {
         };
         // Health and reflection are streams of small messages, which tonic bounds.
         let admitted = match parts.uri.path().starts_with("/pith.signer.") {
-            true => timeout(3 * PATIENCE, receive(&caller, body)).await.unwrap_or_else(|_| {
-                Err(Reason::Overloaded.because("the request took over 30 seconds to arrive; send it again"))
-            }),
-            false => caller.allowance.charge(16 * CALL_BYTES).map(|charge| (Body::new(body), charge)),
+            true => timeout(3 * PATIENCE, receive(&caller, body))
+                .await
+                .unwrap_or_else(|_| {
+                    Err(Reason::Overloaded
+                        .because("the request took over 30 seconds to arrive; send it again"))
+                }),
+            false => caller
+                .allowance
+                .charge(16 * CALL_BYTES)
+                .map(|charge| (Body::new(body), charge)),
         };
         // Again, or a request that was begun before a reload could be finished after it.
-        let admitted =
-            admitted.and_then(|admitted| Ok((self.callers.authenticate(peer, &parts.headers)?, admitted)));
+        let admitted = admitted
+            .and_then(|admitted| Ok((self.callers.authenticate(peer, &parts.headers)?, admitted)));
         let (caller, body, charge) = match admitted {
             Ok((caller, (body, charge))) => (caller, body, Arc::new(charge)),
             Err(refusal) => return turn_away(&caller.requester.name, refusal),
         };
         parts.extensions.insert(caller);
-        let response = self.routes.clone().oneshot(Request::from_parts(parts, body)).await?;
+        let response = self
+            .routes
+            .clone()
+            .oneshot(Request::from_parts(parts, body))
+            .await?;
         let charged = move |data| Bytes::from_owner(Charged(data, charge.clone()));
         Ok(response.map(|body| Body::new(body.map_frame(move |frame| frame.map_data(&charged)))))
     }
@@ -110,7 +128,10 @@ async fn receive(caller: &Caller, mut body: Incoming) -> Result<(Body, Charge), 
     // Two bytes on the wire can decode to an item of hundreds, so items are counted first.
     let items = count_fields(message.get(PREFIX..).unwrap_or_default());
     if items > MAX_BATCH_ITEMS {
-        refuse!(TooLarge, "the batch has {items} items, and the limit is {MAX_BATCH_ITEMS}; split it");
+        refuse!(
+            TooLarge,
+            "the batch has {items} items, and the limit is {MAX_BATCH_ITEMS}; split it"
+        );
     }
     charge.add(items * ITEM_BYTES)?;
     Ok((Body::new(Full::new(message.freeze())), charge))
@@ -120,11 +141,16 @@ async fn receive(caller: &Caller, mut body: Incoming) -> Result<(Body, Charge), 
 /// `1000000000000000.0`. It looks for the end of a number, which a hex digest in quotes never has.
 fn growth(part: &[u8]) -> usize {
     let is_exponent = |at: &usize| {
-        let mut after = part[at + 1..].iter().skip_while(|byte| matches!(byte, b'+' | b'0'..=b'9'));
+        let mut after = part[at + 1..]
+            .iter()
+            .skip_while(|byte| matches!(byte, b'+' | b'0'..=b'9'));
         part[..*at].last().is_none_or(u8::is_ascii_digit)
             && after.next().is_none_or(|byte| b",]} \t\r\n".contains(byte))
     };
-    memchr::memchr2_iter(b'e', b'E', part).filter(is_exponent).count() * NUMBER_GROWTH
+    memchr::memchr2_iter(b'e', b'E', part)
+        .filter(is_exponent)
+        .count()
+        * NUMBER_GROWTH
 }
 
 /// The top-level fields of a message, up to any damage, which decoding then reports.

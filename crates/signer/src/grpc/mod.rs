@@ -40,13 +40,20 @@ impl Service {
     ) -> Result<Response<T>, Status> {
         result
             .map(Response::new)
-            .inspect_err(|refusal| self.refusals.record(&caller.requester.name, rpc, &[refusal]))
+            .inspect_err(|refusal| {
+                self.refusals
+                    .record(&caller.requester.name, rpc, &[refusal])
+            })
             .map_err(Status::from)
     }
 }
 
 fn caller_of<T>(request: &Request<T>) -> Arc<Caller> {
-    request.extensions().get().cloned().expect("the gate names the caller of every request")
+    request
+        .extensions()
+        .get()
+        .cloned()
+        .expect("the gate names the caller of every request")
 }
 
 /// A string field, which proto3 leaves empty when it is not set.

@@ -23,26 +23,50 @@ pub struct Refusals {
 
 impl Refusals {
     pub fn new(metrics: Arc<Metrics>) -> Self {
-        Self { metrics, windows: Mutex::default() }
+        Self {
+            metrics,
+            windows: Mutex::default(),
+        }
     }
 
     /// The refusals of one call, which share a line. A stranger's name is empty.
     pub fn record(&self, caller: &str, rpc: &str, refusals: &[&Refusal]) {
-        let Some(first) = refusals.first() else { return };
-        refusals.iter().for_each(|refusal| self.metrics.count_refusal(caller, refusal.reason.name()));
+        let Some(first) = refusals.first() else {
+            return;
+        };
+        refusals
+            .iter()
+            .for_each(|refusal| self.metrics.count_refusal(caller, refusal.reason.name()));
         let position = self.position_in_window(caller);
         if position <= LINES_IN_WINDOW {
-            let (reason, items) = (first.reason.name(), (refusals.len() > 1).then_some(refusals.len()));
-            tracing::warn!(caller, rpc, reason, items, "refused: {}", printable(&first.message));
+            let (reason, items) = (
+                first.reason.name(),
+                (refusals.len() > 1).then_some(refusals.len()),
+            );
+            tracing::warn!(
+                caller,
+                rpc,
+                reason,
+                items,
+                "refused: {}",
+                printable(&first.message)
+            );
         } else if position == LINES_IN_WINDOW + 1 {
-            tracing::warn!(caller, "too many refusals to log; for up to {WINDOW:?} they are only counted");
+            tracing::warn!(
+                caller,
+                "too many refusals to log; for up to {WINDOW:?} they are only counted"
+            );
         }
     }
 
     fn position_in_window(&self, caller: &str) -> u64 {
         let (mut windows, now) = (self.windows.lock(), Instant::now());
         let window = windows.entry(caller.into()).or_insert((now, 0));
-        *window = if now - window.0 < WINDOW { (window.0, window.1 + 1) } else { (now, 1) };
+        *window = if now - window.0 < WINDOW {
+            (window.0, window.1 + 1)
+        } else {
+            (now, 1)
+        };
         window.1
     }
 }

@@ -60,17 +60,38 @@ impl Server {
         };
         let built = "the descriptors were checked when they were compiled";
         let refusals = Arc::new(Refusals::new(metrics.clone()));
-        let service = Arc::new(Service { authority, metrics, refusals: refusals.clone() });
+        let service = Arc::new(Service {
+            authority,
+            metrics,
+            refusals: refusals.clone(),
+        });
         let routes = Routes::new(
-            SignerServiceServer::from_arc(service.clone()).max_decoding_message_size(MAX_REQUEST_BYTES),
+            SignerServiceServer::from_arc(service.clone())
+                .max_decoding_message_size(MAX_REQUEST_BYTES),
         )
         .add_service(AdminServiceServer::from_arc(service))
         .add_service(health.max_decoding_message_size(SMALL_MESSAGE_BYTES))
-        .add_service(reflection().build_v1().expect(built).max_decoding_message_size(SMALL_MESSAGE_BYTES))
         .add_service(
-            reflection().build_v1alpha().expect(built).max_decoding_message_size(SMALL_MESSAGE_BYTES),
+            reflection()
+                .build_v1()
+                .expect(built)
+                .max_decoding_message_size(SMALL_MESSAGE_BYTES),
+        )
+        .add_service(
+            reflection()
+                .build_v1alpha()
+                .expect(built)
+                .max_decoding_message_size(SMALL_MESSAGE_BYTES),
         );
-        Self { gate: Gate { callers, refusals, routes: routes.prepare() }.into(), stopping }
+        Self {
+            gate: Gate {
+                callers,
+                refusals,
+                routes: routes.prepare(),
+            }
+            .into(),
+            stopping,
+        }
     }
 
     pub async fn local(self, stream: UnixStream, seat: Seat) {
@@ -78,18 +99,32 @@ impl Server {
     }
 
     pub async fn remote(self, stream: TcpStream, seat: Seat) {
-        let address = stream.peer_addr().map(|address| address.to_string()).unwrap_or_default();
+        let address = stream
+            .peer_addr()
+            .map(|address| address.to_string())
+            .unwrap_or_default();
         let Some(tls) = self.gate.callers.tls() else {
-            return self.serve(stream, Peer::remote(address, Vec::new(), seat)).await;
+            return self
+                .serve(stream, Peer::remote(address, Vec::new(), seat))
+                .await;
         };
         match timeout(PATIENCE, TlsAcceptor::from(tls).accept(stream)).await {
             Ok(Ok(stream)) => {
-                let chain = stream.get_ref().1.peer_certificates().unwrap_or_default().to_vec();
+                let chain = stream
+                    .get_ref()
+                    .1
+                    .peer_certificates()
+                    .unwrap_or_default()
+                    .to_vec();
                 self.serve(stream, Peer::remote(address, chain, seat)).await;
             }
             Ok(Err(error)) if error.kind() == std::io::ErrorKind::InvalidData => {
                 let _span = tracing::warn_span!("connection", peer = address).entered();
-                self.gate.refusals.record("", "TLS handshake", &[&Reason::Unauthenticated.because(error)]);
+                self.gate.refusals.record(
+                    "",
+                    "TLS handshake",
+                    &[&Reason::Unauthenticated.because(error)],
+                );
             }
             // A port check, or a client that went away.
             Ok(Err(_)) | Err(_) => {}
@@ -116,7 +151,10 @@ impl Server {
         // caller's share of the connections and of the bytes in flight.
         let unwelcome = async {
             let opened = Instant::now();
-            while callers.still_knows(&peer).unwrap_or(opened.elapsed() < PATIENCE) {
+            while callers
+                .still_knows(&peer)
+                .unwrap_or(opened.elapsed() < PATIENCE)
+            {
                 sleep(RECHECK_CALLER).await;
             }
         };
@@ -127,7 +165,9 @@ impl Server {
 }
 
 async fn report_health(authority: Arc<Authority>, reporter: HealthReporter) {
-    reporter.set_service_status(admin_service_server::SERVICE_NAME, ServingStatus::Serving).await;
+    reporter
+        .set_service_status(admin_service_server::SERVICE_NAME, ServingStatus::Serving)
+        .await;
     let mut reported = None;
     loop {
         let status = if authority.board.health().blocker.is_none() {

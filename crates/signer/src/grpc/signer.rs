@@ -31,7 +31,13 @@ impl SignerService for Service {
     ) -> Result<Response<proto::SignResponse>, Status> {
         let caller = caller_of(&request);
         let answers = self.sign_all(&caller, vec![request.into_inner()]).await;
-        self.answer(&caller, "Sign", answers.and_then(|mut answers| answers.swap_remove(0)).map(response))
+        self.answer(
+            &caller,
+            "Sign",
+            answers
+                .and_then(|mut answers| answers.swap_remove(0))
+                .map(response),
+        )
     }
 
     async fn sign_batch(
@@ -39,22 +45,31 @@ impl SignerService for Service {
         request: Request<proto::SignBatchRequest>,
     ) -> Result<Response<proto::SignBatchResponse>, Status> {
         let caller = caller_of(&request);
-        let answers = self.sign_all(&caller, request.into_inner().requests).await.map(|answers| {
-            let refusals: Vec<_> = answers.iter().filter_map(|answer| answer.as_ref().err()).collect();
-            self.refusals.record(&caller.requester.name, "SignBatch", &refusals);
-            let outcome = |answer: Result<_, Refusal>| {
-                answer.map_or_else(
-                    |refusal| Outcome::Refusal(refusal.into()),
-                    |issued| Outcome::Response(response(issued)),
-                )
-            };
-            proto::SignBatchResponse {
-                results: answers
-                    .into_iter()
-                    .map(|answer| proto::SignResult { outcome: Some(outcome(answer)) })
-                    .collect(),
-            }
-        });
+        let answers = self
+            .sign_all(&caller, request.into_inner().requests)
+            .await
+            .map(|answers| {
+                let refusals: Vec<_> = answers
+                    .iter()
+                    .filter_map(|answer| answer.as_ref().err())
+                    .collect();
+                self.refusals
+                    .record(&caller.requester.name, "SignBatch", &refusals);
+                let outcome = |answer: Result<_, Refusal>| {
+                    answer.map_or_else(
+                        |refusal| Outcome::Refusal(refusal.into()),
+                        |issued| Outcome::Response(response(issued)),
+                    )
+                };
+                proto::SignBatchResponse {
+                    results: answers
+                        .into_iter()
+                        .map(|answer| proto::SignResult {
+                            outcome: Some(outcome(answer)),
+                        })
+                        .collect(),
+                }
+            });
         self.answer(&caller, "SignBatch", answers)
     }
 
@@ -64,7 +79,9 @@ impl SignerService for Service {
     ) -> Result<Response<proto::GetKeyDocumentResponse>, Status> {
         let document_json =
             String::from_utf8_lossy(&self.authority.board.snapshot().epoch.document).into_owned();
-        Ok(Response::new(proto::GetKeyDocumentResponse { document_json }))
+        Ok(Response::new(proto::GetKeyDocumentResponse {
+            document_json,
+        }))
     }
 }
 
@@ -75,11 +92,20 @@ impl Service {
         requests: Vec<proto::SignRequest>,
     ) -> Result<Vec<Result<Issued, Refusal>>, Refusal> {
         let started = Instant::now();
-        caller.rate.map_or(Ok(()), |rate| caller.allowance.spend(rate, requests.len()))?;
-        let items = requests.into_iter().map(|request| item(caller, request)).collect();
+        caller
+            .rate
+            .map_or(Ok(()), |rate| caller.allowance.spend(rate, requests.len()))?;
+        let items = requests
+            .into_iter()
+            .map(|request| item(caller, request))
+            .collect();
         let answers = self.authority.sign(&caller.requester, items).await?;
-        caller.signatures.inc_by(answers.iter().flatten().count() as u64);
-        self.metrics.sign_seconds.observe(started.elapsed().as_secs_f64());
+        caller
+            .signatures
+            .inc_by(answers.iter().flatten().count() as u64);
+        self.metrics
+            .sign_seconds
+            .observe(started.elapsed().as_secs_f64());
         Ok(answers)
     }
 }
@@ -90,15 +116,18 @@ fn item(caller: &Caller, request: proto::SignRequest) -> Item {
         proto::Purpose::Event => (Purpose::Event, Permission::Event),
         proto::Purpose::Bundle => (Purpose::Bundle, Permission::Bundle),
         proto::Purpose::Unspecified => {
-            refuse!(InvalidRequest, "set purpose to PURPOSE_RECEIPT, PURPOSE_EVENT or PURPOSE_BUNDLE")
+            refuse!(
+                InvalidRequest,
+                "set purpose to PURPOSE_RECEIPT, PURPOSE_EVENT or PURPOSE_BUNDLE"
+            )
         }
     };
     let expected_key = given(request.expected_key_id);
     let content = match request.content {
         None => refuse!(InvalidRequest, "set sha256 or document_json"),
-        Some(sign_request::Content::DocumentJson(text)) => {
-            caller.require(permission).map(|()| Content::Document(text))?
-        }
+        Some(sign_request::Content::DocumentJson(text)) => caller
+            .require(permission)
+            .map(|()| Content::Document(text))?,
         Some(sign_request::Content::Sha256(bytes)) => {
             caller.require(Permission::Digest)?;
             if purpose != Purpose::Receipt && expected_key.is_none() {
@@ -108,22 +137,37 @@ fn item(caller: &Caller, request: proto::SignRequest) -> Item {
                     purpose.subject()
                 );
             }
-            Content::Digest(Digest::from_slice(&bytes).map_err(|error| Reason::InvalidDigest.because(error))?)
+            Content::Digest(
+                Digest::from_slice(&bytes).map_err(|error| Reason::InvalidDigest.because(error))?,
+            )
         }
     };
     let options = request.receipt.unwrap_or_default();
     if purpose != Purpose::Receipt && options != proto::ReceiptOptions::default() {
-        refuse!(InvalidRequest, "{} has no receipt; leave the receipt options out", purpose.subject());
+        refuse!(
+            InvalidRequest,
+            "{} has no receipt; leave the receipt options out",
+            purpose.subject()
+        );
     }
     if options.builder_version.len() > MAX_BUILDER_VERSION {
-        refuse!(TooLarge, "builder_version is longer than {MAX_BUILDER_VERSION} bytes; shorten it");
+        refuse!(
+            TooLarge,
+            "builder_version is longer than {MAX_BUILDER_VERSION} bytes; shorten it"
+        );
     }
     let receipt = ReceiptOptions {
         first_computed_at: time_field("first_computed_at", &options.first_computed_at)?,
         last_reissued_at: time_field("last_reissued_at", &options.last_reissued_at)?,
-        builder_version: given(options.builder_version).unwrap_or_else(|| (*caller.requester.name).into()),
+        builder_version: given(options.builder_version)
+            .unwrap_or_else(|| (*caller.requester.name).into()),
     };
-    Ok(prepare::Request { purpose, content, expected_key, receipt })
+    Ok(prepare::Request {
+        purpose,
+        content,
+        expected_key,
+        receipt,
+    })
 }
 
 fn response(issued: Issued) -> proto::SignResponse {

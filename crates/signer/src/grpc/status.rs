@@ -11,19 +11,27 @@ use crate::refusal::{Reason, Refusal};
 fn code(reason: Reason) -> Code {
     use Reason::*;
     match reason {
-        InvalidRequest | InvalidDigest | InvalidJson | WrongPurpose | InconsistentDocument | TooLarge
-        | BadSignature => Code::InvalidArgument,
+        InvalidRequest | InvalidDigest | InvalidJson | WrongPurpose | InconsistentDocument
+        | TooLarge | BadSignature => Code::InvalidArgument,
         WrongKey | LeadTooShort | ChangeRefused => Code::FailedPrecondition,
         Unauthenticated => Code::Unauthenticated,
         PermissionDenied => Code::PermissionDenied,
         RateLimited | Overloaded => Code::ResourceExhausted,
-        StoreUnavailable | StoreDamaged | ReadOnly | KeyUnavailable | ClockJumped => Code::Unavailable,
+        StoreUnavailable | StoreDamaged | ReadOnly | KeyUnavailable | ClockJumped => {
+            Code::Unavailable
+        }
         HistoryChanged => Code::Aborted,
     }
 }
 
 impl From<Refusal> for Status {
-    fn from(Refusal { reason, message, active }: Refusal) -> Self {
+    fn from(
+        Refusal {
+            reason,
+            message,
+            active,
+        }: Refusal,
+    ) -> Self {
         let mut metadata = HashMap::from([("retryable".into(), reason.is_retryable().to_string())]);
         if let Some((id, fingerprint)) = active {
             metadata.extend([
@@ -40,7 +48,13 @@ impl From<Refusal> for Status {
 }
 
 impl From<Refusal> for proto::Refusal {
-    fn from(Refusal { reason, message, active }: Refusal) -> Self {
+    fn from(
+        Refusal {
+            reason,
+            message,
+            active,
+        }: Refusal,
+    ) -> Self {
         Self {
             code: code(reason).into(),
             reason: reason.name().into(),

@@ -26,16 +26,25 @@ const CONNECTION_LIFETIME: Duration = Duration::from_secs(120);
 
 pub async fn serve(listener: TcpListener, routes: Router, limit: u16, stopping: Stopping) {
     let handle = |stream, seat: Seat| {
-        let routes = routes.clone().map_request(move |request: Request<Incoming>| {
-            seat.claim();
-            request
-        });
+        let routes = routes
+            .clone()
+            .map_request(move |request: Request<Incoming>| {
+                seat.claim();
+                request
+            });
         let connection = http1::Builder::new()
             .timer(TokioTimer::new())
             .header_read_timeout(PATIENCE)
             .max_buf_size(64 << 10)
-            .serve_connection(TokioIo::new(listener::impatient(stream)), TowerToHyperService::new(routes));
-        listener::drive(connection, tokio::time::sleep(CONNECTION_LIFETIME), stopping.clone())
+            .serve_connection(
+                TokioIo::new(listener::impatient(stream)),
+                TowerToHyperService::new(routes),
+            );
+        listener::drive(
+            connection,
+            tokio::time::sleep(CONNECTION_LIFETIME),
+            stopping.clone(),
+        )
     };
     listener::run(listener, limit, stopping.clone(), handle).await;
 }

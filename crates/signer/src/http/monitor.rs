@@ -13,10 +13,16 @@ pub fn monitor_routes(authority: Arc<Authority>, metrics: Arc<Metrics>) -> Route
     let board = authority.board.clone();
     let ready = async move || match board.health().blocker {
         None => (StatusCode::OK, "ready\n".into()),
-        Some(refusal) => (StatusCode::SERVICE_UNAVAILABLE, format!("{}: {refusal}\n", refusal.reason.name())),
+        Some(refusal) => (
+            StatusCode::SERVICE_UNAVAILABLE,
+            format!("{}: {refusal}\n", refusal.reason.name()),
+        ),
     };
     Router::new()
-        .route("/metrics", get(async move || ([(CONTENT_TYPE, OPEN_METRICS)], metrics.render(&authority))))
+        .route(
+            "/metrics",
+            get(async move || ([(CONTENT_TYPE, OPEN_METRICS)], metrics.render(&authority))),
+        )
         .route("/healthz", get(async || "alive\n"))
         .route("/readyz", get(ready))
 }

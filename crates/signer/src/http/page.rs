@@ -77,7 +77,8 @@ pub fn render(authority: &Authority, query: &str) -> Result<String, Refusal> {
         query: printable(query.trim()),
         lookup,
     };
-    page.render().map_err(|error| Reason::StoreUnavailable.because(error))
+    page.render()
+        .map_err(|error| Reason::StoreUnavailable.because(error))
 }
 
 impl Page<'_> {

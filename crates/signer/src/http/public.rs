@@ -26,7 +26,12 @@ type Shared = State<Arc<Authority>>;
 type Parameters = Query<HashMap<String, String>>;
 
 pub fn public_routes(authority: Arc<Authority>) -> Router {
-    let preflight = async || (StatusCode::NO_CONTENT, [(ACCESS_CONTROL_ALLOW_HEADERS, "*")]);
+    let preflight = async || {
+        (
+            StatusCode::NO_CONTENT,
+            [(ACCESS_CONTROL_ALLOW_HEADERS, "*")],
+        )
+    };
     Router::new()
         .route("/", get(home))
         .route("/pith-signing-key.json", get(key_document).options(preflight))
@@ -69,27 +74,50 @@ async fn read<T: Send + 'static>(
 }
 
 fn problem(status: StatusCode, message: impl std::fmt::Display) -> Response {
-    (status, [(CACHE_CONTROL, "no-store")], format!("{message}\n")).into_response()
+    (
+        status,
+        [(CACHE_CONTROL, "no-store")],
+        format!("{message}\n"),
+    )
+        .into_response()
 }
 
 /// The cause is for operators: it may name paths and hosts.
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        tracing::warn!(reason = self.reason.name(), "cannot serve a public read: {self}");
-        problem(StatusCode::SERVICE_UNAVAILABLE, "the log cannot be read just now; try again later")
+        tracing::warn!(
+            reason = self.reason.name(),
+            "cannot serve a public read: {self}"
+        );
+        problem(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "the log cannot be read just now; try again later",
+        )
     }
 }
 
 /// A body with its ETag, or 304 if the client has it.
-fn tagged(request: &HeaderMap, content_type: &str, cache: &str, hash: Digest, body: Bytes) -> Response {
+fn tagged(
+    request: &HeaderMap,
+    content_type: &str,
+    cache: &str,
+    hash: Digest,
+    body: Bytes,
+) -> Response {
     let etag = format!("\"{:.32}\"", hash.to_string());
     let held = request
         .get_all(IF_NONE_MATCH)
         .iter()
         .filter_map(|value| value.to_str().ok())
         .flat_map(|list| list.split(','));
-    let is_held = held.map(|tag| tag.trim().trim_start_matches("W/")).any(|tag| tag == etag || tag == "*");
-    let headers = [(CONTENT_TYPE, content_type), (CACHE_CONTROL, cache), (ETAG, &etag)];
+    let is_held = held
+        .map(|tag| tag.trim().trim_start_matches("W/"))
+        .any(|tag| tag == etag || tag == "*");
+    let headers = [
+        (CONTENT_TYPE, content_type),
+        (CACHE_CONTROL, cache),
+        (ETAG, &etag),
+    ];
     if is_held {
         (StatusCode::NOT_MODIFIED, headers).into_response()
     } else {
@@ -97,14 +125,22 @@ fn tagged(request: &HeaderMap, content_type: &str, cache: &str, hash: Digest, bo
     }
 }
 
-fn content(request: &HeaderMap, content_type: &str, cache: &str, body: impl Into<Bytes>) -> Response {
+fn content(
+    request: &HeaderMap,
+    content_type: &str,
+    cache: &str,
+    body: impl Into<Bytes>,
+) -> Response {
     let body = body.into();
     tagged(request, content_type, cache, Digest::of(&body), body)
 }
 
 async fn key_document(State(authority): Shared, request: HeaderMap) -> Response {
     let epoch = authority.board.snapshot().epoch;
-    let max_age = authority.policy.max_age(&epoch.history, authority.clock.wall()).as_secs();
+    let max_age = authority
+        .policy
+        .max_age(&epoch.history, authority.clock.wall())
+        .as_secs();
     tagged(
         &request,
         "application/json",
@@ -120,15 +156,27 @@ async fn checkpoint(State(authority): Shared, request: HeaderMap) -> Result<Resp
 }
 
 async fn tile(State(authority): Shared, uri: Uri, request: HeaderMap) -> Result<Response, Refusal> {
-    let Some(tile) = uri.path().strip_prefix("/log/").and_then(|path| path.parse::<Tile>().ok()) else {
-        return Ok(problem(StatusCode::NOT_FOUND, "not the path of a tile; see c2sp.org/tlog-tiles"));
+    let Some(tile) = uri
+        .path()
+        .strip_prefix("/log/")
+        .and_then(|path| path.parse::<Tile>().ok())
+    else {
+        return Ok(problem(
+            StatusCode::NOT_FOUND,
+            "not the path of a tile; see c2sp.org/tlog-tiles",
+        ));
     };
-    Ok(match read(&authority, move |authority| authority.reader.tile(tile)).await? {
-        Some(bytes) => {
-            content(&request, "application/octet-stream", "public, max-age=31536000, immutable", bytes)
-        }
-        None => problem(StatusCode::NOT_FOUND, "the log does not reach this tile"),
-    })
+    Ok(
+        match read(&authority, move |authority| authority.reader.tile(tile)).await? {
+            Some(bytes) => content(
+                &request,
+                "application/octet-stream",
+                "public, max-age=31536000, immutable",
+                bytes,
+            ),
+            None => problem(StatusCode::NOT_FOUND, "the log does not reach this tile"),
+        },
+    )
 }
 
 async fn proof(
@@ -143,7 +191,10 @@ async fn proof(
     };
     let found = read(&authority, move |authority| {
         let snapshot = authority.board.snapshot();
-        match query.remove("key").map(|name| snapshot.epoch.history.keys().named(&name)) {
+        match query
+            .remove("key")
+            .map(|name| snapshot.epoch.history.keys().named(&name))
+        {
             Some(None) => Ok(None),
             key => authority.reader.proof(&snapshot, digest, key.flatten()),
         }
@@ -169,6 +220,13 @@ async fn home(
         page::render(authority, &query.remove("digest").unwrap_or_default())
     })
     .await?;
-    let headers = [(CONTENT_SECURITY_POLICY, page::security_policy()), (REFERRER_POLICY, "no-referrer")];
-    Ok((headers, content(&request, "text/html; charset=utf-8", REVALIDATE, html)).into_response())
+    let headers = [
+        (CONTENT_SECURITY_POLICY, page::security_policy()),
+        (REFERRER_POLICY, "no-referrer"),
+    ];
+    Ok((
+        headers,
+        content(&request, "text/html; charset=utf-8", REVALIDATE, html),
+    )
+        .into_response())
 }

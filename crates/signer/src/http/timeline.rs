@@ -49,6 +49,9 @@ impl Axis {
     /// `None` for a cancelled key, which has no window.
     pub fn bar(&self, key: &Key) -> Option<Bar> {
         let x = self.position(key.activates_at.or(key.took_over_at)?);
-        Some(Bar { x, width: (key.rotates_at.map_or(100.0, |end| self.position(end)) - x).max(NARROWEST) })
+        Some(Bar {
+            x,
+            width: (key.rotates_at.map_or(100.0, |end| self.position(end)) - x).max(NARROWEST),
+        })
     }
 }

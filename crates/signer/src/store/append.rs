@@ -30,7 +30,15 @@ struct Chunk {
 impl Append {
     pub fn after(tree: Tree) -> Self {
         let (entries, chunks, nodes, statements, keys) = Default::default();
-        Self { from: tree.head(), tree, entries, chunks, nodes, statements, keys }
+        Self {
+            from: tree.head(),
+            tree,
+            entries,
+            chunks,
+            nodes,
+            statements,
+            keys,
+        }
     }
 
     /// The tree with all that was pushed.
@@ -46,7 +54,11 @@ impl Append {
     pub fn push(&mut self, entry: Entry, caller: &str) {
         let (start, bytes) = (self.tree.size(), entry.encode());
         if self.chunks.is_empty() || start.is_multiple_of(TILE_WIDTH) {
-            self.chunks.push(Chunk { start, entries: Vec::new(), callers: Vec::new() });
+            self.chunks.push(Chunk {
+                start,
+                entries: Vec::new(),
+                callers: Vec::new(),
+            });
         }
         let chunk = self.chunks.last_mut().expect("a chunk was just ensured");
         chunk.entries.extend(bytes);
@@ -54,7 +66,10 @@ impl Append {
             Some((count, last)) if last == caller => *count += 1,
             _ => chunk.callers.push((1, caller.into())),
         }
-        self.tree.push(pith_signer_core::log::leaf_hash(&bytes), |node| self.nodes.push(node));
+        self.tree
+            .push(pith_signer_core::log::leaf_hash(&bytes), |node| {
+                self.nodes.push(node)
+            });
         self.entries.push(entry);
     }
 
@@ -72,7 +87,11 @@ impl Store {
     /// Inside [`Store::write`]: adds it all, if the head is still the one that `append` follows.
     pub fn append(&mut self, append: &Append) -> Result<()> {
         let (from, to) = (append.from, append.tree.head());
-        let adopted = append.entries.iter().filter(|entry| entry.kind == EntryKind::Adopted).count() as u64;
+        let adopted = append
+            .entries
+            .iter()
+            .filter(|entry| entry.kind == EntryKind::Adopted)
+            .count() as u64;
         let moved = self.database.execute(
             "UPDATE head SET size = $1, root = $2, statements = statements + $3, adopted = adopted + $4
              WHERE size = $5 AND root = $6",
@@ -86,24 +105,40 @@ impl Store {
             ],
         )?;
         if moved != 1 {
-            refuse!(StoreUnavailable, "the log moved on during this commit; try again");
+            refuse!(
+                StoreUnavailable,
+                "the log moved on during this commit; try again"
+            );
         }
         for chunk in &append.chunks {
             let mut callers = String::new();
             chunk.callers.iter().for_each(|(count, name)| {
                 writeln!(callers, "{count} {name}").expect("a string takes any text")
             });
-            let row = [chunk.start.into(), Param::Bytes(&chunk.entries), callers.as_bytes().into()];
-            self.database.execute("INSERT INTO chunks VALUES ($1, $2, $3)", &row)?;
+            let row = [
+                chunk.start.into(),
+                Param::Bytes(&chunk.entries),
+                callers.as_bytes().into(),
+            ];
+            self.database
+                .execute("INSERT INTO chunks VALUES ($1, $2, $3)", &row)?;
         }
         for node in &append.nodes {
-            let row = [node_id(node.level, node.index).into(), Param::Bytes(&node.hash.0)];
-            self.database.execute("INSERT INTO nodes VALUES ($1, $2)", &row)?;
+            let row = [
+                node_id(node.level, node.index).into(),
+                Param::Bytes(&node.hash.0),
+            ];
+            self.database
+                .execute("INSERT INTO nodes VALUES ($1, $2)", &row)?;
         }
         for signed in &append.statements {
             let json = Canonical::of(signed);
-            let row = [signed.statement.sequence.into(), json.as_str().as_bytes().into()];
-            self.database.execute("INSERT INTO statements VALUES ($1, $2)", &row)?;
+            let row = [
+                signed.statement.sequence.into(),
+                json.as_str().as_bytes().into(),
+            ];
+            self.database
+                .execute("INSERT INTO statements VALUES ($1, $2)", &row)?;
         }
         append.keys.iter().try_for_each(|key| self.put_key(key))
     }

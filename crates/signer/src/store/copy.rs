@@ -34,8 +34,15 @@ impl Store {
 
     /// Into an empty file, while the store may be serving.
     pub fn back_up(&mut self, path: &Path) -> Result<Head> {
-        let (mut backup, trial) = (Self::on(Sqlite::open(path, Mode::WriteBackup)?), self.is_trial()?);
-        self.read(|source, row| backup.create(trial, |backup| backup.fill(source, row)).map(|()| row.head))
+        let (mut backup, trial) = (
+            Self::on(Sqlite::open(path, Mode::WriteBackup)?),
+            self.is_trial()?,
+        );
+        self.read(|source, row| {
+            backup
+                .create(trial, |backup| backup.fill(source, row))
+                .map(|()| row.head)
+        })
     }
 
     /// The copy is behind until it has caught up.
@@ -49,9 +56,10 @@ impl Store {
         let (mut tree, index) = (Tree::default(), Index::default());
         for start in (0..row.head.size).step_by(STEP as usize) {
             let mut append = Append::after(tree);
-            source.scan(start..row.head.size.min(start + STEP), |_, entry, caller| {
-                append.push(entry, caller)
-            })?;
+            source.scan(
+                start..row.head.size.min(start + STEP),
+                |_, entry, caller| append.push(entry, caller),
+            )?;
             self.append(&append)?;
             index.extend(append.entries());
             if index.has_full_segment() {
@@ -69,7 +77,10 @@ impl Store {
             .statements()
             .iter()
             .for_each(|signed| append.add_statement(signed.clone()));
-        source.keys()?.into_iter().for_each(|key| append.add_key(key));
+        source
+            .keys()?
+            .into_iter()
+            .for_each(|key| append.add_key(key));
         self.append(&append)?;
         self.set_standing(Standing::Behind)
     }

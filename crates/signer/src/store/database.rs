@@ -94,6 +94,7 @@ impl Row {
 }
 
 pub fn damaged(what: impl std::fmt::Display) -> crate::refusal::Refusal {
-    Reason::StoreDamaged
-        .because(format_args!("the store is damaged ({what}); restore a backup with `signerd restore`"))
+    Reason::StoreDamaged.because(format_args!(
+        "the store is damaged ({what}); restore a backup with `signerd restore`"
+    ))
 }

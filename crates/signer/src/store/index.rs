@@ -44,15 +44,23 @@ impl Tail {
 impl Index {
     /// Starts again from what the store has indexed, and covers a log of `size`.
     pub fn load(&self, store: &mut Store, indexed: u64, size: u64) -> Result<()> {
-        let mut tail = Tail { start: indexed, tags: Vec::new() };
-        store.scan(indexed..size, |_, entry, _| tail.tags.push(tag(&entry.digest)))?;
+        let mut tail = Tail {
+            start: indexed,
+            tags: Vec::new(),
+        };
+        store.scan(indexed..size, |_, entry, _| {
+            tail.tags.push(tag(&entry.digest))
+        })?;
         *self.0.lock() = tail;
         Ok(())
     }
 
     /// Adds the committed entries that follow those already covered.
     pub fn extend(&self, entries: &[Entry]) {
-        self.0.lock().tags.extend(entries.iter().map(|entry| tag(&entry.digest)));
+        self.0
+            .lock()
+            .tags
+            .extend(entries.iter().map(|entry| tag(&entry.digest)));
     }
 
     pub fn has_full_segment(&self) -> bool {
@@ -62,7 +70,13 @@ impl Index {
     /// Writes out the oldest full segment, unless another replica has.
     pub fn flush(&self, store: &mut Store) -> Result<()> {
         let start = self.0.lock().start;
-        store.write(|store, row| if row.indexed == start { self.write_segment(store) } else { Ok(()) })?;
+        store.write(|store, row| {
+            if row.indexed == start {
+                self.write_segment(store)
+            } else {
+                Ok(())
+            }
+        })?;
         self.forget_segment();
         Ok(())
     }
@@ -77,9 +91,14 @@ impl Index {
         drop(tail);
         for (slots, bucket) in buckets.iter().zip(0..=u8::MAX) {
             let row = [row_id(bucket, start / SEGMENT).into(), Param::Bytes(slots)];
-            store.database.execute("INSERT INTO digests VALUES ($1, $2)", &row)?;
+            store
+                .database
+                .execute("INSERT INTO digests VALUES ($1, $2)", &row)?;
         }
-        store.database.execute("UPDATE head SET indexed = $1", &[(start + SEGMENT).into()]).map(drop)
+        store
+            .database
+            .execute("UPDATE head SET indexed = $1", &[(start + SEGMENT).into()])
+            .map(drop)
     }
 
     pub(super) fn forget_segment(&self) {
@@ -98,15 +117,20 @@ impl Index {
     ) -> Result<Option<(u64, Entry)>> {
         let sought = tag(&digest);
         let tail = self.0.lock();
-        let (stored, recent) =
-            (span.start..span.end.min(tail.start), span.start.max(tail.start)..span.end.min(tail.end()));
-        let recent: Vec<_> =
-            recent.filter(|index| tail.tags[(index - tail.start) as usize] == sought).collect();
+        let (stored, recent) = (
+            span.start..span.end.min(tail.start),
+            span.start.max(tail.start)..span.end.min(tail.end()),
+        );
+        let recent: Vec<_> = recent
+            .filter(|index| tail.tags[(index - tail.start) as usize] == sought)
+            .collect();
         drop(tail);
 
         let [bucket, rest @ ..] = sought;
-        let (first, end) =
-            (row_id(bucket, stored.start / SEGMENT), row_id(bucket, stored.end.div_ceil(SEGMENT)));
+        let (first, end) = (
+            row_id(bucket, stored.start / SEGMENT),
+            row_id(bucket, stored.end.div_ceil(SEGMENT)),
+        );
         let sql = "SELECT id, slots FROM digests WHERE id >= $1 AND id < $2 ORDER BY id";
         let rows = if stored.is_empty() {
             Vec::new()
@@ -117,16 +141,26 @@ impl Index {
             return Err(super::damaged("rows of the digest index are missing"));
         }
         let mut search = |index: u64| {
-            let entry = span.contains(&index).then(|| store.entry(index)).transpose();
+            let entry = span
+                .contains(&index)
+                .then(|| store.entry(index))
+                .transpose();
             entry
                 .map(|entry| {
-                    entry.filter(|entry| entry.digest == digest && wanted(entry)).map(|entry| (index, entry))
+                    entry
+                        .filter(|entry| entry.digest == digest && wanted(entry))
+                        .map(|entry| (index, entry))
                 })
                 .transpose()
         };
         for row in &rows {
             let base = (row.number(0)? - row_id(bucket, 0)) * SEGMENT;
-            let slots = row.bytes(1)?.as_chunks::<6>().0.iter().filter(|slot| slot.starts_with(&rest));
+            let slots = row
+                .bytes(1)?
+                .as_chunks::<6>()
+                .0
+                .iter()
+                .filter(|slot| slot.starts_with(&rest));
             if let Some(found) = slots
                 .map(|slot| base + u64::from(u16::from_be_bytes([slot[4], slot[5]])))
                 .find_map(&mut search)

@@ -12,7 +12,9 @@ pub struct StoredKey {
 
 impl Store {
     pub fn keys(&mut self) -> Result<Vec<StoredKey>> {
-        let rows = self.database.query("SELECT public_key, wrapped FROM private_keys", &[])?;
+        let rows = self
+            .database
+            .query("SELECT public_key, wrapped FROM private_keys", &[])?;
         let key = |row: &super::database::Row| {
             Ok(StoredKey {
                 public: PublicKey::from_slice(row.bytes(0)?).map_err(damaged)?,
@@ -29,12 +31,20 @@ impl Store {
     /// Adds a key, or replaces its wrapping.
     pub fn put_key(&mut self, key: &StoredKey) -> Result<()> {
         let sql = "INSERT INTO private_keys VALUES ($1, $2) ON CONFLICT (public_key) DO UPDATE SET wrapped = excluded.wrapped";
-        self.database.execute(sql, &[Param::Bytes(key.public.bytes()), Param::Bytes(&key.wrapped)]).map(drop)
+        self.database
+            .execute(
+                sql,
+                &[Param::Bytes(key.public.bytes()), Param::Bytes(&key.wrapped)],
+            )
+            .map(drop)
     }
 
     pub fn delete_key(&mut self, public: PublicKey) -> Result<()> {
         self.database
-            .execute("DELETE FROM private_keys WHERE public_key = $1", &[Param::Bytes(public.bytes())])
+            .execute(
+                "DELETE FROM private_keys WHERE public_key = $1",
+                &[Param::Bytes(public.bytes())],
+            )
             .map(drop)
     }
 

@@ -18,7 +18,11 @@ pub(super) fn node_id(level: u8, index: u64) -> u64 {
 
 impl Store {
     /// Visits each entry in `span`, which is below the head, with its index and its caller.
-    pub fn scan(&mut self, span: Range<u64>, mut visit: impl FnMut(u64, Entry, &str)) -> Result<()> {
+    pub fn scan(
+        &mut self,
+        span: Range<u64>,
+        mut visit: impl FnMut(u64, Entry, &str),
+    ) -> Result<()> {
         const PAGE: u64 = 16 * TILE_WIDTH;
         let mut next = span.start;
         while next < span.end {
@@ -33,8 +37,12 @@ impl Store {
                     .unwrap_or_default()
                     .lines()
                     .filter_map(|line| line.split_once(' '));
-                let callers = runs.flat_map(|(count, name)| iter::repeat_n(name, count.parse().unwrap_or(0)));
-                let entries = row.bytes(1)?.chunks(Entry::LENGTH).zip(callers.chain(iter::repeat("")));
+                let callers =
+                    runs.flat_map(|(count, name)| iter::repeat_n(name, count.parse().unwrap_or(0)));
+                let entries = row
+                    .bytes(1)?
+                    .chunks(Entry::LENGTH)
+                    .zip(callers.chain(iter::repeat("")));
                 for (index, (bytes, caller)) in (row.number(0)?..end).zip(entries) {
                     if index == next {
                         visit(
@@ -56,7 +64,8 @@ impl Store {
 
     pub fn entries(&mut self, span: Range<u64>) -> Result<Vec<Entry>> {
         let mut entries = Vec::new();
-        self.scan(span, |_, entry, _| entries.push(entry)).map(|()| entries)
+        self.scan(span, |_, entry, _| entries.push(entry))
+            .map(|()| entries)
     }
 
     pub fn entry(&mut self, index: u64) -> Result<Entry> {
@@ -68,21 +77,34 @@ impl Store {
         let (mut low, mut high) = (0, size);
         while low < high {
             let middle = low + (high - low) / 2;
-            if self.entry(middle)?.time < time { low = middle + 1 } else { high = middle }
+            if self.entry(middle)?.time < time {
+                low = middle + 1
+            } else {
+                high = middle
+            }
         }
         Ok(low)
     }
 
     pub fn hashes(&mut self, tile: Tile) -> Result<Vec<Digest>> {
         let (TileKind::Hashes { level: level @ 1.. }, span) = (tile.kind, tile.span()) else {
-            return Ok(self.entries(tile.span())?.iter().map(Entry::leaf_hash).collect());
+            return Ok(self
+                .entries(tile.span())?
+                .iter()
+                .map(Entry::leaf_hash)
+                .collect());
         };
         let rows = self.database.query(
             "SELECT hash FROM nodes WHERE id >= $1 AND id < $2 ORDER BY id",
-            &[node_id(level, span.start).into(), node_id(level, span.end).into()],
+            &[
+                node_id(level, span.start).into(),
+                node_id(level, span.end).into(),
+            ],
         )?;
-        let hashes: Vec<_> =
-            rows.iter().filter_map(|row| Digest::from_slice(row.bytes(0).ok()?).ok()).collect();
+        let hashes: Vec<_> = rows
+            .iter()
+            .filter_map(|row| Digest::from_slice(row.bytes(0).ok()?).ok())
+            .collect();
         if hashes.len() as u64 == tile.width {
             Ok(hashes)
         } else {
@@ -90,13 +112,18 @@ impl Store {
         }
     }
 
-    pub fn reader(&mut self, size: u64) -> TileReader<impl FnMut(Tile) -> Result<Vec<Digest>> + '_> {
+    pub fn reader(
+        &mut self,
+        size: u64,
+    ) -> TileReader<impl FnMut(Tile) -> Result<Vec<Digest>> + '_> {
         TileReader::new(size, |tile| self.hashes(tile))
     }
 
     /// In the transaction that read `row`. A count that is too low would hide the newest statements.
     pub fn check_statement_count(&mut self, row: HeadRow) -> Result<()> {
-        let held = self.one("SELECT count(*) FROM statements", &[])?.number(0)?;
+        let held = self
+            .one("SELECT count(*) FROM statements", &[])?
+            .number(0)?;
         if held == row.statements {
             Ok(())
         } else {
@@ -116,12 +143,17 @@ impl Store {
         };
         let statements = rows.iter().map(parse).collect::<Result<Vec<_>>>()?;
         let history = match known.cloned() {
-            Some(mut history) => {
-                statements.into_iter().try_for_each(|signed| history.push(signed)).map(|()| history)
-            }
+            Some(mut history) => statements
+                .into_iter()
+                .try_for_each(|signed| history.push(signed))
+                .map(|()| history),
             None => History::verify(statements),
         };
         let history = history.map_err(damaged)?;
-        if history.next_sequence() == count { Ok(history) } else { Err(damaged("a statement is missing")) }
+        if history.next_sequence() == count {
+            Ok(history)
+        } else {
+            Err(damaged("a statement is missing"))
+        }
     }
 }

@@ -89,7 +89,11 @@ impl Location {
     }
 
     /// Makes a store, with whatever `fill` writes, in one transaction.
-    pub fn create(&self, trial: bool, fill: impl FnOnce(&mut Store) -> Result<()>) -> Result<Store> {
+    pub fn create(
+        &self,
+        trial: bool,
+        fill: impl FnOnce(&mut Store) -> Result<()>,
+    ) -> Result<Store> {
         let mut store = self.connect(Mode::Create)?;
         store.create(trial, fill).map(|()| store)
     }
@@ -113,22 +117,32 @@ impl std::fmt::Display for Location {
 
 impl Store {
     fn on(database: impl Database + 'static) -> Self {
-        Self { database: Box::new(database) }
+        Self {
+            database: Box::new(database),
+        }
     }
 
     fn one(&mut self, sql: &'static str, params: &[Param]) -> Result<database::Row> {
         let mut rows = self.database.query(sql, params)?;
-        rows.pop().filter(|_| rows.is_empty()).ok_or_else(|| damaged("a row is missing or repeated"))
+        rows.pop()
+            .filter(|_| rows.is_empty())
+            .ok_or_else(|| damaged("a row is missing or repeated"))
     }
 
     fn has_schema(&mut self) -> Result<bool> {
-        Ok(self.one(self.database.dialect().count_format_tables, &[])?.number(0)? > 0)
+        Ok(self
+            .one(self.database.dialect().count_format_tables, &[])?
+            .number(0)?
+            > 0)
     }
 
     fn create(&mut self, trial: bool, fill: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         self.transaction(Access::Write, |store| {
             if store.has_schema()? {
-                refuse!(ChangeRefused, "there is a store there already, and a store is never replaced");
+                refuse!(
+                    ChangeRefused,
+                    "there is a store there already, and a store is never replaced"
+                );
             }
             let dialect = store.database.dialect();
             let (int, bytes) = dialect.types;
@@ -136,9 +150,10 @@ impl Store {
                 .replace(" INT ", &format!(" {int} "))
                 .replace(" BYTES ", &format!(" {bytes} "));
             store.database.script(&(schema + dialect.after_schema))?;
-            store
-                .database
-                .execute("INSERT INTO format VALUES ($1, $2)", &[FORMAT.into(), u64::from(trial).into()])?;
+            store.database.execute(
+                "INSERT INTO format VALUES ($1, $2)",
+                &[FORMAT.into(), u64::from(trial).into()],
+            )?;
             store.database.execute(
                 "INSERT INTO head VALUES (0, $1, 0, 0, 0, 0, 0)",
                 &[Param::Bytes(&Head::empty().root.0)],
@@ -214,23 +229,34 @@ impl Store {
         Ok(HeadRow {
             head: Head {
                 size,
-                root: Digest::from_slice(row.bytes(1)?).map_err(|_| damaged("the root is not a hash"))?,
+                root: Digest::from_slice(row.bytes(1)?)
+                    .map_err(|_| damaged("the root is not a hash"))?,
             },
             statements: row.number(2)?,
             adopted: row.number(3)?,
             indexed: row.number(4)?.min(size),
             standing: standing.ok_or_else(|| damaged("its standing is unknown"))?,
-            now: row.number(6).ok().and_then(|micros| Time::from_micros(micros as i64)),
+            now: row
+                .number(6)
+                .ok()
+                .and_then(|micros| Time::from_micros(micros as i64)),
         })
     }
 
     pub fn set_standing(&mut self, standing: Standing) -> Result<()> {
-        self.database.execute("UPDATE head SET standing = $1", &[(standing as u64).into()]).map(drop)
+        self.database
+            .execute("UPDATE head SET standing = $1", &[(standing as u64).into()])
+            .map(drop)
     }
 
     /// A write that changes nothing that matters, to learn whether writing works.
     pub fn probe(&mut self) -> Result<()> {
-        self.write(|store, _| store.database.execute("UPDATE head SET probes = probes + 1", &[]).map(drop))
+        self.write(|store, _| {
+            store
+                .database
+                .execute("UPDATE head SET probes = probes + 1", &[])
+                .map(drop)
+        })
     }
 
     pub fn check_files(&mut self) -> Result<()> {

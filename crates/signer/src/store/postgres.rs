@@ -84,8 +84,11 @@ struct Session {
 
 impl Server {
     pub fn new(settings: &settings::Postgres) -> pith_signer_io::Result<Self> {
-        let mut config: Config =
-            settings.url.parse().map_err(|error| with_causes(&error)).or_exit(Exit::Usage, "postgres.url")?;
+        let mut config: Config = settings
+            .url
+            .parse()
+            .map_err(|error| with_causes(&error))
+            .or_exit(Exit::Usage, "postgres.url")?;
         if config.get_password().is_some() {
             fail!(
                 Usage,
@@ -98,22 +101,32 @@ impl Server {
         let is_local = |host: &Host| !matches!(host, Host::Tcp(name) if !is_loopback(name));
         let local = config.get_hosts().iter().all(is_local)
             && config.get_hostaddrs().iter().all(|ip| ip.is_loopback());
-        let encrypted = !local || settings.ca_file.is_some() || config.get_ssl_mode() == SslMode::Require;
+        let encrypted =
+            !local || settings.ca_file.is_some() || config.get_ssl_mode() == SslMode::Require;
         if encrypted && config.get_ssl_mode() == SslMode::Disable {
             fail!(
                 Usage,
                 "postgres.url has sslmode=disable, which is only for a database on this host with no ca_file"
             );
         }
-        config.ssl_mode(if encrypted { SslMode::Require } else { SslMode::Disable });
-        config.application_name("signerd").connect_timeout(Duration::from_secs(3));
+        config.ssl_mode(if encrypted {
+            SslMode::Require
+        } else {
+            SslMode::Disable
+        });
+        config
+            .application_name("signerd")
+            .connect_timeout(Duration::from_secs(3));
         config.target_session_attrs(tokio_postgres::config::TargetSessionAttrs::ReadWrite);
         let roots = match &settings.ca_file {
             Some(path) => tls::roots(path)?,
             None if encrypted => tls::system_roots(),
             None => rustls::RootCertStore::empty(),
         };
-        Ok(Self { config, tls: MakeRustlsConnect::new(tls::client(roots)) })
+        Ok(Self {
+            config,
+            tls: MakeRustlsConnect::new(tls::client(roots)),
+        })
     }
 }
 
@@ -122,7 +135,11 @@ impl Session {
         let (client, connection) = server.config.connect(server.tls.clone()).await?;
         // The client's next call reports whatever ended the connection.
         let driver = tokio::spawn(async { drop(connection.await) });
-        let session = Self { client, driver, prepared: HashMap::new() };
+        let session = Self {
+            client,
+            driver,
+            prepared: HashMap::new(),
+        };
         session.client.batch_execute(SESSION).await?;
         Ok(session)
     }
@@ -133,9 +150,16 @@ impl Session {
         params: &[Param<'_>],
     ) -> Result<Statement, tokio_postgres::Error> {
         if !self.prepared.contains_key(sql) {
-            let kind = |param: &Param| if matches!(param, Param::Int(_)) { Type::INT8 } else { Type::BYTEA };
+            let kind = |param: &Param| {
+                if matches!(param, Param::Int(_)) {
+                    Type::INT8
+                } else {
+                    Type::BYTEA
+                }
+            };
             let types: Vec<_> = params.iter().map(kind).collect();
-            self.prepared.insert(sql, self.client.prepare_typed(sql, &types).await?);
+            self.prepared
+                .insert(sql, self.client.prepare_typed(sql, &types).await?);
         }
         Ok(self.prepared[sql].clone())
     }
@@ -149,12 +173,23 @@ impl Drop for Session {
 
 impl Postgres {
     pub fn open(server: &Server) -> Result<Self> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build();
         let runtime = Some(runtime.map_err(|error| Reason::StoreUnavailable.because(error))?);
-        Ok(Self { server: server.clone(), runtime, session: None, in_transaction: false, scrub_after: None })
+        Ok(Self {
+            server: server.clone(),
+            runtime,
+            session: None,
+            in_transaction: false,
+            scrub_after: None,
+        })
     }
 
-    fn call<T>(&mut self, work: impl AsyncFn(&mut Session) -> Result<T, tokio_postgres::Error>) -> Result<T> {
+    fn call<T>(
+        &mut self,
+        work: impl AsyncFn(&mut Session) -> Result<T, tokio_postgres::Error>,
+    ) -> Result<T> {
         // Outside a transaction we only read or begin, so a connection that died idle can be replaced.
         let may_be_stale = self.session.is_some() && !self.in_transaction;
         match self.call_once(&work) {
@@ -174,7 +209,10 @@ impl Postgres {
         &mut self,
         work: &impl AsyncFn(&mut Session) -> Result<T, tokio_postgres::Error>,
     ) -> Result<T, (String, bool)> {
-        let (Some(runtime), true) = (&self.runtime, self.session.is_some() || !self.in_transaction) else {
+        let (Some(runtime), true) = (
+            &self.runtime,
+            self.session.is_some() || !self.in_transaction,
+        ) else {
             return Err(("the connection was lost".into(), false));
         };
         runtime.block_on(async {
@@ -274,7 +312,10 @@ impl Database for Postgres {
             Type::INT8 => row.try_get(column).map_or(Cell::Other, Cell::Int),
             _ => row.try_get(column).map_or(Cell::Other, Cell::Bytes),
         };
-        Ok(rows.iter().map(|row| Row((0..row.len()).map(|column| cell(row, column)).collect())).collect())
+        Ok(rows
+            .iter()
+            .map(|row| Row((0..row.len()).map(|column| cell(row, column)).collect()))
+            .collect())
     }
 
     fn script(&mut self, sql: &str) -> Result<()> {
@@ -287,7 +328,8 @@ impl Database for Postgres {
     fn scrub(&mut self) -> Result<bool> {
         let after = match self.scrub_after.take() {
             Some(after) => after,
-            None => self.query("SELECT txid_snapshot_xmax(txid_current_snapshot())", &[])?[0].number(0)?,
+            None => self.query("SELECT txid_snapshot_xmax(txid_current_snapshot())", &[])?[0]
+                .number(0)?,
         };
         if self.query(OLDER_SNAPSHOTS, &[after.into()])?[0].number(0)? > 0 {
             self.scrub_after = Some(after);

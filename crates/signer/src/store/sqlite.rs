@@ -50,27 +50,36 @@ impl Sqlite {
     pub fn open(path: &Path, mode: Mode) -> Result<Self> {
         // secure_delete=FAST wipes what is deleted from a page, and a wrapped key never leaves its page.
         // A checkpoint holds up every call in flight, so they are a quarter as frequent as by default.
-        const LIVE: &str = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=FAST;
+        const LIVE: &str =
+            "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=FAST;
                             PRAGMA wal_autocheckpoint=4000; PRAGMA journal_size_limit=33554432;
                             SELECT count(*) FROM sqlite_schema";
         let (flags, pragmas) = match mode {
             Mode::Live => (OpenFlags::SQLITE_OPEN_READ_WRITE, LIVE),
-            Mode::Create => (OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE, LIVE),
-            Mode::WriteBackup => {
-                (OpenFlags::SQLITE_OPEN_READ_WRITE, "PRAGMA journal_mode=MEMORY; PRAGMA synchronous=OFF")
-            }
+            Mode::Create => (
+                OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE,
+                LIVE,
+            ),
+            Mode::WriteBackup => (
+                OpenFlags::SQLITE_OPEN_READ_WRITE,
+                "PRAGMA journal_mode=MEMORY; PRAGMA synchronous=OFF",
+            ),
             Mode::ReadBackup => (OpenFlags::SQLITE_OPEN_READ_ONLY, ""),
         };
         // The bundled SQLite takes a name that starts with `file:` as a URI; an absolute path never does.
-        let path = std::path::absolute(path).map_err(|error| Reason::StoreUnavailable.because(error))?;
+        let path =
+            std::path::absolute(path).map_err(|error| Reason::StoreUnavailable.because(error))?;
         let connection =
-            Connection::open_with_flags(&path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX).map_err(refusal)?;
+            Connection::open_with_flags(&path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)
+                .map_err(refusal)?;
         connection.busy_timeout(BUSY_TIMEOUT).map_err(refusal)?;
         connection.set_prepared_statement_cache_capacity(32);
         connection.execute_batch(pragmas).map_err(refusal)?;
         let mut wal = path.clone().into_os_string();
         wal.push("-wal");
-        let files = [path, wal.into()].into_iter().filter_map(|path| Some((inode(&path)?, path)));
+        let files = [path, wal.into()]
+            .into_iter()
+            .filter_map(|path| Some((inode(&path)?, path)));
         Ok(Self {
             connection,
             files: files.map(|(inode, path)| (path, inode)).collect(),
@@ -80,10 +89,15 @@ impl Sqlite {
 
     /// SQLite goes on writing to a file that has been deleted or replaced, and it would all be lost.
     fn check_still_there(&self) -> Result<()> {
-        match self.files.iter().find(|(path, opened)| inode(path) != Some(*opened)) {
-            Some((path, _)) => {
-                Err(damaged(format_args!("{} was removed or replaced while in use", path.display())))
-            }
+        match self
+            .files
+            .iter()
+            .find(|(path, opened)| inode(path) != Some(*opened))
+        {
+            Some((path, _)) => Err(damaged(format_args!(
+                "{} was removed or replaced while in use",
+                path.display()
+            ))),
             None => Ok(()),
         }
     }
@@ -105,7 +119,15 @@ impl Database for Sqlite {
             self.script("PRAGMA shrink_memory; SELECT version FROM format")?;
             self.reread_at = Some(Instant::now());
         }
-        self.execute(if access == Access::Write { "BEGIN IMMEDIATE" } else { "BEGIN" }, &[]).map(drop)
+        self.execute(
+            if access == Access::Write {
+                "BEGIN IMMEDIATE"
+            } else {
+                "BEGIN"
+            },
+            &[],
+        )
+        .map(drop)
     }
 
     fn commit(&mut self) -> Result<()> {
@@ -123,7 +145,9 @@ impl Database for Sqlite {
         let changed = self
             .connection
             .prepare_cached(sql)
-            .and_then(|mut statement| statement.execute(params_from_iter(params.iter().map(value))));
+            .and_then(|mut statement| {
+                statement.execute(params_from_iter(params.iter().map(value)))
+            });
         changed.map(|changed| changed as u64).map_err(refusal)
     }
 
@@ -136,7 +160,10 @@ impl Database for Sqlite {
             ValueRef::Null | ValueRef::Real(_) => Cell::Other,
         };
         let row = |row: &rusqlite::Row| {
-            (0..columns).map(|column| row.get_ref(column).map(cell)).collect::<Result<_, _>>().map(Row)
+            (0..columns)
+                .map(|column| row.get_ref(column).map(cell))
+                .collect::<Result<_, _>>()
+                .map(Row)
         };
         statement
             .query_map(params_from_iter(params.iter().map(value)), row)
@@ -151,16 +178,25 @@ impl Database for Sqlite {
     /// Older versions of a page stay in the WAL until it is truncated. That cannot happen while a
     /// backup reads, and signing must not wait for one.
     fn scrub(&mut self) -> Result<bool> {
-        self.connection.busy_timeout(Duration::ZERO).map_err(refusal)?;
-        let busy =
-            self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
-        self.connection.busy_timeout(BUSY_TIMEOUT).map_err(refusal)?;
+        self.connection
+            .busy_timeout(Duration::ZERO)
+            .map_err(refusal)?;
+        let busy = self
+            .connection
+            .query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| {
+                row.get::<_, bool>(0)
+            });
+        self.connection
+            .busy_timeout(BUSY_TIMEOUT)
+            .map_err(refusal)?;
         Ok(!busy.map_err(refusal)?)
     }
 
     fn check_files(&mut self) -> Result<()> {
-        let verdict: String =
-            self.connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0)).map_err(refusal)?;
+        let verdict: String = self
+            .connection
+            .query_row("PRAGMA quick_check(1)", [], |row| row.get(0))
+            .map_err(refusal)?;
         if verdict != "ok" {
             refuse!(StoreDamaged, "{}", damaged(verdict));
         }
@@ -178,10 +214,10 @@ fn value<'a>(param: &Param<'a>) -> ValueRef<'a> {
 fn refusal(error: rusqlite::Error) -> Refusal {
     match error.sqlite_error_code() {
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => damaged(error),
-        Some(ErrorCode::DiskFull) => {
-            Reason::StoreUnavailable.because("the store's disk is full; signing resumes when there is room")
-        }
-        _ => Reason::StoreUnavailable
-            .because(format_args!("SQLite failed: {error}; check the data folder's disk and permissions")),
+        Some(ErrorCode::DiskFull) => Reason::StoreUnavailable
+            .because("the store's disk is full; signing resumes when there is room"),
+        _ => Reason::StoreUnavailable.because(format_args!(
+            "SQLite failed: {error}; check the data folder's disk and permissions"
+        )),
     }
 }

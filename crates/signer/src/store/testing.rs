@@ -27,7 +27,11 @@ struct Faulty {
 
 impl Store {
     pub fn with_faults(self, next: &NextFault) -> Self {
-        Self::on(Faulty { inner: self.database, next: next.clone(), wrote: false })
+        Self::on(Faulty {
+            inner: self.database,
+            next: next.clone(),
+            wrote: false,
+        })
     }
 }
 
@@ -42,7 +46,9 @@ impl Database for Faulty {
     }
 
     fn commit(&mut self) -> Result<()> {
-        let Some(fault) = self.next.lock().take_if(|_| self.wrote) else { return self.inner.commit() };
+        let Some(fault) = self.next.lock().take_if(|_| self.wrote) else {
+            return self.inner.commit();
+        };
         if fault == Fault::LandedButFailed {
             self.inner.commit()?;
         }

@@ -52,13 +52,26 @@ suite!(
 );
 
 fn on_postgres(server: &Postgres) -> Location {
-    let settings = settings::Postgres { url: server.url("postgres"), password_file: None, ca_file: None };
+    let settings = settings::Postgres {
+        url: server.url("postgres"),
+        password_file: None,
+        ca_file: None,
+    };
     Location::Postgres(Server::new(&settings).unwrap().into())
 }
 
 fn entry(number: u64) -> Entry {
-    let (time, digest) = (Time::from_micros(number as i64 / 2).unwrap(), Digest::of(number.to_be_bytes()));
-    Entry { kind: EntryKind::Receipt, time, key: Fingerprint([1; 16]), digest, signature: Signature([2; 64]) }
+    let (time, digest) = (
+        Time::from_micros(number as i64 / 2).unwrap(),
+        Digest::of(number.to_be_bytes()),
+    );
+    Entry {
+        kind: EntryKind::Receipt,
+        time,
+        key: Fingerprint([1; 16]),
+        digest,
+        signature: Signature([2; 64]),
+    }
 }
 
 fn empty(location: &Location) -> Store {
@@ -78,21 +91,52 @@ fn add(store: &mut Store, numbers: Range<u64>) -> Result<()> {
 }
 
 fn head_of(size: u64) -> Head {
-    Head { size, root: root_of(&(0..size).map(|number| entry(number).leaf_hash()).collect::<Vec<_>>()) }
+    Head {
+        size,
+        root: root_of(
+            &(0..size)
+                .map(|number| entry(number).leaf_hash())
+                .collect::<Vec<_>>(),
+        ),
+    }
 }
 
 fn a_store_is_made_whole_once_and_never_by_opening(location: &Location) {
-    assert!(location.open().err().unwrap().message.contains("there is no store"));
-    assert!(location.create(true, |_| Err(Reason::InvalidRequest.because("no"))).is_err());
+    assert!(
+        location
+            .open()
+            .err()
+            .unwrap()
+            .message
+            .contains("there is no store")
+    );
+    assert!(
+        location
+            .create(true, |_| Err(Reason::InvalidRequest.because("no")))
+            .is_err()
+    );
     assert!(!location.exists().unwrap());
     location.create(true, |_| Ok(())).unwrap();
-    assert_eq!(location.create(false, |_| Ok(())).err().unwrap().reason, Reason::ChangeRefused);
+    assert_eq!(
+        location.create(false, |_| Ok(())).err().unwrap().reason,
+        Reason::ChangeRefused
+    );
     assert!(location.open().unwrap().is_trial().unwrap());
 }
 
 fn a_newer_format_is_refused(location: &Location) {
-    empty(location).database.script("UPDATE format SET version = version + 1").unwrap();
-    assert!(location.open().err().unwrap().message.contains("upgrade signerd"));
+    empty(location)
+        .database
+        .script("UPDATE format SET version = version + 1")
+        .unwrap();
+    assert!(
+        location
+            .open()
+            .err()
+            .unwrap()
+            .message
+            .contains("upgrade signerd")
+    );
 }
 
 fn entries_callers_and_roots_read_back_at_every_boundary(location: &Location) {
@@ -106,15 +150,22 @@ fn entries_callers_and_roots_read_back_at_every_boundary(location: &Location) {
         assert_eq!(store.reader(4100).tree(size).unwrap().head(), head_of(size));
         let mut seen = Vec::new();
         store
-            .scan(size / 3..size, |index, entry, caller| seen.push((index, entry, caller.to_owned())))
+            .scan(size / 3..size, |index, entry, caller| {
+                seen.push((index, entry, caller.to_owned()))
+            })
             .unwrap();
         assert_eq!(
             seen,
-            (size / 3..size).map(|index| (index, entry(index), caller(index).into())).collect::<Vec<_>>()
+            (size / 3..size)
+                .map(|index| (index, entry(index), caller(index).into()))
+                .collect::<Vec<_>>()
         );
     }
     let since = |micros| Time::from_micros(micros).unwrap();
-    assert_eq!([0, 128, 9999].map(|micros| store.first_since(since(micros), 4100).unwrap()), [0, 256, 4100]);
+    assert_eq!(
+        [0, 128, 9999].map(|micros| store.first_since(since(micros), 4100).unwrap()),
+        [0, 256, 4100]
+    );
 }
 
 fn an_append_after_a_stale_head_is_refused(location: &Location) {
@@ -125,7 +176,13 @@ fn an_append_after_a_stale_head_is_refused(location: &Location) {
     for tree in [Tree::default(), forked] {
         let mut append = Append::after(tree);
         append.push(entry(3), "");
-        assert!(store.write(|store, _| store.append(&append)).unwrap_err().message.contains("moved on"));
+        assert!(
+            store
+                .write(|store, _| store.append(&append))
+                .unwrap_err()
+                .message
+                .contains("moved on")
+        );
     }
     assert_eq!(store.head().unwrap().head, head_of(3));
 }
@@ -149,7 +206,11 @@ fn writers_at_once_take_turns(location: &Location) {
             let mut store = location.open().unwrap();
             scope.spawn(move || {
                 (0..10).for_each(|round| {
-                    add(&mut store, writer * 100 + round * 10..writer * 100 + round * 10 + 10).unwrap()
+                    add(
+                        &mut store,
+                        writer * 100 + round * 10..writer * 100 + round * 10 + 10,
+                    )
+                    .unwrap()
                 })
             });
         }
@@ -157,7 +218,10 @@ fn writers_at_once_take_turns(location: &Location) {
     let (head, entries) = (store.head().unwrap().head, store.entries(0..300).unwrap());
     assert_eq!(
         head,
-        Head { size: 300, root: root_of(&entries.iter().map(Entry::leaf_hash).collect::<Vec<_>>()) }
+        Head {
+            size: 300,
+            root: root_of(&entries.iter().map(Entry::leaf_hash).collect::<Vec<_>>())
+        }
     );
     assert!((0..300).all(|number| entries.contains(&entry(number))));
 }
@@ -171,7 +235,10 @@ fn the_index_finds_the_earliest_entry_in_memory_and_on_disk(location: &Location)
     add(&mut store, 0..10).unwrap();
     let check = |index: &Index, store: &mut Store| {
         let mut find = |number, span| {
-            index.find(store, entry(number).digest, span, |_| true).unwrap().map(|found| found.0)
+            index
+                .find(store, entry(number).digest, span, |_| true)
+                .unwrap()
+                .map(|found| found.0)
         };
         for number in [0, 5, 256, SEGMENT - 1, SEGMENT, SEGMENT + 9] {
             assert_eq!(find(number, 0..size), Some(number));
@@ -198,16 +265,35 @@ fn the_index_finds_the_earliest_entry_in_memory_and_on_disk(location: &Location)
 fn a_missing_row_is_reported_as_damage(location: &Location) {
     let mut store = empty(location);
     add(&mut store, 0..600).unwrap();
-    store.database.script("DELETE FROM chunks WHERE start = 256; DELETE FROM nodes").unwrap();
-    assert!(store.entries(0..600).unwrap_err().message.contains("entry 256 is missing"));
+    store
+        .database
+        .script("DELETE FROM chunks WHERE start = 256; DELETE FROM nodes")
+        .unwrap();
+    assert!(
+        store
+            .entries(0..600)
+            .unwrap_err()
+            .message
+            .contains("entry 256 is missing")
+    );
     assert_eq!(store.entry(300).unwrap_err().reason, Reason::StoreDamaged);
-    assert_eq!(store.reader(600).tree(512).unwrap_err().reason, Reason::StoreDamaged);
+    assert_eq!(
+        store.reader(600).tree(512).unwrap_err().reason,
+        Reason::StoreDamaged
+    );
 }
 
 fn keys_are_kept_rewrapped_and_deleted(location: &Location) {
     let (mut store, public) = (empty(location), PrivateKey::from_seed(&[7; 32]).public());
     for wrapped in [vec![1; 89], vec![2; 89]] {
-        store.write(|store, _| store.put_key(&StoredKey { public, wrapped: wrapped.clone() })).unwrap();
+        store
+            .write(|store, _| {
+                store.put_key(&StoredKey {
+                    public,
+                    wrapped: wrapped.clone(),
+                })
+            })
+            .unwrap();
         assert_eq!(store.key(public).unwrap().unwrap().wrapped, wrapped);
     }
     store.write(|store, _| store.delete_key(public)).unwrap();

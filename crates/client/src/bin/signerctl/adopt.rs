@@ -27,7 +27,11 @@ use crate::{
 pub fn run(connection: &Connection, paths: &[PathBuf], yes: bool, output: Output) -> Result<Exit> {
     let daemon = Daemon::connect(connection)?;
     let trust = daemon_trust(&daemon)?;
-    let Some(key) = trust.keys().with_status(Status::Active).filter(|key| key.imported) else {
+    let Some(key) = trust
+        .keys()
+        .with_status(Status::Active)
+        .filter(|key| key.imported)
+    else {
         fail!(
             Refused,
             "adoption is open only while an imported key is active, and the active key was made by the daemon"
@@ -39,7 +43,10 @@ pub fn run(connection: &Connection, paths: &[PathBuf], yes: bool, output: Output
         key.id
     ));
     if !yes && paths.iter().any(|path| files::is_stdin(path)) {
-        fail!(Usage, "stdin holds the documents, so there is nobody to ask; add --yes to go ahead");
+        fail!(
+            Usage,
+            "stdin holds the documents, so there is nobody to ask; add --yes to go ahead"
+        );
     }
     terminal::confirm("Adopt them?", yes)?;
 
@@ -68,10 +75,14 @@ pub fn run(connection: &Connection, paths: &[PathBuf], yes: bool, output: Output
                 }
             }
             for signatures in signatures.chunks(MAX_BATCH_ITEMS) {
-                let request = AdoptSignaturesRequest { signatures: signatures.into() };
-                let done = daemon
-                    .admin(request, async |mut admin, request| admin.adopt_signatures(request).await)?;
-                (adopted, already_logged) = (adopted + done.adopted, already_logged + done.already_logged);
+                let request = AdoptSignaturesRequest {
+                    signatures: signatures.into(),
+                };
+                let done = daemon.admin(request, async |mut admin, request| {
+                    admin.adopt_signatures(request).await
+                })?;
+                (adopted, already_logged) =
+                    (adopted + done.adopted, already_logged + done.already_logged);
             }
         }
     }
@@ -87,14 +98,25 @@ pub fn run(connection: &Connection, paths: &[PathBuf], yes: bool, output: Output
 }
 
 /// The signatures by `key`, and how many are by others. One that is bad refuses the whole document.
-fn signatures_in(document: &Document, keys: &KeyRing, key: &Key) -> Result<(Vec<EarlierSignature>, usize)> {
+fn signatures_in(
+    document: &Document,
+    keys: &KeyRing,
+    key: &Key,
+) -> Result<(Vec<EarlierSignature>, usize)> {
     let inspection = inspect_document(document, keys)?;
     let mut ours = Vec::new();
-    for claim @ Claim { digest, signature, place, .. } in &inspection.claims {
+    for claim @ Claim {
+        digest,
+        signature,
+        place,
+        ..
+    } in &inspection.claims
+    {
         match keys.signer_of(claim) {
-            Ok(signer) if signer.id == key.id => {
-                ours.push(EarlierSignature { sha256: digest.0.into(), signature: signature.0.into() })
-            }
+            Ok(signer) if signer.id == key.id => ours.push(EarlierSignature {
+                sha256: digest.0.into(),
+                signature: signature.0.into(),
+            }),
             Ok(_) | Err(Doubt::UnknownKey(_)) => {}
             Err(doubt) => fail!(Refused, "{}: {place} {doubt}", document.place()),
         }

@@ -27,7 +27,9 @@ pub fn canon(path: &Path) -> Result<Exit> {
             }
             printed += 1;
         }
-        documents.progress.suspend(|| terminal::print_exact(&lines))?;
+        documents
+            .progress
+            .suspend(|| terminal::print_exact(&lines))?;
     }
     if printed > 1 || (printed == 1 && (tally.failed > 0 || terminal::is_interactive())) {
         terminal::print_exact("\n")?;
@@ -39,7 +41,10 @@ pub fn digest(path: &Path, raw: bool, output: Output) -> Result<Exit> {
     if raw {
         let digest = raw_digest(path)?;
         return output
-            .print(digest, json!({ "sha256": digest, "kind": null, "pith_number": null }))
+            .print(
+                digest,
+                json!({ "sha256": digest, "kind": null, "pith_number": null }),
+            )
             .map(|()| Exit::Done);
     }
     let (mut documents, mut tally) = (Documents::open(path)?, Tally::new());
@@ -51,7 +56,9 @@ pub fn digest(path: &Path, raw: bool, output: Output) -> Result<Exit> {
                 Err(failure) => tally.record(&documents.progress, &failure),
             }
         }
-        documents.progress.suspend(|| terminal::print_lines(lines))?;
+        documents
+            .progress
+            .suspend(|| terminal::print_lines(lines))?;
     }
     Ok(tally.exit)
 }
@@ -73,7 +80,11 @@ fn digest_line(document: &Document, output: Output) -> Result<String> {
                 .and_then(|kind| Ok((kind, digest_of(&object)?)))
                 .or_exit(Exit::Refused, document.place())?;
             let record = object.object("canonical_record").unwrap_or(object);
-            (digest, Some(kind.to_string()), pith_number(&record, digest).filter(|_| kind == Kind::Record))
+            (
+                digest,
+                Some(kind.to_string()),
+                pith_number(&record, digest).filter(|_| kind == Kind::Record),
+            )
         }
     };
     Ok(if output.json {

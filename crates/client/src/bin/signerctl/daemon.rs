@@ -5,7 +5,9 @@ use std::time::Duration;
 use pith_signer_client::{Client, Error, Options};
 use pith_signer_core::text::printable;
 use pith_signer_io::{Context, Exit, Failure, Result, terminal};
-use pith_signer_proto::{GetStatusRequest, GetStatusResponse, admin_service_client::AdminServiceClient};
+use pith_signer_proto::{
+    GetStatusRequest, GetStatusResponse, admin_service_client::AdminServiceClient,
+};
 use tokio::runtime::{Builder, Runtime};
 use tonic::{Request, Response, Status, transport::Channel};
 
@@ -33,9 +35,15 @@ impl Daemon {
         options.cert_file = arguments.cert_file.clone().or(options.cert_file);
         options.key_file = arguments.key_file.clone().or(options.key_file);
         options.allow_plaintext = arguments.allow_plaintext;
-        if arguments.token_file.is_some() && options.servers.iter().any(|server| server.starts_with("unix:"))
+        if arguments.token_file.is_some()
+            && options
+                .servers
+                .iter()
+                .any(|server| server.starts_with("unix:"))
         {
-            terminal::note("warning: on its socket the daemon ignores the token, and the caller is `local`.");
+            terminal::note(
+                "warning: on its socket the daemon ignores the token, and the caller is `local`.",
+            );
         }
         // A worker keeps the connection alive while the main thread waits on a pipe or a person.
         let runtime = Builder::new_multi_thread()
@@ -43,8 +51,14 @@ impl Daemon {
             .enable_all()
             .build()
             .or_exit(Exit::Refused, "cannot start threads")?;
-        let patient = runtime.block_on(async { Client::new(options) }).map_err(failure)?;
-        Ok(Self { client: patient.retrying_for(FIRST_CONTACT), patient, runtime })
+        let patient = runtime
+            .block_on(async { Client::new(options) })
+            .map_err(failure)?;
+        Ok(Self {
+            client: patient.retrying_for(FIRST_CONTACT),
+            patient,
+            runtime,
+        })
     }
 
     pub fn wait<T>(&self, call: impl Future<Output = Result<T, Error>>) -> Result<T> {
@@ -56,13 +70,15 @@ impl Daemon {
         message: Q,
         send: impl AsyncFn(AdminServiceClient<Channel>, Request<Q>) -> Result<Response<R>, Status>,
     ) -> Result<R> {
-        self.wait(
-            self.client.call(message, |channel, request| send(AdminServiceClient::new(channel), request)),
-        )
+        self.wait(self.client.call(message, |channel, request| {
+            send(AdminServiceClient::new(channel), request)
+        }))
     }
 
     pub fn status(&self) -> Result<GetStatusResponse> {
-        self.admin(GetStatusRequest {}, async |mut admin, request| admin.get_status(request).await)
+        self.admin(GetStatusRequest {}, async |mut admin, request| {
+            admin.get_status(request).await
+        })
     }
 
     pub fn key_document(&self) -> Result<String> {
@@ -73,10 +89,12 @@ impl Daemon {
 pub fn failure(error: Error) -> Failure {
     let message = printable(&error.to_string());
     match error {
-        Error::Refused(refusal) if refusal.reason.is_empty() => Exit::Unreachable
-            .because(format_args!("the server does not answer as signerd does ({message}); check --server")),
-        Error::Refused(refusal) if refusal.reason == "UNAUTHENTICATED" => Exit::Refused
-            .because(format_args!("{message} [UNAUTHENTICATED]; see --token-file and --cert-file")),
+        Error::Refused(refusal) if refusal.reason.is_empty() => Exit::Unreachable.because(
+            format_args!("the server does not answer as signerd does ({message}); check --server"),
+        ),
+        Error::Refused(refusal) if refusal.reason == "UNAUTHENTICATED" => Exit::Refused.because(
+            format_args!("{message} [UNAUTHENTICATED]; see --token-file and --cert-file"),
+        ),
         Error::Refused(refusal) => {
             Exit::Refused.because(format_args!("{message} [{}]", printable(&refusal.reason)))
         }
@@ -86,8 +104,9 @@ pub fn failure(error: Error) -> Failure {
             } else {
                 "--server is its gRPC port, and its scheme and the TLS options match the daemon's"
             };
-            Exit::Unreachable
-                .because(format_args!("{message}; check that signerd is running, and that {what}"))
+            Exit::Unreachable.because(format_args!(
+                "{message}; check that signerd is running, and that {what}"
+            ))
         }
         _ => Exit::Usage.because(message),
     }

@@ -41,7 +41,11 @@ impl Document {
     pub fn text(&self) -> Result<&str> {
         match &self.text {
             Ok(text) => Ok(text),
-            Err(Unreadable::TooLong) => fail!(Usage, "{}: the document is larger than 128 MiB", self.place()),
+            Err(Unreadable::TooLong) => fail!(
+                Usage,
+                "{}: the document is larger than 128 MiB",
+                self.place()
+            ),
             Err(Unreadable::NotText(line)) => {
                 fail!(
                     Usage,
@@ -58,9 +62,17 @@ impl Document {
         let text = self.text()?.trim_end_matches(['\r', '\n']);
         let in_file = |error: JsonError| {
             let cause = likely_cause(text, &error);
-            format!("{}{cause}", JsonError { line: error.line + self.line - 1, ..error })
+            format!(
+                "{}{cause}",
+                JsonError {
+                    line: error.line + self.line - 1,
+                    ..error
+                }
+            )
         };
-        Canonical::parse(text).map_err(in_file).or_exit(Exit::Usage, &self.file)
+        Canonical::parse(text)
+            .map_err(in_file)
+            .or_exit(Exit::Usage, &self.file)
     }
 
     fn is_whole_object(&self) -> bool {
@@ -77,7 +89,9 @@ fn likely_cause(text: &str, error: &JsonError) -> &'static str {
     let line = text.lines().nth(error.line - 1).unwrap_or_default();
     let rest: String = line.chars().skip(error.column - 1).take(3).collect();
     match error.problem {
-        Problem::Expected(_) | Problem::TrailingText if rest == "```" => "; remove the Markdown fence",
+        Problem::Expected(_) | Problem::TrailingText if rest == "```" => {
+            "; remove the Markdown fence"
+        }
         Problem::Expected(_) | Problem::TrailingText if rest.starts_with(['/', '#']) => {
             "; JSON has no comments"
         }
@@ -91,9 +105,12 @@ fn likely_cause(text: &str, error: &JsonError) -> &'static str {
 impl Documents {
     pub fn open(path: &Path) -> Result<Self> {
         let file: Arc<str> = files::name(path).into();
-        let lines =
-            Lines::new(files::open(path)?).or_exit(Exit::Usage, format_args!("cannot read {file}"))?;
-        let length = fs::metadata(path).ok().filter(fs::Metadata::is_file).map(|metadata| metadata.len());
+        let lines = Lines::new(files::open(path)?)
+            .or_exit(Exit::Usage, format_args!("cannot read {file}"))?;
+        let length = fs::metadata(path)
+            .ok()
+            .filter(fs::Metadata::is_file)
+            .map(|metadata| metadata.len());
         let mut documents = Self {
             file,
             lines,
@@ -106,8 +123,9 @@ impl Documents {
         let Some(first) = documents.next_line()? else {
             fail!(Usage, "{} is empty; it should hold JSON", documents.file)
         };
-        let named_lines =
-            path.extension().is_some_and(|extension| extension == "jsonl" || extension == "ndjson");
+        let named_lines = path
+            .extension()
+            .is_some_and(|extension| extension == "jsonl" || extension == "ndjson");
         // A short first line is parsed before the next is waited for; a long one only if there is a next.
         let is_short = first.text().is_ok_and(|text| text.len() < 64 << 10);
         let is_lines = is_short && first.parse().is_ok();
@@ -131,7 +149,9 @@ impl Documents {
             [first, ..] if first.parse().is_ok() => true,
             [_, second, third] if second.is_whole_object() && third.opens_object() => true,
             [first, second, ..] => {
-                named_lines && first.text().map_or(true, |text| text.trim() != "{") && second.opens_object()
+                named_lines
+                    && first.text().map_or(true, |text| text.trim() != "{")
+                    && second.opens_object()
             }
             [] => false,
         })
@@ -139,26 +159,45 @@ impl Documents {
 
     /// Makes one document of all that is left, with every line at its own number.
     fn join(&mut self) -> Result<()> {
-        let rest = self.lines.rest().or_exit(Exit::Usage, format_args!("cannot read {}", self.file))?;
-        self.ahead.push_back(Document { file: self.file.clone(), line: self.lines.number + 1, text: rest });
+        let rest = self
+            .lines
+            .rest()
+            .or_exit(Exit::Usage, format_args!("cannot read {}", self.file))?;
+        self.ahead.push_back(Document {
+            file: self.file.clone(),
+            line: self.lines.number + 1,
+            text: rest,
+        });
         let (mut whole, mut line) = (String::new(), 1);
         for part in std::mem::take(&mut self.ahead) {
             whole.extend(std::iter::repeat_n('\n', part.line.saturating_sub(line)));
             whole.push_str(part.text()?);
             line = part.line + 1;
         }
-        self.ahead.push_back(Document { file: self.file.clone(), line: 1, text: Ok(whole) });
+        self.ahead.push_back(Document {
+            file: self.file.clone(),
+            line: 1,
+            text: Ok(whole),
+        });
         self.ended = true;
         Ok(())
     }
 
     fn next_line(&mut self) -> Result<Option<Document>> {
         while !self.ended {
-            match self.lines.next().or_exit(Exit::Usage, format_args!("cannot read {}", self.file))? {
+            match self
+                .lines
+                .next()
+                .or_exit(Exit::Usage, format_args!("cannot read {}", self.file))?
+            {
                 None => self.ended = true,
                 Some(Ok(text)) if text.trim_start_matches('\u{feff}').trim_ascii().is_empty() => {}
                 Some(text) => {
-                    return Ok(Some(Document { file: self.file.clone(), line: self.lines.number, text }));
+                    return Ok(Some(Document {
+                        file: self.file.clone(),
+                        line: self.lines.number,
+                        text,
+                    }));
                 }
             }
         }
@@ -169,8 +208,10 @@ impl Documents {
     pub fn next_batch(&mut self) -> Result<Option<Vec<Document>>> {
         let (mut batch, mut bytes) = (Vec::new(), 0);
         while batch.len() < BATCH_ITEMS && bytes < BATCH_BYTES {
-            let Some(document) =
-                self.ahead.pop_front().map_or_else(|| self.next_line(), |document| Ok(Some(document)))?
+            let Some(document) = self
+                .ahead
+                .pop_front()
+                .map_or_else(|| self.next_line(), |document| Ok(Some(document)))?
             else {
                 break;
             };
@@ -188,7 +229,8 @@ impl Documents {
         self.count += batch.len() as u64;
         if self.count > BATCH_ITEMS as u64 {
             self.progress.set_position(self.lines.bytes_read);
-            self.progress.set_message(terminal::count(self.count, "document"));
+            self.progress
+                .set_message(terminal::count(self.count, "document"));
         }
         Ok((!batch.is_empty()).then_some(batch))
     }
@@ -202,7 +244,10 @@ pub struct Tally {
 
 impl Tally {
     pub fn new() -> Self {
-        Self { exit: Exit::Done, failed: 0 }
+        Self {
+            exit: Exit::Done,
+            failed: 0,
+        }
     }
 
     pub fn record(&mut self, progress: &ProgressBar, failure: &Failure) {
@@ -213,12 +258,13 @@ impl Tally {
 
 /// SHA-256 of a file's exact bytes.
 pub fn raw_digest(path: &Path) -> Result<Digest> {
-    let (mut stream, mut hasher, mut buffer) = (files::open(path)?, Hasher::default(), vec![0; 64 << 10]);
+    let (mut stream, mut hasher, mut buffer) =
+        (files::open(path)?, Hasher::default(), vec![0; 64 << 10]);
     loop {
-        match stream
-            .read(&mut buffer)
-            .or_exit(Exit::Usage, format_args!("cannot read {}", files::name(path)))?
-        {
+        match stream.read(&mut buffer).or_exit(
+            Exit::Usage,
+            format_args!("cannot read {}", files::name(path)),
+        )? {
             0 => return Ok(hasher.finish()),
             read => hasher.update(&buffer[..read]),
         }

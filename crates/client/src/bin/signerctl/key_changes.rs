@@ -8,7 +8,8 @@ use pith_signer_io::{
     terminal::{self, count},
 };
 use pith_signer_proto::{
-    CancelRolloverRequest, GetStatusResponse, RevokeKeyRequest, RotateKeyRequest, rotate_key_request::When,
+    CancelRolloverRequest, GetStatusResponse, RevokeKeyRequest, RotateKeyRequest,
+    rotate_key_request::When,
 };
 use serde_json::json;
 
@@ -24,8 +25,7 @@ const SETTLE: Duration = Duration::from_millis(300);
 
 const TOP_LEVEL_WARNING: &str = "warning: whoever reads only the top level of the key document will then no longer verify\n\
                                  older signatures. They need its `keys`, or `signerctl verify`.";
-const NO_LEAD_WARNING: &str =
-    "warning: auditors cannot verify the new key's signatures until they fetch the key document again.";
+const NO_LEAD_WARNING: &str = "warning: auditors cannot verify the new key's signatures until they fetch the key document again.";
 
 /// The daemon, its status, and the sequence number that the change expects.
 fn look(connection: &Connection, consent: &Consent) -> Result<(Daemon, GetStatusResponse, u64)> {
@@ -43,12 +43,22 @@ pub fn rotate(connection: &Connection, arguments: &Rotate, output: Output) -> Re
         (None, None) => When::Now(true),
     };
     let call = |dry_run| {
-        let request =
-            RotateKeyRequest { expected_sequence, when: Some(when.clone()), force: arguments.force, dry_run };
-        daemon.admin(request, async |mut admin, request| admin.rotate_key(request).await)
+        let request = RotateKeyRequest {
+            expected_sequence,
+            when: Some(when.clone()),
+            force: arguments.force,
+            dry_run,
+        };
+        daemon.admin(request, async |mut admin, request| {
+            admin.rotate_key(request).await
+        })
     };
     let plan = call(true)?;
-    let moment = if arguments.now { "now" } else { &plan.rotates_at };
+    let moment = if arguments.now {
+        "now"
+    } else {
+        &plan.rotates_at
+    };
     terminal::note(format_args!(
         "from  {} ({}), which is then destroyed\nto    {} (a new key)\nat    {moment}\n{TOP_LEVEL_WARNING}",
         plan.key_id, plan.fingerprint, plan.next_key_id
@@ -58,11 +68,19 @@ pub fn rotate(connection: &Connection, arguments: &Rotate, output: Output) -> Re
         thread::sleep(SETTLE);
     }
     terminal::confirm(
-        if arguments.now { "Roll over now?" } else { "Schedule this rollover?" },
+        if arguments.now {
+            "Roll over now?"
+        } else {
+            "Schedule this rollover?"
+        },
         arguments.consent.yes,
     )?;
     let done = call(false)?;
-    let verb = if arguments.now { "took over" } else { "takes over" };
+    let verb = if arguments.now {
+        "took over"
+    } else {
+        "takes over"
+    };
     output.print(
         format_args!(
             "{} ({}) {verb} at {}\npin {}",
@@ -83,7 +101,10 @@ pub fn rotate(connection: &Connection, arguments: &Rotate, output: Output) -> Re
 pub fn cancel(connection: &Connection, consent: &Consent, output: Output) -> Result<()> {
     let (daemon, status, expected_sequence) = look(connection, consent)?;
     let Some(next) = given(&status.next_key_id) else {
-        fail!(Refused, "no rollover is pending, so there is none to cancel")
+        fail!(
+            Refused,
+            "no rollover is pending, so there is none to cancel"
+        )
     };
     terminal::note(format_args!(
         "This calls off the rollover at {}. {next} is destroyed and never used, and {} stays active.\n\
@@ -91,9 +112,10 @@ pub fn cancel(connection: &Connection, consent: &Consent, output: Output) -> Res
         status.rotates_at, status.active_key_id
     ));
     terminal::confirm("Call it off?", consent.yes)?;
-    let done = daemon.admin(CancelRolloverRequest { expected_sequence }, async |mut admin, request| {
-        admin.cancel_rollover(request).await
-    })?;
+    let done = daemon.admin(
+        CancelRolloverRequest { expected_sequence },
+        async |mut admin, request| admin.cancel_rollover(request).await,
+    )?;
     output.print(
         format_args!("cancelled {}\npin {}", done.cancelled_key_id, done.pin),
         json!({ "cancelled_key_id": done.cancelled_key_id, "pin": done.pin }),
@@ -102,8 +124,13 @@ pub fn cancel(connection: &Connection, consent: &Consent, output: Output) -> Res
 
 pub fn revoke(connection: &Connection, arguments: Revoke, output: Output) -> Result<()> {
     let (daemon, _, expected_sequence) = look(connection, &arguments.consent)?;
-    let (key_id, since) =
-        (arguments.key_id, arguments.since.map(|since| since.to_string()).unwrap_or_default());
+    let (key_id, since) = (
+        arguments.key_id,
+        arguments
+            .since
+            .map(|since| since.to_string())
+            .unwrap_or_default(),
+    );
     let call = |dry_run| {
         let request = RevokeKeyRequest {
             expected_sequence,
@@ -112,27 +139,36 @@ pub fn revoke(connection: &Connection, arguments: Revoke, output: Output) -> Res
             since: since.clone(),
             dry_run,
         };
-        daemon.admin(request, async |mut admin, request| admin.revoke_key(request).await)
+        daemon.admin(request, async |mut admin, request| {
+            admin.revoke_key(request).await
+        })
     };
     let mut effect = call(true)?;
-    let lost_since = given(&since).map(|since| format!(" from {since} on")).unwrap_or_default();
+    let lost_since = given(&since)
+        .map(|since| format!(" from {since} on"))
+        .unwrap_or_default();
     let mut lines = vec![
         format!("Revoking {key_id}:"),
-        format!("  kept  {}, each with a proof from the log", count(effect.kept, "logged signature")),
+        format!(
+            "  kept  {}, each with a proof from the log",
+            count(effect.kept, "logged signature")
+        ),
         format!(
             "  lost  {}{lost_since}, and every signature that is not in the log",
             count(effect.lost, "logged signature")
         ),
     ];
+    lines.extend(given(&effect.new_key_id).map(|new| {
+        format!("It is the active key, so {new} takes over at once.\n{NO_LEAD_WARNING}")
+    }));
     lines.extend(
-        given(&effect.new_key_id)
-            .map(|new| format!("It is the active key, so {new} takes over at once.\n{NO_LEAD_WARNING}")),
-    );
-    lines.extend(
-        given(&effect.cancelled_key_id).map(|next| format!("The pending rollover to {next} is called off.")),
+        given(&effect.cancelled_key_id)
+            .map(|next| format!("The pending rollover to {next} is called off.")),
     );
     if !since.is_empty() && effect.lost == 0 {
-        lines.push("warning: --since cuts off no logged signature. Check its date and time zone.".into());
+        lines.push(
+            "warning: --since cuts off no logged signature. Check its date and time zone.".into(),
+        );
     }
     if effect.never_adopted {
         lines.push("warning: this key was imported, and its earlier signatures were never adopted. They will all stop verifying.".into());
@@ -145,7 +181,11 @@ pub fn revoke(connection: &Connection, arguments: Revoke, output: Output) -> Res
         terminal::confirm("Revoke it for good?", arguments.consent.yes)?;
         effect = call(false)?;
     }
-    let verb = if arguments.dry_run { "would revoke" } else { "revoked" };
+    let verb = if arguments.dry_run {
+        "would revoke"
+    } else {
+        "revoked"
+    };
     let mut lines = vec![format!(
         "{verb} {key_id} at log size {}: {} kept, {} lost",
         effect.cutoff_size, effect.kept, effect.lost

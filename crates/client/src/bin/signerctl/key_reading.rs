@@ -42,7 +42,10 @@ fn read_text(location: &str) -> Result<String> {
 }
 
 fn unusable(location: &str, error: KeyDocumentError) -> Failure {
-    let exit = if matches!(error, KeyDocumentError::Json(_) | KeyDocumentError::Shape(_)) {
+    let exit = if matches!(
+        error,
+        KeyDocumentError::Json(_) | KeyDocumentError::Shape(_)
+    ) {
         Exit::Usage
     } else {
         Exit::Refused
@@ -68,7 +71,10 @@ pub fn daemon_trust(daemon: &Daemon) -> Result<Trust> {
 }
 
 fn trust_from(connection: &Connection, keys: Option<&str>) -> Result<Trust> {
-    keys.map_or_else(|| daemon_trust(&Daemon::connect(connection)?), |location| read_trust(location, None))
+    keys.map_or_else(
+        || daemon_trust(&Daemon::connect(connection)?),
+        |location| read_trust(location, None),
+    )
 }
 
 /// Requires that `offered` carries on from what was saved. A bare entry serves as a pin.
@@ -85,20 +91,31 @@ pub fn check_follows(saved: &Trust, offered: &History) -> Result<(), String> {
 /// The site's key document in place of a saved one that it extends. Otherwise a signature could pass
 /// with a proof from a log that has since cut it off.
 pub fn brought_up_to_date(saved: Trust, site: &Site, pin: Option<Pin>) -> Trust {
-    let offered = site.key_document().ok().and_then(|text| key_document::read(&text).ok());
+    let offered = site
+        .key_document()
+        .ok()
+        .and_then(|text| key_document::read(&text).ok());
     let extends = |offered: &History| {
         check_follows(&saved, offered).is_ok() && pin.is_none_or(|pin| pin.check(offered).is_ok())
     };
-    let Some(newer) = offered.filter(extends) else { return saved };
+    let Some(newer) = offered.filter(extends) else {
+        return saved;
+    };
     warn_if_behind(&saved, &newer);
     Trust::History(newer)
 }
 
 pub fn warn_if_behind(saved: &Trust, newer: &History) {
-    if saved.history().is_some_and(|saved| saved.pin() != newer.pin()) {
+    if saved
+        .history()
+        .is_some_and(|saved| saved.pin() != newer.pin())
+    {
         let is_news = |key: &&Key| {
             key.cutoff.is_some()
-                && saved.keys().by_fingerprint(key.fingerprint()).is_none_or(|old| old.cutoff != key.cutoff)
+                && saved
+                    .keys()
+                    .by_fingerprint(key.fingerprint())
+                    .is_none_or(|old| old.cutoff != key.cutoff)
         };
         let revoked: String = newer
             .keys()
@@ -114,14 +131,19 @@ pub fn warn_if_behind(saved: &Trust, newer: &History) {
 
 pub fn list(connection: &Connection, keys: Option<&str>, output: Output) -> Result<()> {
     let trust = trust_from(connection, keys)?;
-    let width = trust.keys().iter().map(|key| key.id.as_str().len()).fold(3, usize::max);
+    let width = trust
+        .keys()
+        .iter()
+        .map(|key| key.id.as_str().len())
+        .fold(3, usize::max);
     if !output.json {
         terminal::print(format_args!(
             "{:width$}  {:9}  {:32}  {:20}  UNTIL",
             "KEY", "STATUS", "FINGERPRINT", "FROM"
         ))?;
     }
-    let brief = |time: Option<Time>| time.map_or("-".into(), |time| format!("{:.19}Z", time.to_string()));
+    let brief =
+        |time: Option<Time>| time.map_or("-".into(), |time| format!("{:.19}Z", time.to_string()));
     trust.keys().iter().try_for_each(|key| {
         let mut text = format!(
             "{:width$}  {:9}  {}  {:20}  {}",
@@ -152,10 +174,19 @@ pub fn list(connection: &Connection, keys: Option<&str>, output: Output) -> Resu
     })
 }
 
-pub fn export(connection: &Connection, keys: Option<&str>, name: &str, format: KeyFormat) -> Result<()> {
+pub fn export(
+    connection: &Connection,
+    keys: Option<&str>,
+    name: &str,
+    format: KeyFormat,
+) -> Result<()> {
     let trust = trust_from(connection, keys)?;
     let Some(key) = trust.keys().named(name) else {
-        fail!(Refused, "there is no key {}; see `signerctl key list`", excerpt(name))
+        fail!(
+            Refused,
+            "there is no key {}; see `signerctl key list`",
+            excerpt(name)
+        )
     };
     if matches!(key.status, Status::Revoked | Status::Cancelled) {
         terminal::note(format_args!(
@@ -179,7 +210,8 @@ pub fn fetch(location: &str, path: &Path, pin: Option<Pin>, output: Output) -> R
         .transpose()?;
     let text = read_text(location)?;
     let history = key_document::read(&text).map_err(|error| unusable(location, error))?;
-    pin.map_or(Ok(()), |pin| pin.check(&history)).map_err(unpinned)?;
+    pin.map_or(Ok(()), |pin| pin.check(&history))
+        .map_err(unpinned)?;
     match &saved {
         Some(saved) => check_follows(saved, &history).or_exit(
             Exit::Refused,
@@ -197,7 +229,10 @@ pub fn fetch(location: &str, path: &Path, pin: Option<Pin>, output: Output) -> R
         );
     }
     files::replace(path, text.as_bytes(), Readers::Everyone)?;
-    let (key, changed) = (history.active(), before.is_none_or(|before| before.pin() != history.pin()));
+    let (key, changed) = (
+        history.active(),
+        before.is_none_or(|before| before.pin() != history.pin()),
+    );
     output.print(
         format_args!(
             "{} {name}: {}, {}\nactive key  {} ({})\npin         {}",

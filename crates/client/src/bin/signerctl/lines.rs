@@ -29,7 +29,12 @@ impl Lines {
             256 << 10,
             Box::new(Cursor::new(start.split_off(mark)).chain(stream)) as _,
         );
-        Ok(Self { reader, encoding, number: 0, bytes_read: 0 })
+        Ok(Self {
+            reader,
+            encoding,
+            number: 0,
+            bytes_read: 0,
+        })
     }
 
     /// Whether reading the next line that is not blank might wait for whoever writes the stream.
@@ -48,15 +53,28 @@ impl Lines {
             }
         }
         self.number += 1;
-        Ok((!line.is_empty()).then(|| if too_long { Err(Unreadable::TooLong) } else { self.decode(line) }))
+        Ok((!line.is_empty()).then(|| {
+            if too_long {
+                Err(Unreadable::TooLong)
+            } else {
+                self.decode(line)
+            }
+        }))
     }
 
     /// All that is left.
     pub fn rest(&mut self) -> io::Result<Result<String, Unreadable>> {
         let mut bytes = Vec::new();
-        self.bytes_read +=
-            self.reader.by_ref().take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)? as u64;
-        Ok(if bytes.len() > MAX_FILE_BYTES { Err(Unreadable::TooLong) } else { self.decode(bytes) })
+        self.bytes_read += self
+            .reader
+            .by_ref()
+            .take(MAX_FILE_BYTES as u64 + 1)
+            .read_to_end(&mut bytes)? as u64;
+        Ok(if bytes.len() > MAX_FILE_BYTES {
+            Err(Unreadable::TooLong)
+        } else {
+            self.decode(bytes)
+        })
     }
 
     /// Returns whether the line, or the stream, has ended.
@@ -75,8 +93,11 @@ impl Lines {
     }
 
     fn decode(&self, bytes: Vec<u8>) -> Result<String, Unreadable> {
-        let slowly =
-            |bytes: &[u8]| self.encoding.decode(bytes).map_err(|error| Unreadable::NotText(error.line));
+        let slowly = |bytes: &[u8]| {
+            self.encoding
+                .decode(bytes)
+                .map_err(|error| Unreadable::NotText(error.line))
+        };
         match self.encoding {
             Encoding::Utf8 => String::from_utf8(bytes).or_else(|error| slowly(error.as_bytes())),
             Encoding::Utf16Le | Encoding::Utf16Be => slowly(&bytes),

@@ -25,18 +25,27 @@ use crate::{
 pub fn audit(arguments: &cli::Audit, output: Output) -> Result<()> {
     let (site, saved) = (
         Site::at(&arguments.log)?,
-        arguments.keys.as_deref().map(|keys| read_trust(keys, None)).transpose()?,
+        arguments
+            .keys
+            .as_deref()
+            .map(|keys| read_trust(keys, None))
+            .transpose()?,
     );
     if saved.is_none() && arguments.trust.is_none() {
         site.require_authentic()?;
     }
     let published = site.published()?;
     let (history, head) = (&published.history, published.checkpoint.head);
-    arguments.trust.map_or(Ok(()), |pin| pin.check(history)).map_err(unpinned)?;
+    arguments
+        .trust
+        .map_or(Ok(()), |pin| pin.check(history))
+        .map_err(unpinned)?;
     let mut mirror = arguments.mirror.as_deref().map(Mirror::open).transpose()?;
     let before = mirror.as_ref().map_or(0, |mirror| mirror.held().head.size);
     // The mirror looks first, so that it keeps the evidence of a fork that --keys would also refuse.
-    mirror.as_mut().map_or(Ok(()), |mirror| mirror.check_extended(&site, &published))?;
+    mirror
+        .as_mut()
+        .map_or(Ok(()), |mirror| mirror.check_extended(&site, &published))?;
     let subject = format!("the key document at {site} does not extend --keys");
     if let Some(saved) = &saved {
         check_follows(saved, history).or_exit(Exit::Refused, subject)?;
@@ -64,9 +73,16 @@ pub fn audit(arguments: &cli::Audit, output: Output) -> Result<()> {
 
 pub fn proof(connection: &Connection, arguments: &cli::Proof, output: Output) -> Result<Exit> {
     let mut documents = Documents::open(&arguments.file)?;
-    let site = Site::at(&arguments.log.clone().map_or_else(|| published_log(connection), Ok)?)?;
-    let (trust, mut tally) =
-        (Trust::read(&site.key_document()?).or_exit(Exit::Refused, &site)?, Tally::new());
+    let site = Site::at(
+        &arguments
+            .log
+            .clone()
+            .map_or_else(|| published_log(connection), Ok)?,
+    )?;
+    let (trust, mut tally) = (
+        Trust::read(&site.key_document()?).or_exit(Exit::Refused, &site)?,
+        Tally::new(),
+    );
     while let Some(batch) = documents.next_batch()? {
         for document in batch {
             match proofs_of(&document, &site, trust.keys()) {
@@ -87,15 +103,19 @@ pub fn proof(connection: &Connection, arguments: &cli::Proof, output: Output) ->
 fn published_log(connection: &Connection) -> Result<String> {
     let document = Canonical::parse(&Daemon::connect(connection)?.key_document()?)
         .or_exit(Exit::Refused, "the key document")?;
-    let url =
-        document.root().object().and_then(|document| Some(document.object("log")?.text("url")?.into_owned()));
+    let url = document
+        .root()
+        .object()
+        .and_then(|document| Some(document.object("log")?.text("url")?.into_owned()));
     url.ok_or_else(|| Exit::Usage.because("the key document names no log; give --log"))
 }
 
 fn proofs_of(document: &Document, site: &Site, keys: &KeyRing) -> Result<Vec<Proof>> {
     let mut proofs = Vec::new();
     for claim in inspect_document(document, keys)?.claims {
-        let Ok(key) = keys.signer_of(&claim) else { continue };
+        let Ok(key) = keys.signer_of(&claim) else {
+            continue;
+        };
         match site.lookup(claim.digest, Some(key.fingerprint()))? {
             Lookup::Found(proof) => proofs.push(*proof),
             Lookup::NotLogged => fail!(
@@ -122,9 +142,12 @@ fn proofs_of(document: &Document, site: &Site, keys: &KeyRing) -> Result<Vec<Pro
 
 pub fn list(connection: &Connection, arguments: cli::List, output: Output) -> Result<()> {
     let daemon = Daemon::connect(connection)?;
-    let [since, until] =
-        [arguments.since, arguments.until].map(|time| time.map(|time| time.to_string()).unwrap_or_default());
-    let (key_id, caller) = (arguments.key.unwrap_or_default(), arguments.caller.unwrap_or_default());
+    let [since, until] = [arguments.since, arguments.until]
+        .map(|time| time.map(|time| time.to_string()).unwrap_or_default());
+    let (key_id, caller) = (
+        arguments.key.unwrap_or_default(),
+        arguments.caller.unwrap_or_default(),
+    );
     let (mut next, mut found) = (Some(0), false);
     while let Some(start_index) = next {
         let request = ListEntriesRequest {
@@ -134,7 +157,9 @@ pub fn list(connection: &Connection, arguments: cli::List, output: Output) -> Re
             until: until.clone(),
             caller: caller.clone(),
         };
-        let page = daemon.admin(request, async |mut admin, request| admin.list_entries(request).await)?;
+        let page = daemon.admin(request, async |mut admin, request| {
+            admin.list_entries(request).await
+        })?;
         let lines = page.entries.iter().map(|entry| {
             let (digest, caller) = (HEXLOWER.encode(&entry.sha256), given(&entry.caller));
             if !output.json {

@@ -41,18 +41,27 @@ fn run(cli: Cli) -> Result<Exit> {
         Command::Log(Log::List(arguments)) => log::list(daemon, arguments, output),
         Command::Log(Log::Audit(arguments)) => log::audit(&arguments, output),
         Command::Key(Key::List { keys }) => key_reading::list(daemon, keys.as_deref(), output),
-        Command::Key(Key::Export { key_id, format, keys }) => {
-            key_reading::export(daemon, keys.as_deref(), &key_id, format)
+        Command::Key(Key::Export {
+            key_id,
+            format,
+            keys,
+        }) => key_reading::export(daemon, keys.as_deref(), &key_id, format),
+        Command::Key(Key::Fetch { url, out, trust }) => {
+            key_reading::fetch(&url, &out, trust, output)
         }
-        Command::Key(Key::Fetch { url, out, trust }) => key_reading::fetch(&url, &out, trust, output),
         Command::Key(Key::Rotate(arguments)) => key_changes::rotate(daemon, &arguments, output),
         Command::Key(Key::Cancel(consent)) => key_changes::cancel(daemon, &consent, output),
         Command::Key(Key::Revoke(arguments)) => key_changes::revoke(daemon, arguments, output),
-        Command::Token(Token::New { name, allow, out }) => offline::token(&name, &allow, out, output),
-        Command::Recovery(Recovery::Keygen { out }) => offline::keygen(&out, output),
-        Command::Recovery(Recovery::Sign { request, key, out, yes }) => {
-            offline::approve(&request, &key, &out, yes)
+        Command::Token(Token::New { name, allow, out }) => {
+            offline::token(&name, &allow, out, output)
         }
+        Command::Recovery(Recovery::Keygen { out }) => offline::keygen(&out, output),
+        Command::Recovery(Recovery::Sign {
+            request,
+            key,
+            out,
+            yes,
+        }) => offline::approve(&request, &key, &out, yes),
         Command::Manuals { folder } => manuals::write(Cli::command(), &folder),
     }
     .map(|()| Exit::Done)

@@ -28,7 +28,9 @@ pub fn token(name: &str, allow: &[String], path: Option<PathBuf>, output: Output
         files::name(&path)
     ));
     output.print(
-        format_args!("\n[[callers]]\nname = \"{name}\"\ntoken_sha256 = \"{hash}\"\nallow = {allow:?}"),
+        format_args!(
+            "\n[[callers]]\nname = \"{name}\"\ntoken_sha256 = \"{hash}\"\nallow = {allow:?}"
+        ),
         json!({ "name": name, "token_sha256": hash, "allow": allow }),
     )
 }
@@ -36,12 +38,23 @@ pub fn token(name: &str, allow: &[String], path: Option<PathBuf>, output: Output
 pub fn keygen(path: &Path, output: Output) -> Result<()> {
     let (seed, mut public_path) = (random::bytes(), path.as_os_str().to_owned());
     public_path.push(".pub");
-    let (public, public_path) = (PrivateKey::from_seed(&seed).public(), PathBuf::from(public_path));
+    let (public, public_path) = (
+        PrivateKey::from_seed(&seed).public(),
+        PathBuf::from(public_path),
+    );
     if public_path.exists() {
-        fail!(Refused, "{} already exists; choose another name, or move it away", files::name(&public_path));
+        fail!(
+            Refused,
+            "{} already exists; choose another name, or move it away",
+            files::name(&public_path)
+        );
     }
     files::create(path, private_key::pem(&seed).as_bytes(), Readers::Owner)?;
-    files::create(&public_path, public.pem().unwrap_or_default().as_bytes(), Readers::Everyone)?;
+    files::create(
+        &public_path,
+        public.pem().unwrap_or_default().as_bytes(),
+        Readers::Everyone,
+    )?;
     terminal::note(format_args!(
         "Keep {} offline. Give {} to `signerd init --recovery-key`.",
         files::name(path),
@@ -54,16 +67,31 @@ pub fn keygen(path: &Path, output: Output) -> Result<()> {
 }
 
 pub fn approve(request: &Path, key: &Path, path: &Path, yes: bool) -> Result<()> {
-    let (statement, key) =
-        (recovery::read_request(request)?.statement, PrivateKey::from_seed(&*files::read_private_key(key)?));
+    let (statement, key) = (
+        recovery::read_request(request)?.statement,
+        PrivateKey::from_seed(&*files::read_private_key(key)?),
+    );
     terminal::note(recovery::describe(&statement)?);
     terminal::note(
         "Whoever holds the new key will speak for the registry. Confirm the hash with its operator, by another channel.",
     );
     let fingerprint = key.public().fingerprint();
-    terminal::confirm(&format!("Approve it with the recovery key {fingerprint}?"), yes)?;
-    let approval = Endorsement { fingerprint, signature_b64: key.sign(&statement.signed_bytes()) };
-    files::create(path, format!("{:#}\n", json!(approval)).as_bytes(), Readers::Everyone)?;
-    terminal::note(format_args!("The approval is in {}. It is no secret.", files::name(path)));
+    terminal::confirm(
+        &format!("Approve it with the recovery key {fingerprint}?"),
+        yes,
+    )?;
+    let approval = Endorsement {
+        fingerprint,
+        signature_b64: key.sign(&statement.signed_bytes()),
+    };
+    files::create(
+        path,
+        format!("{:#}\n", json!(approval)).as_bytes(),
+        Readers::Everyone,
+    )?;
+    terminal::note(format_args!(
+        "The approval is in {}. It is no secret.",
+        files::name(path)
+    ));
     Ok(())
 }

@@ -12,7 +12,11 @@ pub struct Output {
 
 impl Output {
     pub fn print(self, text: impl Display, json: Value) -> Result<()> {
-        if self.json { terminal::print(json) } else { terminal::print(text) }
+        if self.json {
+            terminal::print(json)
+        } else {
+            terminal::print(text)
+        }
     }
 }
 

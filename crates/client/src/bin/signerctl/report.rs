@@ -39,7 +39,9 @@ pub enum Logged {
 
 impl Report<'_> {
     pub fn exit(&self) -> Exit {
-        self.problems.iter().fold(Exit::Done, |exit, problem| exit.and(problem.exit))
+        self.problems
+            .iter()
+            .fold(Exit::Done, |exit, problem| exit.and(problem.exit))
     }
 
     fn verdict(&self) -> &'static str {
@@ -53,8 +55,11 @@ impl Report<'_> {
 
     /// In bulk, the line's number follows the file's name.
     pub fn text(&self, in_bulk: bool) -> String {
-        let verdict =
-            if self.exit() == Exit::Done { self.verdict().into() } else { self.verdict().to_uppercase() };
+        let verdict = if self.exit() == Exit::Done {
+            self.verdict().into()
+        } else {
+            self.verdict().to_uppercase()
+        };
         let mut text = if in_bulk {
             format!("{}:{}: {verdict}", self.file, self.line)
         } else {
@@ -65,12 +70,22 @@ impl Report<'_> {
                 text,
                 " {} {}",
                 inspection.kind,
-                inspection.pith_number.clone().unwrap_or_else(|| inspection.digest.to_string())
+                inspection
+                    .pith_number
+                    .clone()
+                    .unwrap_or_else(|| inspection.digest.to_string())
             );
         }
         let mut row = |label: &str, value: String| text += &format!("\n  {label:10} {value}");
-        self.problems.iter().take(MAX_NAMES).for_each(|problem| row("because", problem.to_string()));
-        let Some(inspection) = self.inspection.as_ref().filter(|_| self.problems.is_empty()) else {
+        self.problems
+            .iter()
+            .take(MAX_NAMES)
+            .for_each(|problem| row("because", problem.to_string()));
+        let Some(inspection) = self
+            .inspection
+            .as_ref()
+            .filter(|_| self.problems.is_empty())
+        else {
             return text;
         };
 
@@ -79,24 +94,41 @@ impl Report<'_> {
             Kind::Record => Some("the record's digest".into()),
             Kind::Event => Some("the event's digest and id".into()),
             Kind::Bundle => Some("every digest and event id, the state's hash".into()),
-            Kind::Receipt | Kind::Signature if self.raw_checked => Some("the raw file's digest".into()),
-            Kind::Receipt | Kind::Signature => Some("but not what the digest is of (give --raw FILE)".into()),
+            Kind::Receipt | Kind::Signature if self.raw_checked => {
+                Some("the raw file's digest".into())
+            }
+            Kind::Receipt | Kind::Signature => {
+                Some("but not what the digest is of (give --raw FILE)".into())
+            }
             Kind::IntegrityEvent if inspection.uncovered.iter().any(|name| name == "payload") => {
                 Some("but the payload is NOT SHOWN to be what was signed".into())
             }
             Kind::IntegrityEvent => Some("the payload's digest".into()),
         });
-        checks.extend(inspection.pith_number.as_ref().map(|_| "the Pith number".into()));
+        checks.extend(
+            inspection
+                .pith_number
+                .as_ref()
+                .map(|_| "the Pith number".into()),
+        );
         row("checked", checks.join(", "));
         let mut keys: Vec<&Key> = Vec::new();
         for accepted in &self.accepted {
             if keys.iter().all(|key| key.id != accepted.key.id) {
                 keys.push(accepted.key);
-                row("signed by", signer(accepted, inspection.claims[accepted.claim].time));
+                row(
+                    "signed by",
+                    signer(accepted, inspection.claims[accepted.claim].time),
+                );
             }
         }
-        let absent = self.accepted.iter().filter(|accepted| accepted.logged == Logged::No);
-        let absent: Vec<_> = absent.map(|accepted| inspection.claims[accepted.claim].place.clone()).collect();
+        let absent = self
+            .accepted
+            .iter()
+            .filter(|accepted| accepted.logged == Logged::No);
+        let absent: Vec<_> = absent
+            .map(|accepted| inspection.claims[accepted.claim].place.clone())
+            .collect();
         for (label, names) in [
             ("not logged", &absent),
             ("unchecked", &inspection.unchecked),
@@ -111,18 +143,21 @@ impl Report<'_> {
 
     pub fn json(&self) -> Value {
         let inspection = self.inspection.as_ref();
-        let signatures = self.accepted.iter().filter_map(|Accepted { claim, key, logged }| {
-            let claim = &inspection?.claims[*claim];
-            Some(json!({
-                "place": claim.place,
-                "key_id": key.id,
-                "fingerprint": key.fingerprint(),
-                "key_status": key.status.to_string(),
-                "claimed_at": claim.time,
-                "logged": (*logged != Logged::Unknown).then_some(*logged != Logged::No),
-                "logged_at": if let Logged::At(time) = logged { Some(time) } else { None },
-            }))
-        });
+        let signatures = self
+            .accepted
+            .iter()
+            .filter_map(|Accepted { claim, key, logged }| {
+                let claim = &inspection?.claims[*claim];
+                Some(json!({
+                    "place": claim.place,
+                    "key_id": key.id,
+                    "fingerprint": key.fingerprint(),
+                    "key_status": key.status.to_string(),
+                    "claimed_at": claim.time,
+                    "logged": (*logged != Logged::Unknown).then_some(*logged != Logged::No),
+                    "logged_at": if let Logged::At(time) = logged { Some(time) } else { None },
+                }))
+            });
         json!({
             "file": *self.file,
             "line": self.line,

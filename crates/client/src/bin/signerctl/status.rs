@@ -12,18 +12,39 @@ use crate::{
 
 pub fn run(connection: &Connection, output: Output) -> Result<Exit> {
     let status = Daemon::connect(connection)?.status()?;
-    let root = Digest::from_slice(&status.log_root).map(|root| root.to_string()).unwrap_or_default();
-    let rollover = given(&status.next_key_id)
-        .map_or("none is scheduled".into(), |next| format!("to {next} at {}", status.rotates_at));
+    let root = Digest::from_slice(&status.log_root)
+        .map(|root| root.to_string())
+        .unwrap_or_default();
+    let rollover = given(&status.next_key_id).map_or("none is scheduled".into(), |next| {
+        format!("to {next} at {}", status.rotates_at)
+    });
     let mut lines = vec![
         format!("origin      {}", status.origin),
-        format!("signing     {}", if status.ready { "ready" } else { "STOPPED" }),
-        format!("active key  {} ({})", status.active_key_id, status.active_fingerprint),
+        format!(
+            "signing     {}",
+            if status.ready { "ready" } else { "STOPPED" }
+        ),
+        format!(
+            "active key  {} ({})",
+            status.active_key_id, status.active_fingerprint
+        ),
         format!("rollover    {rollover}"),
-        format!("log         {}, root {root}", count(status.log_size, "entry")),
-        format!("history     {}, pin {}", count(status.next_sequence, "statement"), status.pin),
+        format!(
+            "log         {}, root {root}",
+            count(status.log_size, "entry")
+        ),
+        format!(
+            "history     {}, pin {}",
+            count(status.next_sequence, "statement"),
+            status.pin
+        ),
     ];
-    lines.extend(status.problems.iter().map(|problem| format!("problem     {problem}")));
+    lines.extend(
+        status
+            .problems
+            .iter()
+            .map(|problem| format!("problem     {problem}")),
+    );
     let json = json!({
         "origin": status.origin,
         "ready": status.ready,
@@ -38,5 +59,9 @@ pub fn run(connection: &Connection, output: Output) -> Result<Exit> {
         "pin": status.pin,
     });
     output.print(lines.join("\n"), json)?;
-    Ok(if status.ready { Exit::Done } else { Exit::Refused })
+    Ok(if status.ready {
+        Exit::Done
+    } else {
+        Exit::Refused
+    })
 }

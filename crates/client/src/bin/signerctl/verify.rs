@@ -39,7 +39,11 @@ pub fn run(arguments: &Verify, output: Output) -> Result<Exit> {
         None => trust,
     };
     let raw = arguments.raw.as_deref().map(raw_digest).transpose()?;
-    let verifier = Verifier { trust, prover: Prover::new(&arguments.proof, arguments.log.as_deref())?, raw };
+    let verifier = Verifier {
+        trust,
+        prover: Prover::new(&arguments.proof, arguments.log.as_deref())?,
+        raw,
+    };
     let mut exit = Exit::Done;
     for path in &arguments.files {
         match verifier.file(path, output) {
@@ -80,15 +84,25 @@ impl Verifier {
                 || documents.next_batch(),
             );
             next = following?;
-            let (in_bulk, mut lines) = (total > 0 || batch.len() > 1 || next.is_some(), String::new());
+            let (in_bulk, mut lines) = (
+                total > 0 || batch.len() > 1 || next.is_some(),
+                String::new(),
+            );
             for report in reports? {
                 let is_valid = report.exit() == Exit::Done;
-                (exit, valid, total) = (exit.and(report.exit()), valid + u64::from(is_valid), total + 1);
+                (exit, valid, total) = (
+                    exit.and(report.exit()),
+                    valid + u64::from(is_valid),
+                    total + 1,
+                );
                 if output.json {
                     lines += &format!("{}\n", report.json());
                 } else if !in_bulk
                     || !is_valid
-                    || report.accepted.iter().any(|accepted| accepted.logged == Logged::No)
+                    || report
+                        .accepted
+                        .iter()
+                        .any(|accepted| accepted.logged == Logged::No)
                 {
                     lines += &format!("{}\n", report.text(in_bulk));
                 }
@@ -98,7 +112,9 @@ impl Verifier {
                     }
                 }
             }
-            documents.progress.suspend(|| terminal::print_lines(lines))?;
+            documents
+                .progress
+                .suspend(|| terminal::print_lines(lines))?;
         }
         drop(documents);
         if total > 1 && !output.json {
@@ -118,18 +134,33 @@ impl Verifier {
     /// Fails only if the log cannot be reached.
     fn report(&self, document: &Document) -> Result<Report<'_>> {
         let (file, line, raw_checked) = (document.file.clone(), document.line, self.raw.is_some());
-        let mut report =
-            Report { file, line, inspection: None, accepted: Vec::new(), problems: Vec::new(), raw_checked };
+        let mut report = Report {
+            file,
+            line,
+            inspection: None,
+            accepted: Vec::new(),
+            problems: Vec::new(),
+            raw_checked,
+        };
         let is_ours = |name: &str| self.trust.keys().named(name).is_some();
         let inspection = match document.parse().and_then(|canonical| {
             inspect(canonical.root(), &is_ours).map_err(|flaw| Exit::Refused.because(flaw))
         }) {
             Ok(inspection) => inspection,
-            Err(failure) => return Ok(Report { problems: vec![failure], ..report }),
+            Err(failure) => {
+                return Ok(Report {
+                    problems: vec![failure],
+                    ..report
+                });
+            }
         };
         for (position, claim) in inspection.claims.iter().enumerate() {
             match self.judge(claim) {
-                Ok((key, logged)) => report.accepted.push(Accepted { claim: position, key, logged }),
+                Ok((key, logged)) => report.accepted.push(Accepted {
+                    claim: position,
+                    key,
+                    logged,
+                }),
                 Err(failure) if failure.exit == Exit::Unreachable => return Err(failure),
                 Err(failure) => report.problems.push(failure),
             }
@@ -137,7 +168,8 @@ impl Verifier {
         // A receipt inside another signer's event says nothing of that event.
         if inspection.own_claim().is_none() {
             report.problems.push(
-                Exit::Undecided.because("its signer is not the registry, so its signature is unchecked"),
+                Exit::Undecided
+                    .because("its signer is not the registry, so its signature is unchecked"),
             );
         }
         if let Some(raw) = self.raw.filter(|raw| *raw != inspection.digest) {
@@ -146,13 +178,20 @@ impl Verifier {
             );
             report.problems.push(Exit::Refused.because(what));
         }
-        Ok(Report { inspection: Some(inspection), ..report })
+        Ok(Report {
+            inspection: Some(inspection),
+            ..report
+        })
     }
 
     fn judge(&self, claim: &Claim) -> Result<(&Key, Logged)> {
         let doubted = |doubt: Doubt| {
-            if doubt.is_undecided() { Exit::Undecided } else { Exit::Refused }
-                .because(format_args!("{} {doubt}", claim.place))
+            if doubt.is_undecided() {
+                Exit::Undecided
+            } else {
+                Exit::Refused
+            }
+            .because(format_args!("{} {doubt}", claim.place))
         };
         let key = self.trust.keys().signer_of(claim).map_err(doubted)?;
         let (proof, otherwise) = match self.prover.find(key, claim)? {
@@ -165,7 +204,10 @@ impl Verifier {
         };
         Ok((
             key,
-            self.trust.settle(key, claim, proof.as_deref()).map_err(doubted)?.map_or(otherwise, Logged::At),
+            self.trust
+                .settle(key, claim, proof.as_deref())
+                .map_err(doubted)?
+                .map_or(otherwise, Logged::At),
         ))
     }
 }

@@ -8,7 +8,8 @@ use std::{env, fs, path::PathBuf};
 use serde_json::Value;
 
 fn path(name: &str) -> PathBuf {
-    PathBuf::from(env::var_os("PITH_SHARED").expect("set PITH_SHARED to the shared folder")).join(name)
+    PathBuf::from(env::var_os("PITH_SHARED").expect("set PITH_SHARED to the shared folder"))
+        .join(name)
 }
 
 fn read(name: &str) -> String {
@@ -20,7 +21,10 @@ fn json(name: &str) -> Value {
 }
 
 fn json_lines(name: &str) -> Vec<Value> {
-    let lines: Vec<_> = read(name).lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let lines: Vec<_> = read(name)
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect();
     assert!(!lines.is_empty(), "{name} is empty");
     lines
 }

@@ -22,12 +22,22 @@ fn trust() -> Trust {
 fn the_real_record_verifies_until_a_signed_value_changes() {
     let (trust, record) = (trust(), json(RECORD));
     let inspection = verify(&trust, &record).unwrap();
-    assert_eq!(inspection.pith_number.as_deref(), record["pith_number"].as_str());
-    let unsigned = ["builder_version", "receipt_version", "first_computed_at", "last_reissued_at"];
+    assert_eq!(
+        inspection.pith_number.as_deref(),
+        record["pith_number"].as_str()
+    );
+    let unsigned = [
+        "builder_version",
+        "receipt_version",
+        "first_computed_at",
+        "last_reissued_at",
+    ];
     for (pointer, changed) in each_leaf_changed(&record) {
         let member = pointer.split('/').nth(1).unwrap();
         let free = inspection.uncovered.iter().any(|name| name == member)
-            || pointer.strip_prefix("/receipt/").is_some_and(|name| unsigned.contains(&name));
+            || pointer
+                .strip_prefix("/receipt/")
+                .is_some_and(|name| unsigned.contains(&name));
         assert!(!(free && member.starts_with("canonical")), "{pointer}");
         assert!(free || verify(&trust, &changed).is_err(), "{pointer}");
     }
@@ -37,7 +47,11 @@ fn the_real_record_verifies_until_a_signed_value_changes() {
 #[ignore = "needs the shared folder"]
 fn the_real_bundle_and_its_events_verify_until_any_value_changes() {
     let (trust, bundle) = (trust(), json(BUNDLE));
-    for (document, signatures) in [(&bundle, 4), (&bundle["events"][0], 2), (&bundle["events"][1], 1)] {
+    for (document, signatures) in [
+        (&bundle, 4),
+        (&bundle["events"][0], 2),
+        (&bundle["events"][1], 1),
+    ] {
         assert_eq!(verify(&trust, document).unwrap().claims.len(), signatures);
         for (pointer, changed) in each_leaf_changed(document) {
             assert!(verify(&trust, &changed).is_err(), "{pointer}");
@@ -72,8 +86,10 @@ fn every_real_signature_verifies() {
 fn our_key_entry_and_blocks_are_the_registrys_member_for_member() {
     let (trust, entry, bundle) = (trust(), json("pith/key-entry.json"), json(BUNDLE));
     let key = trust.keys().iter().next().unwrap();
-    let publication =
-        Publication { site: "https://pith.science".into(), notes: text(&entry["notes"]).into() };
+    let publication = Publication {
+        site: "https://pith.science".into(),
+        notes: text(&entry["notes"]).into(),
+    };
     assert_eq!(KeyEntry::of(key, &publication).to_json(), entry.to_string());
 
     for (purpose, document, name) in [
@@ -81,7 +97,10 @@ fn our_key_entry_and_blocks_are_the_registrys_member_for_member() {
         (Purpose::Event, &bundle["events"][1], "signature"),
         (Purpose::Bundle, &bundle, "bundle_signature"),
     ] {
-        let (claim, real) = (verify(&trust, document).unwrap().claims.remove(0), &document[name]);
+        let (claim, real) = (
+            verify(&trust, document).unwrap().claims.remove(0),
+            &document[name],
+        );
         let time = |name: &str| real[name].as_str().map(|time| time.parse().unwrap());
         let block = Block {
             purpose,

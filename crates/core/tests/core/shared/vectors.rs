@@ -22,7 +22,12 @@ fn hex(value: &Value) -> Vec<u8> {
 fn canonical_json_matches_its_vectors() {
     for case in json_lines("vectors/canonical.jsonl") {
         let ours = Canonical::parse(text(&case["input"])).ok();
-        assert_eq!(ours.as_ref().map(Canonical::as_str), case["canonical"].as_str(), "{}", case["name"]);
+        assert_eq!(
+            ours.as_ref().map(Canonical::as_str),
+            case["canonical"].as_str(),
+            "{}",
+            case["name"]
+        );
     }
 }
 
@@ -30,14 +35,26 @@ fn canonical_json_matches_its_vectors() {
 #[ignore = "needs the shared folder"]
 fn all_valid_json_is_accepted_but_for_duplicate_members() {
     let (index, mut count) = (json("vectors/json-accept.json"), 0);
-    for file in fs::read_dir(path("vectors/json-accept")).unwrap().map(Result::unwrap) {
+    for file in fs::read_dir(path("vectors/json-accept"))
+        .unwrap()
+        .map(Result::unwrap)
+    {
         let name = file.file_name().into_string().unwrap();
         if name.ends_with(".json") {
             count += 1;
-            let duplicate = index["duplicate_keys"].as_array().unwrap().contains(&name.as_str().into());
+            let duplicate = index["duplicate_keys"]
+                .as_array()
+                .unwrap()
+                .contains(&name.as_str().into());
             match Canonical::parse(&fs::read_to_string(file.path()).unwrap()) {
-                Ok(ours) => assert!(!duplicate && Canonical::parse(ours.as_str()) == Ok(ours), "{name}"),
-                Err(error) => assert!(duplicate && matches!(error.problem, Problem::Duplicate(_)), "{name}"),
+                Ok(ours) => assert!(
+                    !duplicate && Canonical::parse(ours.as_str()) == Ok(ours),
+                    "{name}"
+                ),
+                Err(error) => assert!(
+                    duplicate && matches!(error.problem, Problem::Duplicate(_)),
+                    "{name}"
+                ),
             }
         }
     }
@@ -48,20 +65,36 @@ fn all_valid_json_is_accepted_but_for_duplicate_members() {
 #[ignore = "needs the shared folder"]
 fn roots_match_rfc_6962() {
     let vectors = json("vectors/rfc6962-merkle.json");
-    let leaves: Vec<_> =
-        vectors["leaves"].as_array().unwrap().iter().map(|leaf| leaf_hash(&hex(leaf))).collect();
-    assert_eq!(serde_json::to_value(&leaves).unwrap(), vectors["leaf_hashes"]);
+    let leaves: Vec<_> = vectors["leaves"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|leaf| leaf_hash(&hex(leaf)))
+        .collect();
+    assert_eq!(
+        serde_json::to_value(&leaves).unwrap(),
+        vectors["leaf_hashes"]
+    );
     for case in vectors["roots"].as_array().unwrap() {
-        let (leaves, mut tree) = (&leaves[..case["size"].as_u64().unwrap() as usize], Tree::default());
+        let (leaves, mut tree) = (
+            &leaves[..case["size"].as_u64().unwrap() as usize],
+            Tree::default(),
+        );
         leaves.iter().for_each(|leaf| tree.push(*leaf, drop));
-        assert_eq!([tree.head().root, root_of(leaves)], [text(&case["root"]).parse().unwrap(); 2]);
+        assert_eq!(
+            [tree.head().root, root_of(leaves)],
+            [text(&case["root"]).parse().unwrap(); 2]
+        );
     }
 }
 
 #[test]
 #[ignore = "needs the shared folder"]
 fn signatures_match_rfc_8032() {
-    for case in json("vectors/rfc8032-ed25519.json")["vectors"].as_array().unwrap() {
+    for case in json("vectors/rfc8032-ed25519.json")["vectors"]
+        .as_array()
+        .unwrap()
+    {
         let key = PrivateKey::from_seed(&private_key(&hex(&case["seed"])).unwrap());
         let signature = key.sign(&hex(&case["message"]));
         assert_eq!(key.public().bytes()[..], hex(&case["public_key"]));
@@ -74,10 +107,17 @@ fn signatures_match_rfc_8032() {
 #[ignore = "needs the shared folder"]
 fn the_jwk_of_rfc_8037_makes_its_signature() {
     let vectors = json("vectors/rfc8037-jwk.json");
-    let key = PrivateKey::from_seed(&private_key(vectors["private_jwk"].to_string().as_bytes()).unwrap());
-    assert_eq!(public_key(vectors["public_jwk"].to_string().as_bytes()), Ok(key.public()));
+    let key =
+        PrivateKey::from_seed(&private_key(vectors["private_jwk"].to_string().as_bytes()).unwrap());
+    assert_eq!(
+        public_key(vectors["public_jwk"].to_string().as_bytes()),
+        Ok(key.public())
+    );
     let (message, signature) = text(&vectors["jws_compact"]).rsplit_once('.').unwrap();
-    assert_eq!(BASE64URL_NOPAD.encode(&key.sign(message.as_bytes()).0), signature);
+    assert_eq!(
+        BASE64URL_NOPAD.encode(&key.sign(message.as_bytes()).0),
+        signature
+    );
 }
 
 #[test]

@@ -26,10 +26,21 @@ fn a_clock_stepped_forward_stops_signing_and_rollovers_until_it_returns() {
     let mut rig = Rig::periodic();
     rig.rotate(When::In(DAY)).unwrap();
     rig.clock.step_forward(YEAR);
-    for what in ["has stepped forward by 366d", "is past the last log entry by 366d"] {
+    for what in [
+        "has stepped forward by 366d",
+        "is past the last log entry by 366d",
+    ] {
         assert_eq!(rig.sign().unwrap_err().reason, Reason::ClockJumped);
         rig.ledger.tick().unwrap_err();
-        assert!(rig.ledger.board().health().blocker.unwrap().message.contains(what));
+        assert!(
+            rig.ledger
+                .board()
+                .health()
+                .blocker
+                .unwrap()
+                .message
+                .contains(what)
+        );
         rig.restart();
     }
     rig.clock.step_back(YEAR);

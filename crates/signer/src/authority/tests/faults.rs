@@ -9,7 +9,11 @@ fn fail_twice(prepare: fn(&mut Rig), write: fn(&mut Rig) -> Result<(), Refusal>,
         let before = rig.ledger.board().snapshot().head;
         *rig.fault.lock() = Some(fault);
         write(&mut rig).unwrap_err();
-        assert_eq!(rig.ledger.board().snapshot().head, before, "an uncertain head is not published");
+        assert_eq!(
+            rig.ledger.board().snapshot().head,
+            before,
+            "an uncertain head is not published"
+        );
         assert!(rig.ledger.board().health().blocker.is_some());
 
         rig.ledger.commit(|_| Ok(())).unwrap();
@@ -38,7 +42,11 @@ fn a_schedule_lands_with_its_private_key_or_not_at_all() {
 
 #[test]
 fn a_cancel_that_fails_destroys_no_key_that_is_still_needed() {
-    fail_twice(schedule, |rig| rig.ledger.commit(|draft| draft.call_off("test")).map(drop), 1);
+    fail_twice(
+        schedule,
+        |rig| rig.ledger.commit(|draft| draft.call_off("test")).map(drop),
+        1,
+    );
 }
 
 #[test]
@@ -59,7 +67,9 @@ fn revoking_the_active_key_is_four_statements_or_none() {
             since: None,
             dry_run: false,
         };
-        rig.ledger.commit(|draft| draft.revoke(request, "test")).map(drop)
+        rig.ledger
+            .commit(|draft| draft.revoke(request, "test"))
+            .map(drop)
     };
     fail_twice(schedule, revoke, 4);
 }
@@ -68,8 +78,13 @@ fn revoking_the_active_key_is_four_statements_or_none() {
 fn a_retry_of_a_change_that_landed_is_refused() {
     let mut rig = Rig::new();
     *rig.fault.lock() = Some(Fault::LandedButFailed);
-    let mut rotate =
-        || rig.ledger.commit(|draft| draft.expect_sequence(1).and_then(|()| draft.rotate_now("test")));
+    let mut rotate = || {
+        rig.ledger.commit(|draft| {
+            draft
+                .expect_sequence(1)
+                .and_then(|()| draft.rotate_now("test"))
+        })
+    };
     assert_eq!(
         [rotate(), rotate()].map(|result| result.unwrap_err().reason.name()),
         ["STORE_UNAVAILABLE", "HISTORY_CHANGED"]

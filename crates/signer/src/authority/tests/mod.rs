@@ -86,19 +86,29 @@ impl Rig {
 
     /// A rollover every 30 days, published 7 days ahead.
     fn periodic() -> Self {
-        Self::with(Some(Periodic { every: 30 * DAY, publish_ahead: 7 * DAY }))
+        Self::with(Some(Periodic {
+            every: 30 * DAY,
+            publish_ahead: 7 * DAY,
+        }))
     }
 
     fn with(periodic: Option<Periodic>) -> Self {
         let sandbox = Sandbox::new();
-        let (seal, location) =
-            (SealSource::KeyFile(sandbox.path("seal.key")), Location::Sqlite(sandbox.path("store.sqlite")));
+        let (seal, location) = (
+            SealSource::KeyFile(sandbox.path("seal.key")),
+            Location::Sqlite(sandbox.path("store.sqlite")),
+        );
         seal.create_if_missing().unwrap();
-        let clock = Arc::new(FakeClock(("2027-01-01T00:00:00Z".parse().unwrap(), Duration::ZERO).into()));
+        let clock = Arc::new(FakeClock(
+            ("2027-01-01T00:00:00Z".parse().unwrap(), Duration::ZERO).into(),
+        ));
         let setup = Setup {
             custody: Custody::new(seal.read(), None).into(),
             clock: clock.clone(),
-            policy: Policy { periodic, ..Policy::new(&Settings::default(), false).unwrap() },
+            policy: Policy {
+                periodic,
+                ..Policy::new(&Settings::default(), false).unwrap()
+            },
             publication: Publication::default(),
             witness: sandbox.path("head"),
             accept_clock: false,
@@ -112,14 +122,26 @@ impl Rig {
         };
         genesis.create(&location, &setup.custody, &*clock).unwrap();
         let fault = NextFault::default();
-        let mut ledger = Ledger::open(location.open().unwrap().with_faults(&fault), setup.clone()).unwrap();
+        let mut ledger =
+            Ledger::open(location.open().unwrap().with_faults(&fault), setup.clone()).unwrap();
         ledger.tick().unwrap();
-        Self { ledger, clock, fault, location, setup, released: Vec::new(), _sandbox: sandbox }
+        Self {
+            ledger,
+            clock,
+            fault,
+            location,
+            setup,
+            released: Vec::new(),
+            _sandbox: sandbox,
+        }
     }
 
     fn restart(&mut self) {
-        self.ledger =
-            Ledger::open(self.location.open().unwrap().with_faults(&self.fault), self.setup.clone()).unwrap();
+        self.ledger = Ledger::open(
+            self.location.open().unwrap().with_faults(&self.fault),
+            self.setup.clone(),
+        )
+        .unwrap();
     }
 
     fn history(&self) -> Arc<History> {
@@ -127,13 +149,23 @@ impl Rig {
     }
 
     fn actions(&self) -> Vec<&'static str> {
-        self.history().statements().iter().map(|signed| signed.statement.action.name()).collect()
+        self.history()
+            .statements()
+            .iter()
+            .map(|signed| signed.statement.action.name())
+            .collect()
     }
 
     fn batch(&self) -> Result<Batch, Refusal> {
-        let (epoch, digest) =
-            (self.ledger.board().snapshot().epoch, Digest::of(self.released.len().to_be_bytes()));
-        let signature = epoch.signer.as_ref().map_err(Refusal::clone)?.sign(&digest.0)?;
+        let (epoch, digest) = (
+            self.ledger.board().snapshot().epoch,
+            Digest::of(self.released.len().to_be_bytes()),
+        );
+        let signature = epoch
+            .signer
+            .as_ref()
+            .map_err(Refusal::clone)?
+            .sign(&digest.0)?;
         Ok(Batch {
             history: epoch.history.clone(),
             caller: "test".into(),
@@ -148,29 +180,59 @@ impl Rig {
             let (kind, digest, signature) = batch.signed[0];
             if let Logged::At { first_index, time } = self.ledger.log(&[batch])?[0] {
                 let key = history.active().fingerprint();
-                self.released.push((first_index, Entry { kind, time, key, digest, signature }));
-                return Ok(history.keys().iter().position(|listed| listed.fingerprint() == key).unwrap());
+                self.released.push((
+                    first_index,
+                    Entry {
+                        kind,
+                        time,
+                        key,
+                        digest,
+                        signature,
+                    },
+                ));
+                return Ok(history
+                    .keys()
+                    .iter()
+                    .position(|listed| listed.fingerprint() == key)
+                    .unwrap());
             }
         }
     }
 
     fn rotate(&mut self, when: When) -> Result<Time, Refusal> {
-        let (policy, request) = (self.setup.policy, Rotate { when, force: false, dry_run: false });
-        self.ledger.commit(|draft| draft.rotate(policy, request, "test")).map(|rotated| rotated.rotates_at)
+        let (policy, request) = (
+            self.setup.policy,
+            Rotate {
+                when,
+                force: false,
+                dry_run: false,
+            },
+        );
+        self.ledger
+            .commit(|draft| draft.rotate(policy, request, "test"))
+            .map(|rotated| rotated.rotates_at)
     }
 
     /// What an auditor checks, and that every released signature is where its caller was told.
     fn audit(&self) {
         let snapshot = self.ledger.board().snapshot();
-        let history = key_document::read(str::from_utf8(&snapshot.epoch.document).unwrap()).unwrap();
-        let entries = self.location.open().unwrap().entries(0..snapshot.head.size).unwrap();
+        let history =
+            key_document::read(str::from_utf8(&snapshot.epoch.document).unwrap()).unwrap();
+        let entries = self
+            .location
+            .open()
+            .unwrap()
+            .entries(0..snapshot.head.size)
+            .unwrap();
         let mut auditor = Auditor::new(&history, Tree::default(), Time::EPOCH);
         for (entry, index) in entries.iter().zip(0..) {
             check_signature(&history, index, entry).unwrap();
             auditor.push(entry, drop).unwrap();
         }
         auditor.finish(snapshot.head).unwrap();
-        self.released.iter().for_each(|(index, entry)| assert_eq!(entries[*index as usize], *entry));
+        self.released
+            .iter()
+            .for_each(|(index, entry)| assert_eq!(entries[*index as usize], *entry));
     }
 
     /// The store holds the private halves of the active key, the next key and the log's key alone.
@@ -183,9 +245,18 @@ impl Rig {
             .map(|key| key.public)
             .chain([history.log_key()])
             .collect();
-        let mut held: Vec<_> =
-            self.location.open().unwrap().keys().unwrap().into_iter().map(|key| key.public).collect();
-        [&mut wanted, &mut held].into_iter().for_each(|keys| keys.sort_by_key(|key| *key.bytes()));
+        let mut held: Vec<_> = self
+            .location
+            .open()
+            .unwrap()
+            .keys()
+            .unwrap()
+            .into_iter()
+            .map(|key| key.public)
+            .collect();
+        [&mut wanted, &mut held]
+            .into_iter()
+            .for_each(|keys| keys.sort_by_key(|key| *key.bytes()));
         assert_eq!(held, wanted);
     }
 }

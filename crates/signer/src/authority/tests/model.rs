@@ -14,21 +14,42 @@ fn whatever_happens_the_history_and_the_log_pass_the_verifier() {
     for seed in 0..12 {
         reached.extend(run(seed));
     }
-    assert_eq!(reached, HashSet::from(["create", "schedule", "cancel", "activate", "revoke"]));
+    assert_eq!(
+        reached,
+        HashSet::from(["create", "schedule", "cancel", "activate", "revoke"])
+    );
 }
 
 fn run(seed: u64) -> Vec<&'static str> {
-    let (mut random, mut rig) =
-        (StdRng::seed_from_u64(seed), if seed.is_multiple_of(2) { Rig::periodic() } else { Rig::new() });
-    let other = Setup { witness: rig.setup.witness.with_extension("other"), ..rig.setup.clone() };
-    let mut replica =
-        (Ledger::open(rig.location.open().unwrap().with_faults(&rig.fault), other.clone()).unwrap(), other);
+    let (mut random, mut rig) = (
+        StdRng::seed_from_u64(seed),
+        if seed.is_multiple_of(2) {
+            Rig::periodic()
+        } else {
+            Rig::new()
+        },
+    );
+    let other = Setup {
+        witness: rig.setup.witness.with_extension("other"),
+        ..rig.setup.clone()
+    };
+    let mut replica = (
+        Ledger::open(
+            rig.location.open().unwrap().with_faults(&rig.fault),
+            other.clone(),
+        )
+        .unwrap(),
+        other,
+    );
     let (mut newest_key, mut saved) = (0, rig.history());
     for step in 0..250 {
         let span = [MICROSECOND, HOUR / 2, HOUR, DAY, 10 * DAY][random.random_range(0..5)];
         let outcome = match random.random_range(0..20) {
             0..=5 => rig.sign().map(|key| {
-                assert!(std::mem::replace(&mut newest_key, key) <= key, "seed {seed}, step {step}")
+                assert!(
+                    std::mem::replace(&mut newest_key, key) <= key,
+                    "seed {seed}, step {step}"
+                )
             }),
             6..=8 => rig.ledger.tick(),
             9 => rig.rotate(When::In(span)).map(drop),
@@ -60,31 +81,54 @@ fn run(seed: u64) -> Vec<&'static str> {
     rig.sign().unwrap();
     rig.audit();
     rig.assert_swept();
-    assert_eq!(rig.history().keys().iter().filter(|key| key.status == Status::Active).count(), 1);
+    assert_eq!(
+        rig.history()
+            .keys()
+            .iter()
+            .filter(|key| key.status == Status::Active)
+            .count(),
+        1
+    );
     rig.actions()
 }
 
 fn revoke(rig: &mut Rig, random: &mut StdRng) -> Result<(), Refusal> {
     let history = rig.history();
     let keys = history.keys().iter().as_slice();
-    let since =
-        rig.released.get(random.random_range(0..=2 * rig.released.len())).map(|(_, entry)| entry.time);
+    let since = rig
+        .released
+        .get(random.random_range(0..=2 * rig.released.len()))
+        .map(|(_, entry)| entry.time);
     let request = Revoke {
         key: keys[random.random_range(0..keys.len())].id.to_string(),
         reason: "drill".into(),
         since,
         dry_run: false,
     };
-    rig.ledger.commit(|draft| draft.revoke(request, "test")).map(drop)
+    rig.ledger
+        .commit(|draft| draft.revoke(request, "test"))
+        .map(drop)
 }
 
-fn disturb(rig: &mut Rig, replica: &mut (Ledger, Setup), kind: u32, span: Duration, random: &mut StdRng) {
+fn disturb(
+    rig: &mut Rig,
+    replica: &mut (Ledger, Setup),
+    kind: u32,
+    span: Duration,
+    random: &mut StdRng,
+) {
     match kind {
         13 | 14 => rig.clock.pass(span),
         15 => rig.clock.step_back(span),
         16 => rig.clock.step_forward(span),
         17 => rig.restart(),
-        18 => *rig.fault.lock() = Some(if random.random() { Fault::Lost } else { Fault::LandedButFailed }),
+        18 => {
+            *rig.fault.lock() = Some(if random.random() {
+                Fault::Lost
+            } else {
+                Fault::LandedButFailed
+            })
+        }
         _ => {
             std::mem::swap(&mut rig.ledger, &mut replica.0);
             std::mem::swap(&mut rig.setup, &mut replica.1);

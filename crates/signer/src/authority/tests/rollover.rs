@@ -39,7 +39,10 @@ fn a_short_lead_is_refused_with_the_earliest_time_allowed() {
     let mut rig = Rig::new();
     let refusal = rig.rotate(When::In(HOUR - MICROSECOND)).unwrap_err();
     assert_eq!(refusal.reason, Reason::LeadTooShort);
-    assert!(refusal.message.contains("2027-01-01T01:00:00.000000Z"), "{refusal}");
+    assert!(
+        refusal.message.contains("2027-01-01T01:00:00.000000Z"),
+        "{refusal}"
+    );
     rig.rotate(When::In(HOUR)).unwrap();
 }
 
@@ -74,7 +77,10 @@ fn downtime_before_the_next_key_was_published_gives_the_full_lead() {
     rig.clock.pass(100 * DAY);
     rig.restart();
     rig.ledger.tick().unwrap();
-    assert_eq!(rig.history().active().rotates_at, Some(rig.clock.wall().plus(7 * DAY)));
+    assert_eq!(
+        rig.history().active().rotates_at,
+        Some(rig.clock.wall().plus(7 * DAY))
+    );
     assert_eq!(rig.sign(), Ok(0));
 }
 
@@ -83,10 +89,22 @@ fn a_lost_next_key_stops_signing_only_until_it_is_cancelled() {
     let mut rig = Rig::new();
     rig.rotate(When::In(DAY)).unwrap();
     let next = rig.history().next().unwrap().public;
-    rig.location.open().unwrap().write(|store, _| store.delete_key(next)).unwrap();
+    rig.location
+        .open()
+        .unwrap()
+        .write(|store, _| store.delete_key(next))
+        .unwrap();
     rig.clock.pass(2 * DAY);
-    assert!(rig.sign().unwrap_err().message.contains("signerctl key cancel"));
-    assert_eq!(rig.ledger.tick().unwrap_err().reason, Reason::KeyUnavailable);
+    assert!(
+        rig.sign()
+            .unwrap_err()
+            .message
+            .contains("signerctl key cancel")
+    );
+    assert_eq!(
+        rig.ledger.tick().unwrap_err().reason,
+        Reason::KeyUnavailable
+    );
     rig.ledger.commit(|draft| draft.call_off("test")).unwrap();
     assert_eq!(rig.sign(), Ok(0));
     rig.ledger.tick().unwrap();
@@ -98,7 +116,10 @@ fn the_key_document_is_never_cached_past_rotates_at() {
     let mut rig = Rig::new();
     let rotates_at = rig.rotate(When::In(HOUR)).unwrap();
     let max_age = |now| rig.setup.policy.max_age(&rig.history(), now).as_secs();
-    let times =
-        [rig.clock.wall(), rig.clock.wall().plus(HOUR - Duration::from_secs(10)), rotates_at.plus(HOUR)];
+    let times = [
+        rig.clock.wall(),
+        rig.clock.wall().plus(HOUR - Duration::from_secs(10)),
+        rotates_at.plus(HOUR),
+    ];
     assert_eq!(times.map(max_age), [300, 10, 0]);
 }
