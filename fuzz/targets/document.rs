@@ -65,7 +65,7 @@ fn sign(purpose: Purpose, text: &str) {
         signed_at: "2027-01-15T00:00:00.000000Z",
         receipt: &ReceiptOptions::default(),
     };
-    let signed = Canonical::parse(&unsigned.blank.fill(&block.to_json())).unwrap();
+    let signed = Canonical::parse(&unsigned.incomplete.fill(&block.to_json())).unwrap();
     let inspection = inspect(signed.root(), &is_ours).unwrap();
     assert_eq!(inspection.digest, unsigned.digest);
     assert!(

@@ -1,10 +1,8 @@
 //! Key documents, bare entries, statements and key files.
 #![no_main]
 
-use pith_signer_core::{
-    history::SignedStatement, json::Canonical, key_document, key_entry::Publication, key_import,
-    private_key, trust::Trust,
-};
+use pith_signer_core::{history::SignedStatement, json::Canonical, key_document, key_entry::Publication, trust::Trust};
+use pith_signer_secrets::{key_import, private_key};
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     if let Ok(seed) = key_import::private_key(file) {

@@ -32,7 +32,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         assert_eq!(checkpoint.to_string().parse(), Ok(checkpoint));
     }
     for proof in Proof::parse_all(text).unwrap_or_default() {
-        assert!(!proof.leads_to_its_root() || proof.index < proof.checkpoint.head.size);
+        assert!(!proof.leads_to_its_root() || proof.index < proof.checkpoint.head().size);
         assert_eq!(proof.to_string().parse(), Ok(proof));
     }
 });

@@ -3,15 +3,7 @@
 
 use std::{fmt::Display, str::FromStr};
 
-use pith_signer_core::{
-    digest::Digest,
-    history::Origin,
-    key_id::KeyId,
-    public_key::{Fingerprint, PublicKey, Signature},
-    text,
-    time::{self, Time},
-    trust::Pin,
-};
+use pith_signer_core::{digest::Digest, origin::Origin, key_id::KeyId, public_key::{Fingerprint, PublicKey, Signature}, text, time::{self, Time}, trust::Pin};
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     let Ok(text) = text::decode(file) else { return };

@@ -44,7 +44,7 @@ impl Client {
     /// # Panics
     /// Outside a Tokio runtime.
     pub fn new(options: Options) -> Result<Self, Error> {
-        let unusable = |failure: pith_signer_io::Failure| Error::Options(failure.message);
+        let unusable = |failure: pith_signer_terminal::Failure| Error::Options(failure.message);
         let connect = |server: &String| {
             Ok((
                 server.clone(),

@@ -1,6 +1,6 @@
 //! Why a call failed, once retrying has been given up.
 
-use pith_signer_io::failure::with_causes;
+use pith_signer_core::text::with_causes;
 use pith_signer_proto::Refusal;
 use tonic::{Code, Status};
 use tonic_types::StatusExt;

@@ -2,7 +2,9 @@
 
 use std::{env, fmt, path::PathBuf, time::Duration};
 
-use pith_signer_io::{Context, Exit, Result, fail, failure::with_causes, files, site::is_loopback};
+use pith_signer_core::{host::is_loopback, text::with_causes};
+use pith_signer_files as files;
+use pith_signer_terminal::{Context, Exit, Result, fail};
 use tonic::{
     metadata::AsciiMetadataValue,
     transport::{Certificate, ClientTlsConfig, Endpoint, Identity},

@@ -3,10 +3,11 @@
 use serde::Serialize;
 
 use crate::{
-    history::{Breach, Cutoff, History, HistoryError, Key, Origin, SignedStatement, Status},
+    history::{BrokenRule, Cutoff, History, HistoryError, Key, SignedStatement, Status},
     json::{Canonical, Json, JsonError, Object},
     key_entry::{KeyEntry, Publication},
     log::verifier_key,
+    origin::Origin,
     text::excerpt,
     time::Time,
 };
@@ -93,16 +94,19 @@ pub(crate) fn read_object(document: &Object) -> Result<History, KeyDocumentError
         .and_then(Json::items)
         .ok_or_else(no_history)?;
     let read = |(item, position)| {
-        SignedStatement::read(item).map_err(|breach| HistoryError { position, breach })
+        SignedStatement::read(item).map_err(|broken_rule| HistoryError {
+            position,
+            broken_rule,
+        })
     };
     let statements = items.zip(0..).map(read).collect::<Result<Vec<_>, _>>()?;
     let sequences: Vec<_> = statements
         .iter()
         .map(|signed| signed.statement.sequence)
         .collect();
-    let history = History::verify(statements).map_err(|error| match error.breach {
-        Breach::Dropped(found) if sequences.contains(&error.position) => HistoryError {
-            breach: Breach::Reordered(found),
+    let history = History::verify(statements).map_err(|error| match error.broken_rule {
+        BrokenRule::Dropped(found) if sequences.contains(&error.position) => HistoryError {
+            broken_rule: BrokenRule::Reordered(found),
             ..error
         },
         _ => error,

@@ -2,9 +2,11 @@
 
 use std::{fmt, str::FromStr, sync::Arc};
 
-use crate::{textual::textual, time::Time};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+use crate::time::Time;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, SerializeDisplay, DeserializeFromStr)]
 pub struct KeyId(Arc<str>);
 
 #[derive(Debug, thiserror::Error)]
@@ -54,5 +56,3 @@ impl fmt::Display for KeyId {
         f.pad(&self.0)
     }
 }
-
-textual!(KeyId);

@@ -1,22 +1,23 @@
-//! The formats and decisions of pith-signer, with no I/O, clock or async.
+//! The formats of pith-signer and their rules, with no I/O, clock, async or private keys.
 //!
-//! This crate is internal to `signerd` and `signerctl`, and its items may change in any release.
-//! The supported Rust API is `pith-signer-client`.
+//! This crate is internal to pith-signer, and its items may change in any release. To verify
+//! documents, use `pith-signer-verify`.
 #![doc(hidden)]
 
+pub mod attribution;
+pub mod caller;
 pub mod digest;
 pub mod document;
 pub mod history;
+pub mod host;
 pub mod json;
 pub mod key_document;
 pub mod key_entry;
 pub mod key_id;
-pub mod key_import;
 pub mod log;
-pub mod private_key;
+pub mod log_rules;
+pub mod origin;
 pub mod public_key;
 pub mod text;
 pub mod time;
 pub mod trust;
-
-mod textual;

@@ -1,30 +1,30 @@
 //! Ed25519 public keys, their fingerprints, and signatures.
 
-use std::{fmt, str::FromStr, sync::LazyLock};
+use std::{fmt, str::FromStr};
 
-use aws_lc_rs::signature::{ED25519, UnparsedPublicKey};
-use curve25519_dalek::constants::EIGHT_TORSION;
-use data_encoding::{BASE32_NOPAD, BASE64, HEXLOWER, HEXLOWER_PERMISSIVE};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use data_encoding::{BASE32_NOPAD, HEXLOWER, HEXLOWER_PERMISSIVE};
 use ed25519_dalek::{
     VerifyingKey,
     pkcs8::{EncodePublicKey, spki::der::pem::LineEnding},
 };
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
-use crate::{digest::Digest, text::decode_base64, textual::textual};
+use crate::{digest::Digest, text::decode_base64};
 
 /// A point that is on the curve and not of small order. Its text is padded base64.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, SerializeDisplay, DeserializeFromStr)]
 pub struct PublicKey {
     bytes: [u8; 32],
     fingerprint: Fingerprint,
 }
 
 /// The first 16 bytes of SHA-256 of the raw key.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, SerializeDisplay, DeserializeFromStr)]
 pub struct Fingerprint(pub [u8; 16]);
 
 /// Its text is padded base64.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
 pub struct Signature(pub [u8; 64]);
 
 #[derive(Debug, thiserror::Error)]
@@ -69,17 +69,33 @@ impl PublicKey {
             .ok()
     }
 
-    /// Strict verification: the answers of ed25519-dalek's `verify_strict`, at aws-lc's speed.
-    /// aws-lc refuses a non-canonical `R` or `S`, which leaves only an `R` of small order to refuse.
+    /// Strict verification: `R` and `S` are canonical, and `R` is not of small order.
+    #[cfg(not(feature = "aws-lc"))]
     pub fn verifies(&self, message: &[u8], signature: &Signature) -> bool {
+        let signature = ed25519_dalek::Signature::from_bytes(&signature.0);
+        VerifyingKey::from_bytes(&self.bytes)
+            .is_ok_and(|key| key.verify_strict(message, &signature).is_ok())
+    }
+
+    /// The answers of ed25519-dalek's `verify_strict`, at aws-lc's speed. aws-lc refuses a
+    /// non-canonical `R` or `S`, which leaves only an `R` of small order to refuse.
+    #[cfg(feature = "aws-lc")]
+    pub fn verifies(&self, message: &[u8], signature: &Signature) -> bool {
+        use std::sync::LazyLock;
+
+        use aws_lc_rs::signature::{ED25519, UnparsedPublicKey};
+        use curve25519_dalek::constants::EIGHT_TORSION;
+
         static SMALL_ORDER: LazyLock<[[u8; 32]; 8]> =
             LazyLock::new(|| EIGHT_TORSION.map(|point| point.compress().to_bytes()));
-        !SMALL_ORDER
+        if SMALL_ORDER
             .iter()
             .any(|point| signature.0.starts_with(point))
-            && UnparsedPublicKey::new(&ED25519, &self.bytes)
-                .verify(message, &signature.0)
-                .is_ok()
+        {
+            return false;
+        }
+        let key = UnparsedPublicKey::new(&ED25519, &self.bytes);
+        key.verify(message, &signature.0).is_ok()
     }
 }
 
@@ -93,7 +109,7 @@ impl FromStr for PublicKey {
 
 impl fmt::Display for PublicKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&BASE64.encode(&self.bytes))
+        f.write_str(&BASE64_STANDARD.encode(self.bytes))
     }
 }
 
@@ -143,10 +159,24 @@ impl FromStr for Signature {
 
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(BASE64.encode_mut_str(&self.0, &mut [0; 88]))
+        f.write_str(&BASE64_STANDARD.encode(self.0))
     }
 }
 
-textual!(PublicKey);
-textual!(Fingerprint);
-textual!(Signature);
+impl fmt::Debug for PublicKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl fmt::Debug for Fingerprint {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl fmt::Debug for Signature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

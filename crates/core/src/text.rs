@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use data_encoding::BASE64;
+use base64::prelude::{BASE64_STANDARD, Engine};
 
 /// How a text file is encoded, told from its first bytes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -64,13 +64,9 @@ pub fn decode(file: &[u8]) -> Result<String, NotText> {
     encoding.decode(&file[mark..])
 }
 
-/// Padded base64 in its one spelling. The decoder alone also takes padding in the middle, which
-/// other verifiers refuse or read as the end.
+/// Padded base64 in its one spelling.
 pub(crate) fn decode_base64(text: &str) -> Option<Vec<u8>> {
-    BASE64
-        .decode(text.as_bytes())
-        .ok()
-        .filter(|_| !text.trim_end_matches('=').contains('='))
+    BASE64_STANDARD.decode(text).ok()
 }
 
 /// Whether a character can move the cursor, or hide or reorder the text around it.
@@ -98,4 +94,25 @@ pub fn excerpt(text: &str) -> String {
         Some((end, _)) => printable(&text[..end]) + "…",
         None => printable(text),
     }
+}
+
+/// `1 entry`, `2 entries`.
+pub fn count(number: u64, noun: &str) -> String {
+    match noun.strip_suffix("ry") {
+        _ if number == 1 => format!("1 {noun}"),
+        Some(stem) => format!("{number} {stem}ries"),
+        None => format!("{number} {noun}s"),
+    }
+}
+
+/// An error with its causes, which network libraries keep the useful part in.
+pub fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
+    let mut text = error.to_string();
+    for cause in std::iter::successors(error.source(), |cause| cause.source()) {
+        let cause = cause.to_string();
+        if !text.contains(&cause) {
+            text = format!("{text}: {cause}");
+        }
+    }
+    text
 }

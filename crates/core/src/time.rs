@@ -3,11 +3,14 @@
 use std::{fmt, str::FromStr, time::Duration};
 
 use jiff::{Timestamp, civil};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
-use crate::{text::excerpt, textual::textual};
+use crate::text::excerpt;
 
 /// Microseconds since 1970, up to the year 9998. Its text is the registry's: UTC, six decimals, `Z`.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr,
+)]
 pub struct Time(i64);
 
 #[derive(Debug, thiserror::Error)]
@@ -111,7 +114,11 @@ impl fmt::Display for Time {
     }
 }
 
-textual!(Time);
+impl fmt::Debug for Time {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
 
 /// Whole numbers with units from seconds to weeks. Months and years have no fixed length.
 pub fn parse_duration(text: &str) -> Result<Duration, TimeError> {

@@ -157,7 +157,7 @@ impl Trust {
                 (None, _) => Ok(None),
             };
         };
-        let (entry, head) = (&proof.entry, proof.checkpoint.head);
+        let (entry, head) = (&proof.entry, proof.checkpoint.head());
         let same = (entry.key, entry.digest, entry.signature)
             == (key.fingerprint(), claim.digest, claim.signature);
         if !same || entry.kind == EntryKind::Statement {

@@ -3,7 +3,7 @@
 use std::{net::SocketAddr, path::PathBuf};
 
 use clap::{ArgGroup, Args, Parser, Subcommand};
-use pith_signer_core::{history::Origin, key_id::KeyId, public_key::Fingerprint, time::Time};
+use pith_signer_core::{key_id::KeyId, origin::Origin, public_key::Fingerprint, time::Time};
 
 /// Holds a registry's Ed25519 key, and releases no signature before it is in the public log.
 #[derive(Parser)]

@@ -5,7 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use pith_signer_io::{Result, fail, files};
+use pith_signer_files as files;
+use pith_signer_terminal::{Result, fail};
 
 use crate::{
     custody::{Custody, SealSource, Token},
@@ -104,7 +105,7 @@ impl Installation {
                     files::name(folder)
                 )
             }
-            Err(TryLockError::Error(error)) => files::written(folder, Err(error)),
+            Err(TryLockError::Error(error)) => Ok(files::written(folder, Err(error))?),
         }
     }
 }

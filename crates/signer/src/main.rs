@@ -20,7 +20,7 @@ mod tls;
 use std::process::ExitCode;
 
 use clap::Parser;
-use pith_signer_io::{Context, Exit, Result, failure::conclude};
+use pith_signer_terminal::{Context, Exit, Result, conclude};
 use rustix::{
     fs::Mode,
     process::{self, DumpableBehavior, Resource, Rlimit},

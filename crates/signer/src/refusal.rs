@@ -3,7 +3,7 @@
 use std::fmt;
 
 use pith_signer_core::{history::Key, key_id::KeyId, public_key::Fingerprint};
-use pith_signer_io::{Exit, Failure};
+use pith_signer_terminal::{Exit, Failure};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reason {

@@ -7,7 +7,8 @@ use std::{
 };
 
 use pith_signer_core::{digest::Digest, text::printable, time::parse_duration};
-use pith_signer_io::{Context, Exit, Result, fail, files};
+use pith_signer_files as files;
+use pith_signer_terminal::{Context, Exit, Result, fail};
 use serde::{Deserialize, Deserializer, de::Error};
 
 #[derive(Clone, Default, PartialEq, Deserialize)]
@@ -218,7 +219,7 @@ impl Settings {
     }
 
     fn check_caller(&self, caller: &Caller, earlier: &[Caller]) -> Result<(), &'static str> {
-        pith_signer_io::callers::check_name(&caller.name)?;
+        pith_signer_core::caller::check_name(&caller.name)?;
         let clashes = |other: &Caller| {
             other.name == caller.name
                 || other

@@ -2,7 +2,8 @@
 
 use std::{path::Path, sync::Arc};
 
-use pith_signer_io::{Context, Exit, Result, fail, files};
+use pith_signer_files as files;
+use pith_signer_terminal::{Context, Exit, Result, fail};
 use rustls::{
     ClientConfig, RootCertStore, ServerConfig,
     crypto::{CryptoProvider, aws_lc_rs},

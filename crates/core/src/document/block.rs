@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::{
     Claim, Purpose,
-    inspect::{Flaw, expect, parsed},
+    inspect::{Inconsistency, expect, parsed},
 };
 use crate::{
     digest::Digest,
@@ -81,7 +81,7 @@ pub(super) fn read(
     purpose: Purpose,
     digest: Digest,
     place: String,
-) -> Result<Claim, Flaw> {
+) -> Result<Claim, Inconsistency> {
     expect(block, "signature_status", "signed_v1")?;
     expect(block, "algorithm", "ed25519")?;
     expect(block, "signed_message", purpose.signed_message())?;

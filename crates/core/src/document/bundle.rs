@@ -5,7 +5,7 @@ use std::{borrow::Cow, collections::HashMap};
 
 use super::{
     Kind, digest_of,
-    inspect::{Flaw, Inspector, expect, expect_if_given, required},
+    inspect::{Inconsistency, Inspector, expect, expect_if_given, required},
     pith_number, record,
 };
 use crate::{
@@ -21,27 +21,33 @@ type Events<'a> = HashMap<Cow<'a, str>, [Option<Json<'a>>; 4]>;
 
 impl Inspector<'_> {
     /// All but the bundle's own signature. Returns the Pith number, if the bundle states one.
-    pub(super) fn bundle(&mut self, bundle: &Object, path: &str) -> Result<Option<String>, Flaw> {
+    pub(super) fn bundle(
+        &mut self,
+        bundle: &Object,
+        path: &str,
+    ) -> Result<Option<String>, Inconsistency> {
         let digest = required(bundle, "canonical_record")?.json().digest();
         expect(bundle, "canonical_sha256", &digest.to_string())?;
         let number = record::check_holder(bundle, digest)?;
 
         let list = bundle.get("events").and_then(Json::items);
         let (mut events, mut count) = (Events::new(), 0);
-        for event in list.ok_or_else(|| Flaw::new("events is missing, or is not an array"))? {
+        for event in
+            list.ok_or_else(|| Inconsistency::new("events is missing, or is not an array"))?
+        {
             let name = format!("events[{count}]");
             let event = event
                 .object()
-                .ok_or_else(|| Flaw::new(format!("{name} is not an object")))?;
+                .ok_or_else(|| Inconsistency::new(format!("{name} is not an object")))?;
             self.bundled_event(&event, digest, number.as_deref(), &format!("{path}{name}."))
-                .map_err(|flaw| flaw.inside(&name))?;
+                .map_err(|inconsistency| inconsistency.inside(&name))?;
             // An integrity event chooses its id freely, and could otherwise stand in for another event.
             let copied = COPIED.map(|name| event.get(name));
             let earlier = event
                 .text("event_id")
                 .and_then(|id| events.insert(id, copied));
             if earlier.is_some_and(|earlier| earlier != copied) {
-                return Err(Flaw::new(format!(
+                return Err(Inconsistency::new(format!(
                     "{name} has the event_id of a different event"
                 )));
             }
@@ -49,7 +55,7 @@ impl Inspector<'_> {
         }
 
         check_state(&required(bundle, "state")?, bundle, digest, &events, count)
-            .map_err(|flaw| flaw.inside("state"))?;
+            .map_err(|inconsistency| inconsistency.inside("state"))?;
         self.search(
             bundle,
             &["canonical_record", "events", "state", "bundle_signature"],
@@ -64,10 +70,10 @@ impl Inspector<'_> {
         record: Digest,
         number: Option<&str>,
         path: &str,
-    ) -> Result<(), Flaw> {
+    ) -> Result<(), Inconsistency> {
         let kind = Kind::of(event)?;
         if !matches!(kind, Kind::Event | Kind::IntegrityEvent) {
-            return Err(Flaw::new("it has no event_type"));
+            return Err(Inconsistency::new("it has no event_type"));
         }
         self.signed(event, kind, digest_of(event)?, path)?;
         if event.text("event_type").as_deref() == Some("record_created") {
@@ -89,7 +95,7 @@ fn check_state(
     record: Digest,
     events: &Events,
     count: usize,
-) -> Result<(), Flaw> {
+) -> Result<(), Inconsistency> {
     expect(
         state,
         "state_sha256",
@@ -105,14 +111,14 @@ fn check_state(
         .given("event_count")
         .is_some_and(|stated| stated.as_str() != count.to_string())
     {
-        return Err(Flaw::new(format!(
+        return Err(Inconsistency::new(format!(
             "event_count should be {count}, the number of events"
         )));
     }
     let find = |id: Json| {
         let event = id.text().and_then(|id| events.get(id.as_ref()).copied());
         event.ok_or_else(|| {
-            Flaw::new(format!(
+            Inconsistency::new(format!(
                 "{} is not the id of an event in the bundle",
                 excerpt(id.as_str())
             ))
@@ -136,7 +142,7 @@ fn check_state(
             .given("canonical_record")
             .is_some_and(|copy| copy.digest() != record)
     {
-        return Err(Flaw::new(
+        return Err(Inconsistency::new(
             "current.canonical_record is not the bundle's record",
         ));
     }
@@ -161,7 +167,7 @@ fn check_state(
                     .given(member)
                     .is_some_and(|copied| Some(copied) != original)
                 {
-                    return Err(Flaw::new(format!(
+                    return Err(Inconsistency::new(format!(
                         "the {member} in current.{} differs from its event's",
                         excerpt(name)
                     )));

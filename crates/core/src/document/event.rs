@@ -2,7 +2,7 @@
 
 use super::{
     Kind, Purpose,
-    inspect::{Flaw, Inspector, expect, expect_if_given, parsed, required},
+    inspect::{Inconsistency, Inspector, expect, expect_if_given, parsed, required},
     pith_number,
 };
 use crate::{digest::Digest, json::Object, text::excerpt};
@@ -17,7 +17,7 @@ impl Inspector<'_> {
         event: &Object,
         digest: Digest,
         path: &str,
-    ) -> Result<Option<String>, Flaw> {
+    ) -> Result<Option<String>, Inconsistency> {
         let signer = required(event, "signer")?;
         let foreign = signer
             .text("signer_type")
@@ -37,14 +37,18 @@ impl Inspector<'_> {
             let block = required(event, "signature")?;
             for name in KEY_MEMBERS {
                 expect(&signer, name, &parsed::<String>(&block, name)?)
-                    .map_err(|flaw| flaw.inside("signer"))?;
+                    .map_err(|inconsistency| inconsistency.inside("signer"))?;
             }
         }
         self.event(event, path)
     }
 
     /// All but the signature and the ids. Returns the Pith number of a record that it creates.
-    pub(super) fn event(&mut self, event: &Object, path: &str) -> Result<Option<String>, Flaw> {
+    pub(super) fn event(
+        &mut self,
+        event: &Object,
+        path: &str,
+    ) -> Result<Option<String>, Inconsistency> {
         if parsed::<String>(event, "event_type")? != "record_created" {
             return self.search(event, &["signature"], path).map(|()| None);
         }
@@ -56,9 +60,9 @@ impl Inspector<'_> {
             // With a type of its own, the payload would be a record here and not when taken out.
             (Kind::of(&payload)? == Kind::Record)
                 .then_some((record, digest))
-                .ok_or_else(|| Flaw::new("it is not a record"))
+                .ok_or_else(|| Inconsistency::new("it is not a record"))
         };
-        let (record, digest) = check().map_err(|flaw| flaw.inside("payload"))?;
+        let (record, digest) = check().map_err(|inconsistency| inconsistency.inside("payload"))?;
         self.search(event, &["signature", "payload"], path)?;
         pith_number::check(event, "subject_pith_number", &record, digest)
     }

@@ -18,7 +18,7 @@ const MAX_SEARCHED: usize = 128 << 20;
 /// Why a document contradicts itself or its format.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{0}")]
-pub struct Flaw(String);
+pub struct Inconsistency(String);
 
 /// A signature that a document holds. Nothing about it has been verified.
 #[derive(Clone, Debug)]
@@ -57,10 +57,10 @@ pub(super) struct Inspector<'a> {
 }
 
 /// Inspects a signed document, given as canonical text.
-pub fn inspect(document: Json, is_ours: IsOurs) -> Result<Inspection, Flaw> {
+pub fn inspect(document: Json, is_ours: IsOurs) -> Result<Inspection, Inconsistency> {
     let object = document
         .object()
-        .ok_or_else(|| Flaw::new("it is not a JSON object"))?;
+        .ok_or_else(|| Inconsistency::new("it is not a JSON object"))?;
     let (kind, digest) = (Kind::of(&object)?, digest_of(&object)?);
     let mut inspector = Inspector::new(is_ours);
     let pith_number = inspector.signed(&object, kind, digest, "")?;
@@ -106,7 +106,7 @@ impl<'a> Inspector<'a> {
         kind: Kind,
         digest: Digest,
         path: &str,
-    ) -> Result<Option<String>, Flaw> {
+    ) -> Result<Option<String>, Inconsistency> {
         let whole = || {
             path.strip_suffix('.')
                 .map_or_else(|| kind.to_string(), str::to_owned)
@@ -150,17 +150,23 @@ impl<'a> Inspector<'a> {
         purpose: Purpose,
         digest: Digest,
         path: &str,
-    ) -> Result<(), Flaw> {
+    ) -> Result<(), Inconsistency> {
         let block = holder
             .object(name)
-            .ok_or_else(|| Flaw::new(format!("it has no {name}, so it is not signed")))?;
+            .ok_or_else(|| Inconsistency::new(format!("it has no {name}, so it is not signed")))?;
         let claim = block::read(&block, purpose, digest, format!("{path}{name}"));
-        self.claims.push(claim.map_err(|flaw| flaw.inside(name))?);
+        self.claims
+            .push(claim.map_err(|inconsistency| inconsistency.inside(name))?);
         Ok(())
     }
 
     /// Looks for signed documents in the members of `holder` that have not been `handled`.
-    pub fn search(&mut self, holder: &Object, handled: &[&str], path: &str) -> Result<(), Flaw> {
+    pub fn search(
+        &mut self,
+        holder: &Object,
+        handled: &[&str],
+        path: &str,
+    ) -> Result<(), Inconsistency> {
         for (name, value) in holder
             .members()
             .iter()
@@ -173,10 +179,10 @@ impl<'a> Inspector<'a> {
         Ok(())
     }
 
-    fn search_value(&mut self, value: Json, name: &str, path: &str) -> Result<(), Flaw> {
+    fn search_value(&mut self, value: Json, name: &str, path: &str) -> Result<(), Inconsistency> {
         self.searched += value.as_str().len();
         if self.searched > MAX_SEARCHED {
-            return Err(Flaw::new(
+            return Err(Inconsistency::new(
                 "its signatures are nested too deep for its size; flatten the document",
             ));
         }
@@ -203,7 +209,7 @@ impl<'a> Inspector<'a> {
                 .map(drop),
             None => self.search(&object, &[], &path),
         }
-        .map_err(|flaw| flaw.inside(name))
+        .map_err(|inconsistency| inconsistency.inside(name))
     }
 }
 
@@ -211,7 +217,7 @@ fn may_hold_signature(value: Json) -> bool {
     value.as_str().starts_with(['{', '[']) && value.as_str().contains("\"signature_b64\":")
 }
 
-impl Flaw {
+impl Inconsistency {
     pub(super) fn new(what: impl Into<String>) -> Self {
         Self(what.into())
     }
@@ -225,36 +231,43 @@ impl Flaw {
     }
 }
 
-pub(super) fn required<'a>(object: &Object<'a>, name: &str) -> Result<Object<'a>, Flaw> {
+pub(super) fn required<'a>(object: &Object<'a>, name: &str) -> Result<Object<'a>, Inconsistency> {
     object
         .object(name)
-        .ok_or_else(|| Flaw(format!("{name} is missing, or is not an object")))
+        .ok_or_else(|| Inconsistency(format!("{name} is missing, or is not an object")))
 }
 
-pub(super) fn parsed<T: FromStr<Err: Display>>(object: &Object, name: &str) -> Result<T, Flaw> {
+pub(super) fn parsed<T: FromStr<Err: Display>>(
+    object: &Object,
+    name: &str,
+) -> Result<T, Inconsistency> {
     let text = object
         .text(name)
-        .ok_or_else(|| Flaw(format!("{name} is missing, or is not a string")))?;
+        .ok_or_else(|| Inconsistency(format!("{name} is missing, or is not a string")))?;
     text.parse()
-        .map_err(|error| Flaw(format!("{name}: {error}")))
+        .map_err(|error| Inconsistency(format!("{name}: {error}")))
 }
 
-pub(super) fn expect(object: &Object, name: &str, wanted: &str) -> Result<(), Flaw> {
+pub(super) fn expect(object: &Object, name: &str, wanted: &str) -> Result<(), Inconsistency> {
     match object.get(name) {
         Some(value) if value.text().as_deref() == Some(wanted) => Ok(()),
-        Some(value) => Err(Flaw(format!(
+        Some(value) => Err(Inconsistency(format!(
             "{name} is {}, but should be \"{}\"",
             excerpt(value.as_str()),
             excerpt(wanted)
         ))),
-        None => Err(Flaw(format!(
+        None => Err(Inconsistency(format!(
             "{name} is missing; it should be \"{}\"",
             excerpt(wanted)
         ))),
     }
 }
 
-pub(super) fn expect_if_given(object: &Object, name: &str, wanted: &str) -> Result<(), Flaw> {
+pub(super) fn expect_if_given(
+    object: &Object,
+    name: &str,
+    wanted: &str,
+) -> Result<(), Inconsistency> {
     object
         .given(name)
         .map_or(Ok(()), |_| expect(object, name, wanted))

@@ -12,11 +12,11 @@ mod unsigned;
 use std::fmt;
 
 pub use block::{Block, ReceiptOptions};
-pub use inspect::{Claim, Flaw, Inspection, inspect};
+pub use inspect::{Claim, Inconsistency, Inspection, inspect};
 pub use pith_number::pith_number;
-pub use unsigned::{Blank, Signer, Unsigned, UnsignedError};
+pub use unsigned::{IncompleteDocument, Signer, Unsigned, UnsignedError};
 
-use crate::{digest::Digest, json::Object};
+use crate::{digest::Digest, json::Object, log::EntryKind};
 
 /// What a signature is for. The three shapes exclude each other, or one could forge another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,12 +41,12 @@ pub enum Kind {
 
 impl Purpose {
     /// The one purpose for which an object can be signed.
-    pub fn of(object: &Object) -> Result<Self, Flaw> {
+    pub fn of(object: &Object) -> Result<Self, Inconsistency> {
         match (object.has("event_type"), object.has("bundle_type")) {
             (false, false) => Ok(Self::Receipt),
             (true, false) => Ok(Self::Event),
             (false, true) => Ok(Self::Bundle),
-            (true, true) => Err(Flaw::new(
+            (true, true) => Err(Inconsistency::new(
                 "it has both event_type and bundle_type, and can be only one",
             )),
         }
@@ -71,8 +71,18 @@ impl Purpose {
     }
 }
 
+impl From<Purpose> for EntryKind {
+    fn from(purpose: Purpose) -> Self {
+        match purpose {
+            Purpose::Receipt => Self::Receipt,
+            Purpose::Event => Self::Event,
+            Purpose::Bundle => Self::Bundle,
+        }
+    }
+}
+
 impl Kind {
-    pub fn of(object: &Object) -> Result<Self, Flaw> {
+    pub fn of(object: &Object) -> Result<Self, Inconsistency> {
         Ok(match Purpose::of(object)? {
             Purpose::Bundle => Self::Bundle,
             Purpose::Event if object.text("event_type").as_deref() == Some("pith.integrity.v1") => {
@@ -102,7 +112,7 @@ impl fmt::Display for Kind {
 }
 
 /// The digest that a signature on this canonical object is over, as the object stands.
-pub fn digest_of(object: &Object) -> Result<Digest, Flaw> {
+pub fn digest_of(object: &Object) -> Result<Digest, Inconsistency> {
     Ok(match Kind::of(object)? {
         Kind::Record => object
             .get("canonical_record")

@@ -1,6 +1,6 @@
 //! Pith numbers: `pith:YYYY:` and the first 26 base32 characters of a record's digest.
 
-use super::inspect::{Flaw, expect_if_given};
+use super::inspect::{Inconsistency, expect_if_given};
 use crate::{digest::Digest, json::Object};
 
 /// `None` if the record has no `metadata.submitted_at` to take the year from.
@@ -18,12 +18,12 @@ pub(super) fn check(
     name: &str,
     record: &Object,
     digest: Digest,
-) -> Result<Option<String>, Flaw> {
+) -> Result<Option<String>, Inconsistency> {
     if holder.given(name).is_none() {
         return Ok(None);
     }
     let number = pith_number(record, digest).ok_or_else(|| {
-        Flaw::new(format!(
+        Inconsistency::new(format!(
             "it has a {name}, but the record has no metadata.submitted_at to give the year"
         ))
     })?;
@@ -32,7 +32,7 @@ pub(super) fn check(
 }
 
 /// Checks the short number and the `pith_short_*` aliases.
-pub(super) fn check_short_forms(holder: &Object, digest: Digest) -> Result<(), Flaw> {
+pub(super) fn check_short_forms(holder: &Object, digest: Digest) -> Result<(), Inconsistency> {
     let full = || digest.base32_prefix();
     if let Some(short) = holder.given("short_pith_number") {
         let given = short

@@ -2,7 +2,7 @@
 
 use super::{
     Purpose,
-    inspect::{Flaw, Inspector, expect_if_given, required},
+    inspect::{Inconsistency, Inspector, expect_if_given, required},
     pith_number,
 };
 use crate::{digest::Digest, json::Object};
@@ -14,7 +14,7 @@ impl Inspector<'_> {
         holder: &Object,
         digest: Digest,
         path: &str,
-    ) -> Result<Option<String>, Flaw> {
+    ) -> Result<Option<String>, Inconsistency> {
         let number = check_holder(holder, digest)?;
         self.search(holder, &["canonical_record", "receipt"], path)?;
         Ok(number)
@@ -22,11 +22,15 @@ impl Inspector<'_> {
 }
 
 /// Checks the members that are derived from `canonical_record`, whose digest is `digest`.
-pub(super) fn check_holder(holder: &Object, digest: Digest) -> Result<Option<String>, Flaw> {
+pub(super) fn check_holder(
+    holder: &Object,
+    digest: Digest,
+) -> Result<Option<String>, Inconsistency> {
     let record = required(holder, "canonical_record")?;
-    let purpose = Purpose::of(&record).map_err(|flaw| flaw.inside("canonical_record"))?;
+    let purpose =
+        Purpose::of(&record).map_err(|inconsistency| inconsistency.inside("canonical_record"))?;
     if purpose != Purpose::Receipt {
-        return Err(Flaw::new(format!(
+        return Err(Inconsistency::new(format!(
             "canonical_record is {}, which is never a record",
             purpose.subject()
         )));

@@ -3,7 +3,7 @@
 use super::{
     Claim, Kind, Purpose, digest_of,
     event::{KEY_MEMBERS, REGISTRY},
-    inspect::{Flaw, Inspector, expect_if_given, parsed, required},
+    inspect::{Inconsistency, Inspector, expect_if_given, parsed, required},
 };
 use crate::{
     digest::Digest,
@@ -29,7 +29,7 @@ pub enum UnsignedError {
     #[error("the document is {}, but was sent as {}; send it with its own purpose", found.subject(), asked.subject())]
     Purpose { asked: Purpose, found: Purpose },
     #[error("the document is inconsistent: {0}")]
-    Flaw(#[from] Flaw),
+    Inconsistent(#[from] Inconsistency),
     #[error(
         "the event's signer names {0}, which is not this registry's key; leave the key out of signer"
     )]
@@ -37,14 +37,14 @@ pub enum UnsignedError {
 }
 
 /// A document that lacks only its signature block.
-pub struct Blank {
+pub struct IncompleteDocument {
     text: String,
     gap: usize,
 }
 
 pub struct Unsigned<'a> {
     pub digest: Digest,
-    pub blank: Blank,
+    pub incomplete: IncompleteDocument,
     /// The key to sign with: the active one, unless an event names another.
     pub key: &'a Key,
     /// The signatures inside, which are yet to be verified.
@@ -53,7 +53,7 @@ pub struct Unsigned<'a> {
     pub first_computed_at: Option<Time>,
 }
 
-impl Blank {
+impl IncompleteDocument {
     fn new<'a>(builder: Builder<'a>, block: &'a str) -> Self {
         let (text, gap) = builder.set(block, "").finish_around(block);
         Self { text, gap }
@@ -107,7 +107,7 @@ impl<'a> Signer<'a> {
         } else if purpose == Purpose::Bundle {
             inspector.bundle(&object, "")?;
         } else if Kind::of(&object)? == Kind::IntegrityEvent {
-            return Err(Flaw::new(
+            return Err(Inconsistency::new(
                 "an integrity event has its own envelope; sign its payload's digest",
             )
             .into());
@@ -131,10 +131,10 @@ impl<'a> Signer<'a> {
         })
     }
 
-    fn unsigned(&self, digest: Digest, blank: Blank) -> Unsigned<'a> {
+    fn unsigned(&self, digest: Digest, incomplete: IncompleteDocument) -> Unsigned<'a> {
         Unsigned {
             digest,
-            blank,
+            incomplete,
             key: self.active,
             claims: Vec::new(),
             first_computed_at: None,
@@ -144,7 +144,7 @@ impl<'a> Signer<'a> {
     fn record(&self, wrapper: Builder, digest: Digest) -> Unsigned<'a> {
         self.unsigned(
             digest,
-            Blank::new(
+            IncompleteDocument::new(
                 wrapper.set("canonical_sha256", format!("\"{digest}\"")),
                 "receipt",
             ),
@@ -156,7 +156,8 @@ impl<'a> Signer<'a> {
             Some(_) => required(event, "signer")?,
             None => as_object(Json::trusted("{}"))?,
         };
-        expect_if_given(&signer, "signer_type", REGISTRY).map_err(|flaw| flaw.inside("signer"))?;
+        expect_if_given(&signer, "signer_type", REGISTRY)
+            .map_err(|inconsistency| inconsistency.inside("signer"))?;
         let mut named: Option<&Key> = None;
         for name in KEY_MEMBERS
             .iter()
@@ -187,7 +188,7 @@ impl<'a> Signer<'a> {
             .set_text("event_id", format!("sha256:{digest}"));
         Ok(Unsigned {
             key,
-            ..self.unsigned(digest, Blank::new(event, "signature"))
+            ..self.unsigned(digest, IncompleteDocument::new(event, "signature"))
         })
     }
 
@@ -205,11 +206,14 @@ impl<'a> Signer<'a> {
             .collect();
         let entries = listed
             .items()
-            .ok_or_else(|| Flaw::new("public_keys is not an array"))?;
+            .ok_or_else(|| Inconsistency::new("public_keys is not an array"))?;
         for entry in entries.filter_map(Json::object) {
             if let Some(key) = entry.text("key_id").and_then(|id| self.keys.by_id(&id)) {
-                super::inspect::expect(&entry, "public_key_b64", &key.public.to_string())
-                    .map_err(|flaw| flaw.inside(&format!("the public_keys entry of {}", key.id)))?;
+                super::inspect::expect(&entry, "public_key_b64", &key.public.to_string()).map_err(
+                    |inconsistency| {
+                        inconsistency.inside(&format!("the public_keys entry of {}", key.id))
+                    },
+                )?;
                 missing.retain(|needed| needed.id != key.id);
             }
         }
@@ -221,14 +225,15 @@ impl<'a> Signer<'a> {
         let bundle = Builder::from_object(bundle).set("public_keys", keys + "]");
         Ok(self.unsigned(
             digest_of_built(&bundle)?,
-            Blank::new(bundle, "bundle_signature"),
+            IncompleteDocument::new(bundle, "bundle_signature"),
         ))
     }
 }
 
-fn as_object(json: Json) -> Result<Object, Flaw> {
-    json.object()
-        .ok_or_else(|| Flaw::new("it is not a JSON object; send one object for each document"))
+fn as_object(json: Json) -> Result<Object, Inconsistency> {
+    json.object().ok_or_else(|| {
+        Inconsistency::new("it is not a JSON object; send one object for each document")
+    })
 }
 
 fn digest_of_built(builder: &Builder) -> Result<Digest, UnsignedError> {
@@ -237,7 +242,7 @@ fn digest_of_built(builder: &Builder) -> Result<Digest, UnsignedError> {
 }
 
 /// The `first_computed_at` of the receipt that a record already has.
-fn reissued(record: &Object, digest: Digest) -> Result<Option<Time>, Flaw> {
+fn reissued(record: &Object, digest: Digest) -> Result<Option<Time>, Inconsistency> {
     if record.given("receipt").is_none() {
         return Ok(None);
     }
@@ -249,5 +254,5 @@ fn reissued(record: &Object, digest: Digest) -> Result<Option<Time>, Flaw> {
                 .map(|_| parsed(&receipt, "first_computed_at"))
                 .transpose()
         })
-        .map_err(|flaw| flaw.inside("receipt"))
+        .map_err(|inconsistency| inconsistency.inside("receipt"))
 }

@@ -3,14 +3,14 @@
 use crate::{key_id::KeyId, public_key::Fingerprint};
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("statement {position} of the key history {breach}")]
+#[error("statement {position} of the key history {broken_rule}")]
 pub struct HistoryError {
     pub position: u64,
-    pub breach: Breach,
+    pub broken_rule: BrokenRule,
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum Breach {
+pub enum BrokenRule {
     #[error("cannot be read: {0}")]
     Unreadable(String),
     #[error("has version {0}, which this release does not know; upgrade")]

@@ -5,14 +5,13 @@ mod keys;
 mod rules;
 mod statement;
 
-pub use error::{Breach, HistoryError, Replacement};
+pub use error::{BrokenRule, HistoryError, Replacement};
 pub use keys::{Key, KeyRing, Status};
 pub use statement::{
-    Action, Cutoff, Endorsement, NewKey, Origin, RecoveryKeys, SignedStatement, Statement,
-    check_reason,
+    Action, Cutoff, Endorsement, NewKey, RecoveryKeys, SignedStatement, Statement, check_reason,
 };
 
-use crate::{digest::Digest, log::Head, public_key::PublicKey, time::Time};
+use crate::{digest::Digest, log::Head, origin::Origin, public_key::PublicKey, time::Time};
 
 /// A history whose every statement has been checked. It is never empty.
 #[derive(Clone, Debug)]
@@ -31,11 +30,11 @@ impl History {
         let mut statements = statements.into_iter();
         let first = statements.next().ok_or(HistoryError {
             position: 0,
-            breach: Breach::NoCreate,
+            broken_rule: BrokenRule::NoCreate,
         })?;
-        let mut history = Self::start(first).map_err(|breach| HistoryError {
+        let mut history = Self::start(first).map_err(|broken_rule| HistoryError {
             position: 0,
-            breach,
+            broken_rule,
         })?;
         statements.try_for_each(|statement| history.push(statement))?;
         Ok(history)
@@ -44,8 +43,10 @@ impl History {
     /// Adds a statement, or changes nothing.
     pub fn push(&mut self, signed: SignedStatement) -> Result<(), HistoryError> {
         let position = self.next_sequence();
-        self.extend(signed)
-            .map_err(|breach| HistoryError { position, breach })
+        self.extend(signed).map_err(|broken_rule| HistoryError {
+            position,
+            broken_rule,
+        })
     }
 
     /// The unsigned statement that would come next.

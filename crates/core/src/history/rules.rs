@@ -1,13 +1,13 @@
 //! When a statement is valid, and what it changes. The daemon and every verifier share these rules.
 
 use super::{
-    Action, Breach, Cutoff, History, Key, KeyRing, NewKey, RecoveryKeys, SignedStatement,
+    Action, BrokenRule, Cutoff, History, Key, KeyRing, NewKey, RecoveryKeys, SignedStatement,
     Statement, Status, check_reason,
 };
 use crate::{log::Head, public_key::PublicKey, time::Time};
 
 impl History {
-    pub(super) fn start(signed: SignedStatement) -> Result<Self, Breach> {
+    pub(super) fn start(signed: SignedStatement) -> Result<Self, BrokenRule> {
         let statement = &signed.statement;
         check_sequence(statement, 0)?;
         let Action::Create {
@@ -17,7 +17,7 @@ impl History {
             recovery,
         } = &statement.action
         else {
-            return Err(Breach::NoCreate);
+            return Err(BrokenRule::NoCreate);
         };
         check_signatures(&signed, &[key.public_key_b64], None)?;
         rule(
@@ -44,18 +44,18 @@ impl History {
         Ok(history)
     }
 
-    pub(super) fn extend(&mut self, signed: SignedStatement) -> Result<(), Breach> {
+    pub(super) fn extend(&mut self, signed: SignedStatement) -> Result<(), BrokenRule> {
         let (statement, last) = (&signed.statement, self.last());
         check_sequence(statement, self.next_sequence())?;
         let active = self.active().public;
         let (signers, quorum) = match &statement.action {
-            Action::Create { .. } => return Err(Breach::Rule("`create` comes only once")),
+            Action::Create { .. } => return Err(BrokenRule::Rule("`create` comes only once")),
             Action::Schedule { key, .. } => (vec![active, key.public_key_b64], None),
             Action::Cancel { .. } | Action::Revoke { .. } => (vec![active], None),
             Action::Activate { .. } => (
                 vec![
                     self.next()
-                        .ok_or(Breach::Rule("no rollover is pending"))?
+                        .ok_or(BrokenRule::Rule("no rollover is pending"))?
                         .public,
                 ],
                 None,
@@ -64,19 +64,19 @@ impl History {
                 vec![key.public_key_b64],
                 Some(
                     self.recovery()
-                        .ok_or(Breach::Rule("there are no recovery keys"))?,
+                        .ok_or(BrokenRule::Rule("there are no recovery keys"))?,
                 ),
             ),
         };
         check_signatures(&signed, &signers, quorum)?;
         if statement.previous != Some(self.pin()) {
-            return Err(Breach::Chain);
+            return Err(BrokenRule::Chain);
         }
         if statement.origin != last.origin {
-            return Err(Breach::Origin);
+            return Err(BrokenRule::Origin);
         }
         if statement.time < last.time || statement.log.size <= last.log.size {
-            return Err(Breach::Backwards);
+            return Err(BrokenRule::Backwards);
         }
         self.check_action(statement)?;
         self.apply(statement);
@@ -85,10 +85,10 @@ impl History {
     }
 
     /// Whether the keys' state allows a statement's action. Signatures play no part.
-    pub fn check_action(&self, statement: &Statement) -> Result<(), Breach> {
+    pub fn check_action(&self, statement: &Statement) -> Result<(), BrokenRule> {
         let due = self.due(statement.time).is_some();
         match &statement.action {
-            Action::Create { .. } => Err(Breach::Rule("`create` comes only once")),
+            Action::Create { .. } => Err(BrokenRule::Rule("`create` comes only once")),
             Action::Schedule { key, rotates_at } => {
                 rule(self.next().is_none(), "a rollover is already pending")?;
                 rule(
@@ -99,7 +99,7 @@ impl History {
             }
             Action::Cancel { key_id } | Action::Activate { key_id } => {
                 if self.next().is_none_or(|next| next.id != *key_id) {
-                    return Err(Breach::WrongKey(key_id.clone(), "the next key"));
+                    return Err(BrokenRule::WrongKey(key_id.clone(), "the next key"));
                 }
                 rule(
                     due || matches!(statement.action, Action::Cancel { .. }),
@@ -110,7 +110,7 @@ impl History {
                 rule(!due, "the active key's window had ended")?;
                 let key = self.check_cutoff(cutoff, statement)?;
                 if key.status == Status::Active {
-                    return Err(Breach::WrongKey(key.id.clone(), "a retired key"));
+                    return Err(BrokenRule::WrongKey(key.id.clone(), "a retired key"));
                 }
                 let tighter = key
                     .cutoff
@@ -145,15 +145,15 @@ impl History {
         }
     }
 
-    fn check_cutoff(&self, cutoff: &Cutoff, statement: &Statement) -> Result<&Key, Breach> {
-        check_reason(&cutoff.reason).map_err(Breach::Rule)?;
+    fn check_cutoff(&self, cutoff: &Cutoff, statement: &Statement) -> Result<&Key, BrokenRule> {
+        check_reason(&cutoff.reason).map_err(BrokenRule::Rule)?;
         let within = cutoff.log.size < statement.log.size || cutoff.log == statement.log;
         rule(within, "a cut-off must be within the log")?;
         let key = self
             .keys
             .by_id(cutoff.key_id.as_str())
             .filter(|key| key.became_active());
-        key.ok_or_else(|| Breach::WrongKey(cutoff.key_id.clone(), "a key that was ever active"))
+        key.ok_or_else(|| BrokenRule::WrongKey(cutoff.key_id.clone(), "a key that was ever active"))
     }
 
     /// A key has one role, once. Only a recovery key may be carried into a new set.
@@ -162,7 +162,7 @@ impl History {
         key: &NewKey,
         log_key: Option<PublicKey>,
         recovery: Option<&RecoveryKeys>,
-    ) -> Result<(), Breach> {
+    ) -> Result<(), BrokenRule> {
         if let Some(RecoveryKeys {
             threshold,
             keys_b64,
@@ -188,7 +188,11 @@ impl History {
                 || self.log_keys.contains(public)
                 || self.keys.by_fingerprint(public.fingerprint()).is_some();
         }
-        if reused { Err(Breach::Reused) } else { Ok(()) }
+        if reused {
+            Err(BrokenRule::Reused)
+        } else {
+            Ok(())
+        }
     }
 
     fn apply(&mut self, statement: &Statement) {
@@ -251,19 +255,19 @@ impl History {
     }
 }
 
-fn rule(holds: bool, text: &'static str) -> Result<(), Breach> {
+fn rule(holds: bool, text: &'static str) -> Result<(), BrokenRule> {
     if holds {
         Ok(())
     } else {
-        Err(Breach::Rule(text))
+        Err(BrokenRule::Rule(text))
     }
 }
 
-fn check_sequence(statement: &Statement, position: u64) -> Result<(), Breach> {
+fn check_sequence(statement: &Statement, position: u64) -> Result<(), BrokenRule> {
     if statement.version != Statement::VERSION {
-        Err(Breach::Version(statement.version))
+        Err(BrokenRule::Version(statement.version))
     } else if statement.sequence != position {
-        Err(Breach::Dropped(statement.sequence))
+        Err(BrokenRule::Dropped(statement.sequence))
     } else {
         Ok(())
     }
@@ -274,7 +278,7 @@ fn check_signatures(
     signed: &SignedStatement,
     signers: &[PublicKey],
     quorum: Option<&RecoveryKeys>,
-) -> Result<(), Breach> {
+) -> Result<(), BrokenRule> {
     let bytes = signed.statement.signed_bytes();
     let voters = quorum.map_or(&[][..], |quorum| &quorum.keys_b64);
     let mut seen = Vec::new();
@@ -284,26 +288,26 @@ fn check_signatures(
             .iter()
             .chain(voters)
             .find(|key| key.fingerprint() == fingerprint && !seen.contains(key));
-        let key = key.ok_or(Breach::StraySignature(fingerprint))?;
+        let key = key.ok_or(BrokenRule::StraySignature(fingerprint))?;
         if !key.verifies(&bytes, signature) {
             let bare = key.verifies(&signed.statement.hash().0, signature);
             return Err(if bare {
-                Breach::BareDigest(fingerprint)
+                BrokenRule::BareDigest(fingerprint)
             } else {
-                Breach::BadSignature(fingerprint)
+                BrokenRule::BadSignature(fingerprint)
             });
         }
         seen.push(key);
     }
     if let Some(absent) = signers.iter().find(|key| !seen.contains(key)) {
-        return Err(Breach::Unsigned(absent.fingerprint()));
+        return Err(BrokenRule::Unsigned(absent.fingerprint()));
     }
     let (signed, needed) = (
         voters.iter().filter(|key| seen.contains(key)).count(),
         quorum.map_or(0, |q| q.threshold),
     );
     if signed < needed {
-        Err(Breach::Threshold { signed, needed })
+        Err(BrokenRule::Threshold { signed, needed })
     } else {
         Ok(())
     }

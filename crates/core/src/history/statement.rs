@@ -1,24 +1,18 @@
 //! A statement's members, and the bytes that are signed.
 
-use std::{fmt, str::FromStr};
-
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use super::Breach;
+use super::BrokenRule;
 use crate::{
     digest::Digest,
     json::{Canonical, Json},
     key_id::KeyId,
     log::{Entry, EntryKind, Head},
+    origin::Origin,
     public_key::{Fingerprint, PublicKey, Signature},
     text::excerpt,
-    textual::textual,
     time::Time,
 };
-
-/// The registry's name, which is also the first line of its checkpoints.
-#[derive(Clone, PartialEq, Eq)]
-pub struct Origin(String);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Statement {
@@ -115,7 +109,7 @@ impl Statement {
 
 impl SignedStatement {
     /// Reads canonical text. The signatures are not verified.
-    pub fn read(json: Json) -> Result<Self, Breach> {
+    pub fn read(json: Json) -> Result<Self, BrokenRule> {
         let version = json.object().and_then(|signed| {
             signed
                 .object("statement")?
@@ -126,14 +120,14 @@ impl SignedStatement {
         });
         match version {
             Some(Statement::VERSION) | None => read_exactly(json),
-            Some(version) => Err(Breach::Version(version)),
+            Some(version) => Err(BrokenRule::Version(version)),
         }
     }
 
-    pub fn parse(text: &str) -> Result<Self, Breach> {
+    pub fn parse(text: &str) -> Result<Self, BrokenRule> {
         Self::read(
             Canonical::parse(text)
-                .map_err(|error| Breach::Unreadable(error.to_string()))?
+                .map_err(|error| BrokenRule::Unreadable(error.to_string()))?
                 .root(),
         )
     }
@@ -157,13 +151,13 @@ impl SignedStatement {
 }
 
 /// Accepts only the text that we would write, which rules out unknown members and second spellings.
-fn read_exactly<T: Serialize + DeserializeOwned>(json: Json) -> Result<T, Breach> {
+fn read_exactly<T: Serialize + DeserializeOwned>(json: Json) -> Result<T, BrokenRule> {
     let value = serde_json::from_str(json.as_str())
-        .map_err(|error| Breach::Unreadable(excerpt(&error.to_string())))?;
+        .map_err(|error| BrokenRule::Unreadable(excerpt(&error.to_string())))?;
     if Canonical::of(&value).root() == json {
         Ok(value)
     } else {
-        Err(Breach::Spelling)
+        Err(BrokenRule::Spelling)
     }
 }
 
@@ -199,33 +193,3 @@ pub fn check_reason(reason: &str) -> Result<(), &'static str> {
         Err("a reason is 1 to 500 characters")
     }
 }
-
-impl Origin {
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-}
-
-impl FromStr for Origin {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let plain = text
-            .bytes()
-            .all(|byte| byte.is_ascii_alphanumeric() || b"-_.:/~".contains(&byte));
-        if plain && (1..=200).contains(&text.len()) && !text.contains("://") && !text.ends_with('/')
-        {
-            Ok(Self(text.into()))
-        } else {
-            Err("an origin is a URL with no scheme and no final slash, such as registry.example")
-        }
-    }
-}
-
-impl fmt::Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-textual!(Origin);

@@ -9,11 +9,11 @@ mod builder;
 mod error;
 mod number;
 mod rewrite;
-mod view;
+mod value;
 
 pub use builder::{Builder, quoted};
 pub use error::{JsonError, Problem};
-pub use view::{Json, Object};
+pub use value::{Json, Object};
 
 pub const MAX_DEPTH: usize = 128;
 pub const MAX_DIGITS: usize = 4300;

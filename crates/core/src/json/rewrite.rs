@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{JsonError, MAX_DIGITS, Problem, builder::push_escaped, number, view::unescape};
+use super::{JsonError, MAX_DIGITS, Problem, builder::push_escaped, number, value::unescape};
 use crate::text::excerpt;
 
 pub(super) fn rewrite(text: &str, sort: bool, max_depth: usize) -> Result<String, JsonError> {

@@ -2,12 +2,13 @@
 
 use std::{fmt, str::FromStr};
 
-use data_encoding::{BASE64, HEXLOWER};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use data_encoding::HEXLOWER;
 
 use super::{Head, Malformed, decimal};
 use crate::{
     digest::Digest,
-    history::Origin,
+    origin::Origin,
     public_key::{PublicKey, Signature},
     text::decode_base64,
 };
@@ -17,7 +18,8 @@ const ED25519: u8 = 1;
 /// A checkpoint as it was read. Nothing is verified until [`Checkpoint::is_signed_by`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct Checkpoint {
-    pub head: Head,
+    /// As `body` states it.
+    head: Head,
     /// The signed text, with its final newline.
     body: String,
     /// Key names, each with its key id and signature.
@@ -30,8 +32,13 @@ pub fn verifier_key(origin: &Origin, key: PublicKey) -> String {
     format!(
         "{origin}+{}+{}",
         HEXLOWER.encode(&note_key_id(origin, key)),
-        BASE64.encode(&typed)
+        BASE64_STANDARD.encode(&typed)
     )
+}
+
+fn body(origin: &str, head: Head) -> String {
+    let root = BASE64_STANDARD.encode(head.root.0);
+    format!("{origin}\n{}\n{root}\n", head.size)
 }
 
 fn note_key_id(origin: &Origin, key: PublicKey) -> [u8; 4] {
@@ -43,19 +50,34 @@ pub(super) fn hash_line(line: &str) -> Option<Digest> {
 }
 
 impl Checkpoint {
+    pub fn head(&self) -> Head {
+        self.head
+    }
+
     pub fn sign<E>(
         origin: &Origin,
         head: Head,
         key: PublicKey,
         sign: impl FnOnce(&[u8]) -> Result<Signature, E>,
     ) -> Result<Self, E> {
-        let body = format!("{origin}\n{}\n{}\n", head.size, BASE64.encode(&head.root.0));
+        let body = body(origin.as_str(), head);
         let signature = [&note_key_id(origin, key)[..], &sign(body.as_bytes())?.0].concat();
         Ok(Self {
             head,
             body,
             signatures: vec![(origin.to_string(), signature)],
         })
+    }
+
+    /// The same log's checkpoint at a cut-off's head, for a proof that is made from a mirror. The
+    /// revocation vouches for that head, and the one signature line is there because a note needs one.
+    pub fn unsigned_at(&self, head: Head) -> Self {
+        let origin = self.body.lines().next().unwrap_or_default();
+        Self {
+            head,
+            body: body(origin, head),
+            signatures: vec![("unsigned".into(), vec![0; 5])],
+        }
     }
 
     /// Signatures by other keys, such as witnesses', are ignored.
@@ -127,6 +149,6 @@ impl fmt::Display for Checkpoint {
         writeln!(f, "{}", self.body)?;
         self.signatures
             .iter()
-            .try_for_each(|(name, bytes)| writeln!(f, "— {name} {}", BASE64.encode(bytes)))
+            .try_for_each(|(name, bytes)| writeln!(f, "— {name} {}", BASE64_STANDARD.encode(bytes)))
     }
 }

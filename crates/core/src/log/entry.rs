@@ -5,7 +5,6 @@ use std::fmt;
 use super::Malformed;
 use crate::{
     digest::Digest,
-    document::Purpose,
     public_key::{Fingerprint, Signature},
     time::Time,
 };
@@ -90,16 +89,6 @@ impl Entry {
                     .ok_or(Malformed("the entry's length is not 122"))?,
             )
         })
-    }
-}
-
-impl From<Purpose> for EntryKind {
-    fn from(purpose: Purpose) -> Self {
-        match purpose {
-            Purpose::Receipt => Self::Receipt,
-            Purpose::Event => Self::Event,
-            Purpose::Bundle => Self::Bundle,
-        }
     }
 }
 

@@ -1,13 +1,11 @@
 //! The Merkle log: RFC 6962 hashing, and the C2SP tiles, checkpoints and proofs over it.
 
-mod audit;
 mod checkpoint;
 mod entry;
 mod proof;
 mod tile;
 mod tree;
 
-pub use audit::{Auditor, Finding, check_signature};
 pub use checkpoint::{Checkpoint, verifier_key};
 pub use entry::{Entry, EntryKind};
 pub use proof::Proof;

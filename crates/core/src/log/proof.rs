@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use data_encoding::BASE64;
+use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::{
     Checkpoint, Entry, Head, Malformed,
@@ -46,7 +46,7 @@ impl Head {
 impl Proof {
     pub fn leads_to_its_root(&self) -> bool {
         self.checkpoint
-            .head
+            .head()
             .prefix_through(self.index, self.entry.leaf_hash(), &self.path)
             .is_some()
     }
@@ -107,12 +107,12 @@ impl fmt::Display for Proof {
         writeln!(
             f,
             "{HEADER}\nextra {}\nindex {}",
-            BASE64.encode(&self.entry.encode()),
+            BASE64_STANDARD.encode(self.entry.encode()),
             self.index
         )?;
         self.path
             .iter()
-            .try_for_each(|hash| writeln!(f, "{}", BASE64.encode(&hash.0)))?;
+            .try_for_each(|hash| writeln!(f, "{}", BASE64_STANDARD.encode(hash.0)))?;
         write!(f, "\n{}", self.checkpoint)
     }
 }

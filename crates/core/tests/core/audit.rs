@@ -2,7 +2,8 @@
 
 use pith_signer_core::{
     history::Action,
-    log::{Auditor, EntryKind, Finding, Head, Tree, check_signature},
+    log::{EntryKind, Head, Tree},
+    log_rules::{Auditor, Finding, check_signature},
     time::Time,
 };
 

@@ -277,7 +277,7 @@ fn a_bare_record_leaves_room_for_its_wrapper() {
     let unsigned = registry
         .prepare(Purpose::Receipt, &nested(MAX_DEPTH - 1))
         .unwrap();
-    assert!(Canonical::parse(&unsigned.blank.fill("{}")).is_ok());
+    assert!(Canonical::parse(&unsigned.incomplete.fill("{}")).is_ok());
     assert_refused(
         registry.prepare(Purpose::Receipt, &nested(MAX_DEPTH)),
         "nested more than 127",

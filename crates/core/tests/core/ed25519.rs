@@ -3,10 +3,8 @@
 use curve25519_dalek::{EdwardsPoint, Scalar, constants::EIGHT_TORSION};
 use data_encoding::BASE64;
 use ed25519_dalek::{Signer, SigningKey, Verifier, VerifyingKey};
-use pith_signer_core::{
-    private_key::PrivateKey,
-    public_key::{PublicKey, Signature},
-};
+use pith_signer_core::public_key::{PublicKey, Signature};
+use pith_signer_secrets::private_key::PrivateKey;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use sha2::{Digest, Sha512};
 

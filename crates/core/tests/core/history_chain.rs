@@ -2,13 +2,13 @@
 
 use pith_signer_core::{
     digest::Digest,
-    history::{Action, Breach, History, SignedStatement, Statement},
+    history::{Action, BrokenRule, History, SignedStatement, Statement},
     json::Canonical,
 };
 
 use crate::registry::{Registry, at, create, endorse, fingerprint, id, just_before, key, schedule};
 
-fn after_edit(edit: impl FnOnce(&mut Statement)) -> Result<(), Breach> {
+fn after_edit(edit: impl FnOnce(&mut Statement)) -> Result<(), BrokenRule> {
     let mut registry = Registry::new();
     let mut statement = registry.draft(schedule(2, 100), 10);
     edit(&mut statement);
@@ -34,50 +34,53 @@ fn the_signed_bytes_are_a_label_and_canonical_json() {
 #[test]
 fn a_well_signed_statement_must_still_continue_the_chain() {
     assert_eq!(after_edit(|_| {}), Ok(()));
-    assert_eq!(after_edit(|s| s.version = 2), Err(Breach::Version(2)));
-    assert_eq!(after_edit(|s| s.sequence = 2), Err(Breach::Dropped(2)));
-    assert_eq!(after_edit(|s| s.previous = None), Err(Breach::Chain));
+    assert_eq!(after_edit(|s| s.version = 2), Err(BrokenRule::Version(2)));
+    assert_eq!(after_edit(|s| s.sequence = 2), Err(BrokenRule::Dropped(2)));
+    assert_eq!(after_edit(|s| s.previous = None), Err(BrokenRule::Chain));
     assert_eq!(
         after_edit(|s| s.previous = Some(Digest::of(""))),
-        Err(Breach::Chain)
+        Err(BrokenRule::Chain)
     );
     assert_eq!(
         after_edit(|s| s.origin = "other.example".parse().unwrap()),
-        Err(Breach::Origin)
+        Err(BrokenRule::Origin)
     );
     assert_eq!(
         after_edit(|s| s.time = just_before(at(0))),
-        Err(Breach::Backwards)
+        Err(BrokenRule::Backwards)
     );
-    assert_eq!(after_edit(|s| s.log.size = 0), Err(Breach::Backwards));
+    assert_eq!(after_edit(|s| s.log.size = 0), Err(BrokenRule::Backwards));
 }
 
 #[test]
 fn create_comes_first_and_once() {
-    let breach = |statement, signer| {
+    let broken_rule = |statement, signer| {
         History::verify([endorse(statement, &[signer])])
             .unwrap_err()
-            .breach
+            .broken_rule
     };
     let first = create(false, None);
-    assert_eq!(History::verify([]).unwrap_err().breach, Breach::NoCreate);
     assert_eq!(
-        breach(
+        History::verify([]).unwrap_err().broken_rule,
+        BrokenRule::NoCreate
+    );
+    assert_eq!(
+        broken_rule(
             Statement {
                 action: schedule(1, 9),
                 ..first.clone()
             },
             1
         ),
-        Breach::NoCreate
+        BrokenRule::NoCreate
     );
     assert_eq!(
-        breach(first.clone(), 2),
-        Breach::StraySignature(fingerprint(2))
+        broken_rule(first.clone(), 2),
+        BrokenRule::StraySignature(fingerprint(2))
     );
-    let nothing_before = Breach::Rule("nothing comes before `create`");
+    let nothing_before = BrokenRule::Rule("nothing comes before `create`");
     assert_eq!(
-        breach(
+        broken_rule(
             Statement {
                 previous: Some(Digest::of("")),
                 ..first.clone()
@@ -87,7 +90,7 @@ fn create_comes_first_and_once() {
         nothing_before
     );
     assert_eq!(
-        breach(
+        broken_rule(
             Statement {
                 log: Registry::new().head(1),
                 ..first.clone()
@@ -98,7 +101,7 @@ fn create_comes_first_and_once() {
     );
     assert_eq!(
         after_edit(|s| s.action = first.action),
-        Err(Breach::Rule("`create` comes only once"))
+        Err(BrokenRule::Rule("`create` comes only once"))
     );
 }
 
@@ -106,19 +109,19 @@ fn create_comes_first_and_once() {
 fn a_statement_has_the_signatures_that_its_action_needs_and_no_others() {
     let mut registry = Registry::new();
     let mut scheduled = |signers| registry.state(schedule(2, 100), 10, signers);
-    assert_eq!(scheduled(&[1]), Err(Breach::Unsigned(fingerprint(2))));
-    assert_eq!(scheduled(&[2]), Err(Breach::Unsigned(fingerprint(1))));
+    assert_eq!(scheduled(&[1]), Err(BrokenRule::Unsigned(fingerprint(2))));
+    assert_eq!(scheduled(&[2]), Err(BrokenRule::Unsigned(fingerprint(1))));
     assert_eq!(
         scheduled(&[1, 1]),
-        Err(Breach::StraySignature(fingerprint(1)))
+        Err(BrokenRule::StraySignature(fingerprint(1)))
     );
     assert_eq!(
         scheduled(&[1, 2, 101]),
-        Err(Breach::StraySignature(fingerprint(101)))
+        Err(BrokenRule::StraySignature(fingerprint(101)))
     );
     assert_eq!(scheduled(&[2, 1]), Ok(()));
 
-    let stray = |n| Err(Breach::StraySignature(fingerprint(n)));
+    let stray = |n| Err(BrokenRule::StraySignature(fingerprint(n)));
     assert_eq!(
         registry.state(Action::Cancel { key_id: id(2) }, 20, &[2]),
         stray(2)
@@ -142,7 +145,7 @@ fn a_signature_over_the_bare_hash_authorises_nothing() {
     signed.signatures[0].signature_b64 = key(1).sign(&signed.statement.hash().0);
     assert_eq!(
         registry.push(signed),
-        Err(Breach::BareDigest(fingerprint(1)))
+        Err(BrokenRule::BareDigest(fingerprint(1)))
     );
 }
 
@@ -154,11 +157,11 @@ fn a_statement_is_read_only_in_its_one_spelling() {
     assert_eq!(read(":", " :\n"), Ok(signed));
     assert_eq!(
         read("\"version\":1", "\"version\":2,\"new\":0"),
-        Err(Breach::Version(2))
+        Err(BrokenRule::Version(2))
     );
     assert!(matches!(
         read("create", "destroy"),
-        Err(Breach::Unreadable(_))
+        Err(BrokenRule::Unreadable(_))
     ));
     for (from, to) in [
         ("\"version\"", "\"new\":0,\"version\""),
@@ -167,6 +170,6 @@ fn a_statement_is_read_only_in_its_one_spelling() {
         (".000000Z", "Z"),
         ("\"root\":\"", "\"root\":\"sha256:"),
     ] {
-        assert_eq!(read(from, to), Err(Breach::Spelling), "{from}");
+        assert_eq!(read(from, to), Err(BrokenRule::Spelling), "{from}");
     }
 }

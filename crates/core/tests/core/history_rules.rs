@@ -2,7 +2,7 @@
 
 use pith_signer_core::{
     digest::Digest,
-    history::{Action, Breach, Cutoff, NewKey, Status},
+    history::{Action, BrokenRule, Cutoff, NewKey, Status},
     log::Head,
 };
 
@@ -69,7 +69,7 @@ fn activate_is_allowed_from_rotates_at_to_the_microsecond() {
 
 #[test]
 fn cancel_and_activate_name_the_pending_key() {
-    let wrong = Err(Breach::WrongKey(id(3), "the next key"));
+    let wrong = Err(BrokenRule::WrongKey(id(3), "the next key"));
     assert_eq!(
         pending().state(Action::Cancel { key_id: id(3) }, 20, &[1]),
         wrong
@@ -136,7 +136,7 @@ fn no_key_or_id_is_used_twice_in_any_role() {
         };
         assert_eq!(
             registry.state(action, 130, &[2, n]),
-            Err(Breach::Reused),
+            Err(BrokenRule::Reused),
             "{name} {n}"
         );
     }
@@ -147,12 +147,12 @@ fn only_a_retired_key_is_revoked() {
     let mut registry = pending();
     assert_eq!(
         registry.revoke(1, 1, 20, 1),
-        Err(Breach::WrongKey(id(1), "a retired key"))
+        Err(BrokenRule::WrongKey(id(1), "a retired key"))
     );
     for n in [2, 9] {
         assert_eq!(
             registry.revoke(n, 1, 20, 1),
-            Err(Breach::WrongKey(id(n), "a key that was ever active"))
+            Err(BrokenRule::WrongKey(id(n), "a key that was ever active"))
         );
     }
 }

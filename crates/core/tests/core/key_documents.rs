@@ -1,7 +1,7 @@
 //! The key document and bare entries: what is written, and each way to tamper with it.
 
 use pith_signer_core::{
-    history::{Action, Breach, History, HistoryError},
+    history::{Action, BrokenRule, History, HistoryError},
     key_document::{self, KeyDocumentError},
     key_entry::Publication,
     trust::Trust,
@@ -66,19 +66,22 @@ fn the_active_key_is_on_top_and_untrusted_keys_are_apart() {
 
 #[test]
 fn an_edited_reordered_or_dropped_statement_each_has_its_own_reason() {
-    let breach = |edit: fn(&mut Vec<Value>)| match edited("history", edit) {
+    let broken_rule = |edit: fn(&mut Vec<Value>)| match edited("history", edit) {
         Err(KeyDocumentError::History(HistoryError {
             position: 1,
-            breach,
-        })) => breach,
+            broken_rule,
+        })) => broken_rule,
         other => panic!("{other:?}"),
     };
     assert_eq!(
-        breach(|all| all[1]["statement"]["rotates_at"] = json!(at(99))),
-        Breach::BadSignature(fingerprint(1))
+        broken_rule(|all| all[1]["statement"]["rotates_at"] = json!(at(99))),
+        BrokenRule::BadSignature(fingerprint(1))
     );
-    assert_eq!(breach(|all| all.swap(1, 2)), Breach::Reordered(2));
-    assert_eq!(breach(|all| drop(all.remove(1))), Breach::Dropped(2));
+    assert_eq!(broken_rule(|all| all.swap(1, 2)), BrokenRule::Reordered(2));
+    assert_eq!(
+        broken_rule(|all| drop(all.remove(1))),
+        BrokenRule::Dropped(2)
+    );
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Key files in every form, as people save them.
 
 use data_encoding::{BASE64, BASE64URL_NOPAD, HEXLOWER, HEXUPPER};
-use pith_signer_core::{
+use pith_signer_secrets::{
     key_import::{ImportError, private_key, public_key},
     private_key::{self, PrivateKey, Seed},
 };

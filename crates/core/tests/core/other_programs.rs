@@ -6,8 +6,8 @@ use std::{
     process::{Command, Stdio},
 };
 
-use pith_signer_core::{
-    json::Canonical,
+use pith_signer_core::json::Canonical;
+use pith_signer_secrets::{
     key_import::{ImportError, private_key, public_key},
     private_key::PrivateKey,
 };

@@ -1,6 +1,6 @@
 //! Recovery keys, and when a saved history may be replaced.
 
-use pith_signer_core::history::{Action, Breach, History, Replacement, Status};
+use pith_signer_core::history::{Action, BrokenRule, History, Replacement, Status};
 
 use crate::{
     registry::{
@@ -22,22 +22,22 @@ fn recover_needs_the_new_key_and_two_distinct_recovery_keys() {
     let signed_by = |signers| Registry::new().state(recover(5, vec![]), 10, signers);
     assert_eq!(
         signed_by(&[5, 101]),
-        Err(Breach::Threshold {
+        Err(BrokenRule::Threshold {
             signed: 1,
             needed: 2
         })
     );
     assert_eq!(
         signed_by(&[5, 101, 101]),
-        Err(Breach::StraySignature(fingerprint(101)))
+        Err(BrokenRule::StraySignature(fingerprint(101)))
     );
     assert_eq!(
         signed_by(&[5, 101, 1]),
-        Err(Breach::StraySignature(fingerprint(1)))
+        Err(BrokenRule::StraySignature(fingerprint(1)))
     );
     assert_eq!(
         signed_by(&[101, 102]),
-        Err(Breach::Unsigned(fingerprint(5)))
+        Err(BrokenRule::Unsigned(fingerprint(5)))
     );
     assert_eq!(signed_by(&[103, 5, 101]), Ok(()));
     assert_eq!(signed_by(&[5, 101, 102, 103]), Ok(()));
@@ -47,7 +47,7 @@ fn recover_needs_the_new_key_and_two_distinct_recovery_keys() {
 fn a_set_of_recovery_keys_is_sound_and_has_no_other_role() {
     let created = |threshold, keys: &[u8]| {
         History::verify([endorse(create(false, recovery_keys(threshold, keys)), &[1])])
-            .map_err(|e| e.breach)
+            .map_err(|e| e.broken_rule)
     };
     for (threshold, keys) in [
         (0, &RECOVERY[..]),
@@ -58,7 +58,7 @@ fn a_set_of_recovery_keys_is_sound_and_has_no_other_role() {
         assert_refused(created(threshold, keys), "1 to 16 recovery keys");
     }
     for keys in [[101, 101], [101, 1], [101, LOG_KEY]] {
-        assert_eq!(created(2, &keys).unwrap_err(), Breach::Reused);
+        assert_eq!(created(2, &keys).unwrap_err(), BrokenRule::Reused);
     }
 }
 
@@ -76,7 +76,7 @@ fn recover_has_its_own_rules() {
     );
     assert_eq!(
         registry.state(recover(1, vec![]), 110, &[1, 101, 102]),
-        Err(Breach::Reused)
+        Err(BrokenRule::Reused)
     );
     let twice = vec![registry.cutoff(1, 1), registry.cutoff(1, 2)];
     assert_refused(
@@ -123,13 +123,13 @@ fn new_recovery_keys_have_a_say_only_after_the_old_ones_name_them() {
     };
     assert_eq!(
         registry.state(action.clone(), 10, &[5, 104]),
-        Err(Breach::StraySignature(fingerprint(104)))
+        Err(BrokenRule::StraySignature(fingerprint(104)))
     );
     registry.state(action, 10, &[5, 101, 102]).unwrap();
     assert_eq!(registry.history.log_key(), key(99).public());
     assert_eq!(
         registry.state(recover(6, vec![]), 20, &[6, 101]),
-        Err(Breach::StraySignature(fingerprint(101)))
+        Err(BrokenRule::StraySignature(fingerprint(101)))
     );
     assert_eq!(registry.state(recover(6, vec![]), 20, &[6, 104]), Ok(()));
     assert_eq!(registry.history.active().id, id(6));

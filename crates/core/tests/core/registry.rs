@@ -6,16 +6,16 @@ use pith_signer_core::{
     digest::Digest,
     document::Claim,
     history::{
-        Action, Breach, Cutoff, Endorsement, History, NewKey, RecoveryKeys, SignedStatement,
+        Action, BrokenRule, Cutoff, Endorsement, History, NewKey, RecoveryKeys, SignedStatement,
         Statement,
     },
     key_id::KeyId,
     log::{Checkpoint, Entry, EntryKind, Head, Proof, root_of},
-    private_key::PrivateKey,
     public_key::Fingerprint,
     time::Time,
     trust::{Doubt, Trust},
 };
+use pith_signer_secrets::private_key::PrivateKey;
 
 use crate::merkle::naive_path;
 
@@ -175,16 +175,21 @@ impl Registry {
             .draft(action, at(seconds), self.head(self.size()))
     }
 
-    pub fn push(&mut self, signed: SignedStatement) -> Result<(), Breach> {
+    pub fn push(&mut self, signed: SignedStatement) -> Result<(), BrokenRule> {
         self.history
             .push(signed.clone())
-            .map_err(|error| error.breach)?;
+            .map_err(|error| error.broken_rule)?;
         self.entries
             .push(signed.entry(self.history.active().fingerprint()).unwrap());
         Ok(())
     }
 
-    pub fn state(&mut self, action: Action, seconds: u64, signers: &[u8]) -> Result<(), Breach> {
+    pub fn state(
+        &mut self,
+        action: Action,
+        seconds: u64,
+        signers: &[u8],
+    ) -> Result<(), BrokenRule> {
         self.push(endorse(self.draft(action, seconds), signers))
     }
 
@@ -203,7 +208,7 @@ impl Registry {
         }
     }
 
-    pub fn revoke(&mut self, n: u8, size: u64, seconds: u64, active: u8) -> Result<(), Breach> {
+    pub fn revoke(&mut self, n: u8, size: u64, seconds: u64, active: u8) -> Result<(), BrokenRule> {
         self.state(
             Action::Revoke {
                 cutoff: self.cutoff(n, size),

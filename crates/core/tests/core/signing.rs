@@ -108,7 +108,7 @@ impl Registry {
     pub fn sign(&self, purpose: Purpose, document: &Value) -> Result<Value, UnsignedError> {
         let Unsigned {
             digest,
-            blank,
+            incomplete,
             key: signer,
             first_computed_at,
             ..
@@ -128,7 +128,7 @@ impl Registry {
                 ..ReceiptOptions::default()
             },
         };
-        Ok(serde_json::from_str(&blank.fill(&block.to_json())).unwrap())
+        Ok(serde_json::from_str(&incomplete.fill(&block.to_json())).unwrap())
     }
 
     pub fn signed_record(&self) -> Value {

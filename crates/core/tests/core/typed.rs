@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use pith_signer_core::{
     digest::{Digest, DigestError},
-    history::Origin,
     key_id::KeyId,
+    origin::Origin,
     public_key::Fingerprint,
     text,
     time::{Time, TimeError, describe, parse_duration},

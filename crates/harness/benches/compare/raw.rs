@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use pith_signer_core::private_key::PrivateKey;
+use pith_signer_secrets::private_key::PrivateKey;
 
 fn rate(work: impl Fn() + Sync) -> f64 {
     let run = || {

@@ -5,13 +5,13 @@ use std::{
     fmt,
 };
 
+use pith_signer_audit::site::Site;
 use pith_signer_core::{
     digest::Digest,
     log::{Entry, EntryKind, Head, TileKind, Tree},
     public_key::{Fingerprint, Signature},
     time::Time,
 };
-use pith_signer_io::site::Site;
 
 /// A signature that a client received.
 #[derive(Clone, Debug, PartialEq)]
@@ -62,12 +62,12 @@ pub enum Finding {
 }
 
 impl FinalLog {
-    pub fn fetch(url: &str) -> pith_signer_io::Result<Self> {
+    pub fn fetch(url: &str) -> Result<Self, Box<dyn std::error::Error>> {
         let site = Site::at(url)?;
         let published = site.published()?;
         let (history, size, mut entries) = (
             published.history,
-            published.checkpoint.head.size,
+            published.checkpoint.head().size,
             Vec::new(),
         );
         for tile in (0..).map_while(|index| TileKind::Entries.tile(index, size)) {

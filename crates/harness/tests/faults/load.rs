@@ -100,7 +100,7 @@ impl Load {
                 && reply.status() == 200
                 && let Ok(text) = reply.body_mut().read_to_string()
             {
-                let head = text.parse::<Checkpoint>().unwrap().head;
+                let head = text.parse::<Checkpoint>().unwrap().head();
                 if last.replace(head) != Some(head) {
                     self.evidence().checkpoints.push(head);
                 }

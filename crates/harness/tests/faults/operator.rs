@@ -2,10 +2,10 @@
 
 use std::{sync::mpsc::Receiver, thread, time::Duration};
 
+use pith_signer_audit::site::Site;
 use pith_signer_client::Options;
 use pith_signer_core::{digest::Digest, history::History};
 use pith_signer_harness::Sandbox;
-use pith_signer_io::site::Site;
 
 use crate::load::Load;
 

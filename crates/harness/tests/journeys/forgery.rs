@@ -11,9 +11,9 @@ use pith_signer_core::{
     history::History,
     key_document,
     log::{Checkpoint, Entry, EntryKind, Head, Proof, root_of},
-    private_key::PrivateKey,
 };
 use pith_signer_harness::documents;
+use pith_signer_secrets::private_key::PrivateKey;
 use serde_json::{Value, json};
 
 use crate::registry::{KEY_ID, Registry, held_key, text};

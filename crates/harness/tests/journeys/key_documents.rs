@@ -1,8 +1,8 @@
 //! The key document as auditors use it: cached, saved, pinned and exported.
 
 use data_encoding::HEXLOWER;
-use pith_signer_core::key_import;
 use pith_signer_harness::Reply;
+use pith_signer_secrets::key_import;
 
 use crate::registry::{IMPORT, KEY_ID, Registry, held_key, text, with_seed};
 

@@ -1,7 +1,8 @@
 //! The samples in `keys.example/`.
 
-use pith_signer_core::{digest::Digest, key_import};
+use pith_signer_core::digest::Digest;
 use pith_signer_harness::{Sandbox, manual, repository};
+use pith_signer_secrets::key_import;
 
 use crate::registry::{Registry, text};
 

@@ -3,8 +3,8 @@
 use std::{fmt::Display, ops::Deref};
 
 use data_encoding::HEXLOWER;
-use pith_signer_core::private_key::PrivateKey;
 use pith_signer_harness::{Daemon, Run, Sandbox, documents};
+use pith_signer_secrets::private_key::PrivateKey;
 use serde_json::Value;
 
 /// The key that a test holds, as a registry that signed before the daemon did, or as a thief.

@@ -1,10 +1,8 @@
 //! Each kind of file gives the same result however an editor or a shell has saved it.
 
-use pith_signer_core::{
-    digest::Digest,
-    private_key::{self, Seed},
-};
+use pith_signer_core::digest::Digest;
 use pith_signer_harness::{Sandbox, documents::record};
+use pith_signer_secrets::private_key::{self, Seed};
 
 use crate::{
     recovery::{lose_seal_key, recoverable},

@@ -1,8 +1,8 @@
 //! Making a store, importing its first key, and who may serve it.
 
 use data_encoding::{BASE64, BASE64URL_NOPAD, HEXLOWER};
-use pith_signer_core::private_key::{self, Seed};
 use pith_signer_harness::{Sandbox, documents::record, eventually};
+use pith_signer_secrets::private_key::{self, Seed};
 use serde_json::json;
 
 use crate::registry::{IMPORT, KEY_ID, Registry, SEED, held_key, with_seed};

@@ -5,11 +5,9 @@ use std::{collections::HashSet, fs};
 use data_encoding::{
     BASE32_NOPAD, BASE64, BASE64_NOPAD, BASE64URL_NOPAD, HEXLOWER, HEXLOWER_PERMISSIVE,
 };
-use pith_signer_core::{
-    digest::Digest,
-    private_key::{self, PrivateKey},
-};
+use pith_signer_core::digest::Digest;
 use pith_signer_harness::eventually;
+use pith_signer_secrets::private_key::{self, PrivateKey};
 
 use crate::registry::{INIT, METRICS, Registry, files_in};
 

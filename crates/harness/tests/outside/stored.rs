@@ -24,7 +24,7 @@ fn the_data_folder_and_a_backup_are_as_documented() {
         .text()
         .parse::<Checkpoint>()
         .unwrap()
-        .head
+        .head()
         .root;
     sandbox.run("signerd backup backup").ok();
     let pin = sandbox.run("signerctl status --json").ok().json()["pin"]

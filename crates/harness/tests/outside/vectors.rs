@@ -10,14 +10,12 @@ use pith_signer_core::{
     json::Canonical,
     key_document,
     key_entry::Publication,
-    log::{
-        Auditor, Checkpoint, Entry, EntryKind, Proof, Tile, TileKind, Tree, check_signature,
-        verifier_key,
-    },
-    private_key::PrivateKey,
+    log::{Checkpoint, Entry, EntryKind, Proof, Tile, TileKind, Tree, verifier_key},
+    log_rules::{Auditor, check_signature},
     time::Time,
 };
 use pith_signer_harness::Sandbox;
+use pith_signer_secrets::private_key::PrivateKey;
 use serde_json::{Value, json};
 
 use crate::registry::python;
@@ -158,7 +156,7 @@ fn the_log_passes_an_audit_and_gives_the_documented_proof() {
     let sign = |text: &[u8]| Ok::<_, Infallible>(log_key.sign(text));
     let Ok(checkpoint) = Checkpoint::sign(
         history.origin(),
-        proof.checkpoint.head,
+        proof.checkpoint.head(),
         log_key.public(),
         sign,
     );
@@ -179,7 +177,7 @@ fn the_log_passes_an_audit_and_gives_the_documented_proof() {
         check_signature(&history, index, entry).unwrap();
         auditor.push(entry, |_| {}).unwrap();
     }
-    auditor.finish(checkpoint.head).unwrap();
+    auditor.finish(checkpoint.head()).unwrap();
 }
 
 #[test]

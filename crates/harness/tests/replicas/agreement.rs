@@ -132,7 +132,7 @@ async fn every_replica_finds_a_digest_in_a_log_past_one_index_segment() {
                 .unwrap();
             assert!(proof.leads_to_its_root());
             assert_eq!(
-                (proof.entry.digest, proof.checkpoint.head.size),
+                (proof.entry.digest, proof.checkpoint.head().size),
                 (digest(index), size)
             );
         }

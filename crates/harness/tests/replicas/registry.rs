@@ -1,8 +1,8 @@
 //! A registry on a database of its own, and what the tests ask of its replicas.
 
+use pith_signer_audit::site::Site;
 use pith_signer_core::{digest::Digest, log::Head};
 use pith_signer_harness::{Cluster, Postgres, Run, eventually};
-use pith_signer_io::site::Site;
 use serde_json::Value;
 
 pub fn serving(replicas: usize) -> (Postgres, Cluster) {
@@ -33,7 +33,7 @@ impl Registry for Cluster {
             .unwrap()
             .checkpoint()
             .unwrap()
-            .head
+            .head()
     }
 
     fn key_document(&self, replica: usize) -> Value {

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use pith_signer_core::{
+    caller::DAEMON,
     history::{Action, Endorsement, History, NewKey, SignedStatement, Statement},
     key_id::KeyId,
     log::{Entry, Head},
     public_key::PublicKey,
     time::Time,
 };
-use pith_signer_io::callers::DAEMON;
 
 use super::state::State;
 use crate::{

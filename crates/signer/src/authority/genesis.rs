@@ -1,13 +1,14 @@
 //! A new registry: its first key, the log's key, and the `create` statement.
 
 use pith_signer_core::{
-    history::{Action, History, NewKey, Origin, RecoveryKeys, SignedStatement, Statement},
+    caller::DAEMON,
+    history::{Action, History, NewKey, RecoveryKeys, SignedStatement, Statement},
     key_id::KeyId,
     log::{Head, Tree},
-    private_key::Seed,
+    origin::Origin,
     time::Time,
 };
-use pith_signer_io::callers::DAEMON;
+use pith_signer_secrets::private_key::Seed;
 
 use super::{clock::Clock, draft::endorse, state::State};
 use crate::{

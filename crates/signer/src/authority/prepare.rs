@@ -1,8 +1,11 @@
 //! Turns one request into a digest and a signature, against one snapshot of the keys.
 
 use pith_signer_core::{
+    attribution::{Attribution, AttributionError, attribute},
     digest::Digest,
-    document::{Blank, Block, Claim, Purpose, ReceiptOptions, Signer, Unsigned, UnsignedError},
+    document::{
+        Block, Claim, IncompleteDocument, Purpose, ReceiptOptions, Signer, Unsigned, UnsignedError,
+    },
     history::{Key, Status},
     json::Problem,
     key_entry::Publication,
@@ -10,7 +13,6 @@ use pith_signer_core::{
     public_key::{Fingerprint, Signature},
     text::excerpt,
     time::Time,
-    trust::Doubt,
 };
 
 use super::{reader::Reader, snapshot::Snapshot};
@@ -36,7 +38,7 @@ pub struct Prepared {
     pub digest: Digest,
     pub signature: Signature,
     key: (KeyId, Fingerprint),
-    blank: Option<Blank>,
+    incomplete: Option<IncompleteDocument>,
     first_computed_at: Option<Time>,
     /// Its entry, if it is an event that a retired key has signed before.
     pub logged: Option<(u64, Time)>,
@@ -86,7 +88,7 @@ impl Preparer<'_> {
     pub fn prepare(&self, request: &Request) -> Result<Prepared, Refusal> {
         let (epoch, history) = (&self.snapshot.epoch, &self.snapshot.epoch.history);
         let active = history.active();
-        let (digest, blank, key, first_computed_at) = match &request.content {
+        let (digest, incomplete, key, first_computed_at) = match &request.content {
             Content::Digest(digest) => (*digest, None, active, None),
             Content::Document(text) => {
                 let signer = Signer {
@@ -97,24 +99,24 @@ impl Preparer<'_> {
                 };
                 let Unsigned {
                     digest,
-                    blank,
+                    incomplete,
                     key,
                     claims,
                     first_computed_at,
                 } = signer
                     .prepare(request.purpose, text)
                     .map_err(|error| refusal(error, active))?;
-                if blank.length() > MAX_COMPLETED_BYTES {
+                if incomplete.length() > MAX_COMPLETED_BYTES {
                     refuse!(
                         TooLarge,
                         "the document is {} bytes in canonical form, and the limit is 16 MiB; sign its digest",
-                        blank.length()
+                        incomplete.length()
                     );
                 }
                 claims
                     .iter()
                     .try_for_each(|claim| self.check_inner(claim))?;
-                (digest, Some(blank), key, first_computed_at)
+                (digest, Some(incomplete), key, first_computed_at)
             }
         };
         if let Some(expected) = request
@@ -152,7 +154,7 @@ impl Preparer<'_> {
             digest,
             signature,
             key: (key.id.clone(), key.fingerprint()),
-            blank,
+            incomplete,
             first_computed_at,
             logged,
         })
@@ -161,30 +163,26 @@ impl Preparer<'_> {
     /// A signature inside a document, if it names one of our keys.
     fn check_inner(&self, claim: &Claim) -> Result<(), Refusal> {
         let keys = self.snapshot.epoch.history.keys();
-        let doubt = match keys.signer_of(claim) {
-            Err(Doubt::UnknownKey(_))
-                if claim
-                    .key_id
-                    .as_ref()
-                    .is_some_and(|id| keys.by_id(id).is_some()) =>
-            {
-                Doubt::Mislabelled
+        let doubt = match attribute(keys, claim) {
+            Err(AttributionError::UnknownKey { key_id, .. }) if keys.by_id(&key_id).is_some() => {
+                AttributionError::Mislabelled.to_string()
             }
-            Err(Doubt::UnknownKey(_)) => return Ok(()),
-            Err(doubt) => doubt,
-            Ok(key) if key.status == Status::Next => {
-                refuse!(
-                    BadSignature,
-                    "{} is by {}, which has not taken over yet",
-                    claim.place,
-                    key.id
-                )
+            Err(AttributionError::UnknownKey { .. }) => return Ok(()),
+            Err(error) => error.to_string(),
+            Ok(Attribution::Unrevoked(signature)) if signature.key().status == Status::Next => {
+                format!("is by {}, which has not taken over yet", signature.key().id)
             }
-            Ok(key) if key.cutoff.is_none() => return Ok(()),
-            Ok(key) => match self.reader.signature(self.snapshot, claim.digest, key)? {
-                Some((_, entry)) if entry.signature == claim.signature => return Ok(()),
-                _ => Doubt::CutOff(key.id.clone()),
-            },
+            Ok(Attribution::Unrevoked(_)) => return Ok(()),
+            Ok(Attribution::Revoked(signature, _)) => {
+                let key = signature.key();
+                match self.reader.signature(self.snapshot, claim.digest, key)? {
+                    Some((_, entry)) if entry.signature == claim.signature => return Ok(()),
+                    _ => format!(
+                        "is by the revoked key {}, and was not logged before the cut-off",
+                        key.id
+                    ),
+                }
+            }
         };
         refuse!(
             BadSignature,
@@ -203,7 +201,7 @@ fn refusal(error: UnsignedError, active: &Key) -> Refusal {
         }
         UnsignedError::Json(_) => Reason::InvalidJson.because(error),
         UnsignedError::Purpose { .. } => Reason::WrongPurpose.because(error),
-        UnsignedError::Flaw(_) => Reason::InconsistentDocument.because(error),
+        UnsignedError::Inconsistent(_) => Reason::InconsistentDocument.because(error),
         UnsignedError::ForeignKey(_) => Refusal::wrong_key(active, error),
     }
 }
@@ -215,7 +213,7 @@ impl Prepared {
             digest,
             signature,
             key: (key_id, fingerprint),
-            blank,
+            incomplete,
             first_computed_at,
             ..
         } = self;
@@ -246,7 +244,7 @@ impl Prepared {
             key_id,
             signed_at,
             index,
-            document: blank.map(|blank| blank.fill(&block)),
+            document: incomplete.map(|incomplete| incomplete.fill(&block)),
             block,
         }
     }

@@ -92,7 +92,7 @@ impl Epoch {
             .last_checkpoint
             .lock()
             .as_ref()
-            .filter(|signed| signed.head == head)
+            .filter(|signed| signed.head() == head)
         {
             return Ok(signed.clone());
         }

@@ -3,8 +3,7 @@
 
 use std::time::{Duration, Instant};
 
-use pith_signer_core::{digest::Digest, public_key::PublicKey, time::Time};
-use pith_signer_io::callers::DAEMON;
+use pith_signer_core::{caller::DAEMON, digest::Digest, public_key::PublicKey, time::Time};
 
 use super::{clock, ledger::Ledger};
 use crate::refusal::Refusal;

@@ -11,7 +11,7 @@ use std::{
 };
 
 use pith_signer_core::{digest::Digest, log::Head};
-use pith_signer_io::files::{self, Readers};
+use pith_signer_files::{self as files, Readers};
 
 use crate::refusal::{Reason, Refusal, refuse};
 

@@ -2,11 +2,9 @@
 
 use std::path::Path;
 
-use pith_signer_io::{
-    Result, fail,
-    files::{self, Readers},
-    terminal::{self, count},
-};
+use pith_signer_core::text::count;
+use pith_signer_files::{self as files, Readers};
+use pith_signer_terminal::{self as terminal, Result, fail};
 
 use crate::{
     authority::{
@@ -22,7 +20,7 @@ pub fn run(installation: &Installation, path: &Path) -> Result<()> {
     // A moved store holds no keys, so its backup would be a false comfort.
     check_not_moved(store.head()?.standing)?;
     let mut size = 0;
-    files::install(path, Readers::Owner, false, |file| {
+    files::install::<pith_signer_terminal::Failure>(path, Readers::Owner, false, |file| {
         size = store.back_up(file.path())?.size;
         Ok(())
     })?;

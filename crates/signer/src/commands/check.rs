@@ -3,10 +3,12 @@
 use std::{fs, os::unix::fs::PermissionsExt, path::Path};
 
 use pith_signer_core::{
-    log::{Auditor, TILE_WIDTH, TileKind, Tree},
+    log::{TILE_WIDTH, TileKind, Tree},
+    log_rules::Auditor,
     time::Time,
 };
-use pith_signer_io::{Context, Exit, Result, fail, files, terminal};
+use pith_signer_files as files;
+use pith_signer_terminal::{self as terminal, Context, Exit, Result, fail};
 
 use super::init::has_throwaway_key;
 use crate::{
@@ -48,7 +50,11 @@ pub fn run(installation: &Installation) -> Result<()> {
         }
     }
     if failures > 0 {
-        fail!(Refused, "{} failed", terminal::count(failures, "check"));
+        fail!(
+            Refused,
+            "{} failed",
+            pith_signer_core::text::count(failures, "check")
+        );
     }
     Ok(())
 }
@@ -57,7 +63,10 @@ fn settings(installation: &Installation, trial: bool) -> Result<String> {
     let settings = &installation.settings;
     Policy::new(settings, trial).map_err(|why| Exit::Usage.because(why))?;
     settings.grpc.as_ref().map(ServerTls::load).transpose()?;
-    Ok(terminal::count(settings.callers.len() as u64, "caller"))
+    Ok(pith_signer_core::text::count(
+        settings.callers.len() as u64,
+        "caller",
+    ))
 }
 
 fn permissions(installation: &Installation) -> Result<String> {
@@ -126,8 +135,8 @@ fn log(store: &mut Store, state: &State) -> Result<String> {
     auditor.finish(state.head).map_err(damaged)?;
     Ok(format!(
         "{}, {}",
-        terminal::count(size, "entry"),
-        terminal::count(state.history.next_sequence(), "statement")
+        pith_signer_core::text::count(size, "entry"),
+        pith_signer_core::text::count(state.history.next_sequence(), "statement")
     ))
 }
 

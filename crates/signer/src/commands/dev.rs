@@ -2,7 +2,8 @@
 
 use std::{env, path::Path};
 
-use pith_signer_io::{Result, fail, files, terminal};
+use pith_signer_files as files;
+use pith_signer_terminal::{self as terminal, Result, fail};
 
 use super::{init, serve};
 use crate::{

@@ -2,11 +2,12 @@
 
 use pith_signer_core::{
     digest::Digest,
-    history::{History, Origin, RecoveryKeys},
-    key_import,
-    private_key::PrivateKey,
+    history::{History, RecoveryKeys},
+    origin::Origin,
 };
-use pith_signer_io::{Result, fail, files, terminal};
+use pith_signer_files as files;
+use pith_signer_secrets::{key_file, private_key::PrivateKey};
+use pith_signer_terminal::{self as terminal, Result, fail};
 
 use crate::{
     authority::{clock::SystemClock, genesis::Genesis, state::State},
@@ -70,7 +71,7 @@ pub fn genesis(
     let import = key
         .import_key
         .as_deref()
-        .map(files::read_private_key)
+        .map(key_file::read_private_key)
         .transpose()?;
     if let Some(public) = import
         .as_ref()
@@ -130,7 +131,7 @@ pub fn create(installation: &Installation, genesis: Genesis) -> Result<State> {
 pub fn recovery_keys(arguments: &RecoveryKeyFiles) -> Result<Option<RecoveryKeys>> {
     let mut keys_b64 = Vec::new();
     for path in &arguments.recovery_key {
-        let key = files::read_key(path, key_import::public_key)?;
+        let key = key_file::read_public_key(path)?;
         if keys_b64.contains(&key) {
             fail!(
                 Usage,

@@ -10,7 +10,7 @@ mod restore;
 mod serve;
 
 use clap::CommandFactory;
-use pith_signer_io::{Result, manuals};
+use pith_signer_terminal::{Result, manuals};
 
 use crate::{
     cli::{Cli, Command, Recovery},

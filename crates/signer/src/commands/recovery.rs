@@ -2,14 +2,14 @@
 
 use std::{fs, path::PathBuf};
 
-use pith_signer_core::history::{Action, NewKey, SignedStatement};
-use pith_signer_io::{
-    Context, Exit, Result,
-    callers::LOCAL,
-    fail,
-    files::{self, Readers},
+use pith_signer_core::{
+    caller::LOCAL,
+    history::{Action, NewKey, SignedStatement},
+};
+use pith_signer_files::{self as files, Readers};
+use pith_signer_terminal::{
+    self as terminal, Context, Exit, Result, fail,
     recovery::{describe, read_approval},
-    terminal,
 };
 use serde::{Deserialize, Serialize};
 
@@ -107,7 +107,7 @@ pub fn prepare(installation: &Installation, arguments: &Prepare) -> Result<()> {
     state
         .history
         .check_action(&statement)
-        .map_err(|breach| format!("it {breach}"))
+        .map_err(|broken_rule| format!("it {broken_rule}"))
         .or_exit(Exit::Refused, "the recovery would not be valid")?;
     let request = SignedStatement {
         signatures: vec![endorse(&statement, key.public, &custody.open(key)?)?],
@@ -207,7 +207,7 @@ pub fn apply(installation: &Installation, approvals: &[PathBuf], yes: bool) -> R
     let mut history = (*state.history).clone();
     history
         .push(request.clone())
-        .map_err(|error| format!("it {}; get more approvals", error.breach))
+        .map_err(|error| format!("it {}; get more approvals", error.broken_rule))
         .or_exit(Exit::Refused, "the recovery is not valid")?;
     keys.iter().try_for_each(|key| custody.open(key)?.check())?;
     terminal::note(describe(&request.statement)?);

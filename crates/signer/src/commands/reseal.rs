@@ -1,6 +1,7 @@
 //! `signerd reseal`. The new seal key is durable first, and then every key changes in one commit.
 
-use pith_signer_io::{Result, fail, files, terminal};
+use pith_signer_files as files;
+use pith_signer_terminal::{self as terminal, Result, fail};
 
 use crate::{
     cli::Reseal,
@@ -42,7 +43,7 @@ pub fn run(installation: &Installation, arguments: Reseal) -> Result<()> {
 
     terminal::print(format_args!(
         "resealed {}",
-        terminal::count(sealed.len() as u64, "key")
+        pith_signer_core::text::count(sealed.len() as u64, "key")
     ))?;
     if !store.scrub().unwrap_or(false) {
         terminal::note(
@@ -52,7 +53,7 @@ pub fn run(installation: &Installation, arguments: Reseal) -> Result<()> {
     terminal::note(format_args!(
         "Now set seal.{setting} to {} in the settings of every replica, and take a new backup.\n\
          Earlier backups still need {}; destroy it together with them.",
-        if files::is_stdin(new.path()) {
+        if files::is_standard_stream(new.path()) {
             "a file with that passphrase".into()
         } else {
             files::name(new.path())

@@ -1,18 +1,17 @@
 //! `signerd restore`. A restored store may be behind what was published, and signing from there
 //! would fork the log. So it stays read-only until it has caught up.
 
+use pith_signer_audit::{
+    audit::{self, Archive, Divergence, Held},
+    site::{Published, Site},
+};
 use pith_signer_core::{
     digest::Digest,
     log::{Entry, EntryKind, Tile, Tree},
+    text::count,
     trust::Pin,
 };
-use pith_signer_io::{
-    Context, Exit, Result,
-    audit::{self, Archive, Divergence, Held},
-    fail,
-    site::{Published, Site},
-    terminal::{self, count},
-};
+use pith_signer_terminal::{self as terminal, Context, Exit, Result, fail};
 
 use crate::{
     authority::{
@@ -84,7 +83,7 @@ fn catch_up(installation: &Installation, store: &mut Store, site: &Site, yes: bo
     let continues = Pin::Statement(ours.pin()).check(theirs).is_ok();
     let has_more_statements = continues && theirs.next_sequence() > ours.next_sequence();
     let is_ahead =
-        has_more_statements || (continues && published.checkpoint.head.size > state.head.size);
+        has_more_statements || (continues && published.checkpoint.head().size > state.head.size);
     // From here the store must not sign, whether or not catching up succeeds.
     let hold_back =
         |store: &mut Store| store.write(|store, _| store.set_standing(Standing::Behind));
@@ -98,7 +97,7 @@ fn catch_up(installation: &Installation, store: &mut Store, site: &Site, yes: bo
         site,
         published: &published,
     };
-    match audit::divergence(site, published.checkpoint.head, &mut archive)? {
+    match audit::divergence(site, published.checkpoint.head(), &mut archive)? {
         Some(fork @ Divergence::Fork { .. }) => {
             if published
                 .checkpoint
@@ -111,13 +110,13 @@ fn catch_up(installation: &Installation, store: &mut Store, site: &Site, yes: bo
                 "{site} does not continue this store: {fork}; use another backup or mirror"
             )
         }
-        _ if is_ahead && published.checkpoint.head.size <= archive.held.head.size => {
+        _ if is_ahead && published.checkpoint.head().size <= archive.held.head.size => {
             fail!(
                 Refused,
                 "{site} does not reach far enough: its key history is ahead of its checkpoint; update the mirror"
             )
         }
-        _ if looks_current && published.checkpoint.head.size <= archive.held.head.size => {
+        _ if looks_current && published.checkpoint.head().size <= archive.held.head.size => {
             return terminal::print(format_args!(
                 "nothing to do: the store has all that {site} has"
             ));
@@ -204,7 +203,7 @@ impl Archive for CatchingUp<'_> {
         let head = append.tree().head();
         if self
             .site
-            .prefix(self.published.checkpoint.head, head.size)?
+            .prefix(self.published.checkpoint.head(), head.size)?
             != Some(head)
         {
             fail!(

@@ -8,7 +8,8 @@ use std::{
 };
 
 use pith_signer_core::key_entry::Publication;
-use pith_signer_io::{Context, Exit, Result, fail, files};
+use pith_signer_files as files;
+use pith_signer_terminal::{Context, Exit, Result, fail};
 use sd_notify::NotifyState;
 use tokio::{
     net::{TcpListener, UnixListener},

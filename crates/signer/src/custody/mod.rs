@@ -7,11 +7,11 @@ mod token;
 
 use std::sync::Arc;
 
-use pith_signer_core::{
+use pith_signer_core::public_key::{PublicKey, Signature};
+use pith_signer_secrets::{
     private_key::{PrivateKey, Seed},
-    public_key::{PublicKey, Signature},
+    random,
 };
-use pith_signer_io::random;
 pub use seal::{Seal, SealSource};
 pub use token::Token;
 
@@ -44,7 +44,7 @@ enum Holder {
 }
 
 impl Custody {
-    pub fn new(seal: pith_signer_io::Result<Seal>, token: Option<Token>) -> Self {
+    pub fn new(seal: pith_signer_terminal::Result<Seal>, token: Option<Token>) -> Self {
         let seal = seal.map_err(|failure| {
             Reason::KeyUnavailable.because(format_args!(
                 "the seal key is unavailable: {failure}; check the [seal] settings, or if it is lost run `signerd recovery prepare`"

@@ -11,15 +11,13 @@ use chacha20poly1305::{
     aead::{Aead, Payload},
 };
 use parking_lot::Mutex;
-use pith_signer_core::{
-    digest::Digest,
+use pith_signer_core::digest::Digest;
+use pith_signer_files::{self as files, Readers};
+use pith_signer_secrets::{
     private_key::{PrivateKey, Seed},
-};
-use pith_signer_io::{
-    fail,
-    files::{self, Readers},
     random,
 };
+use pith_signer_terminal::fail;
 use zeroize::Zeroizing;
 
 use super::Result;
@@ -56,7 +54,7 @@ impl SealSource {
     }
 
     /// Writes a random seal key if this names a key file that is not there. Returns whether it did.
-    pub fn create_if_missing(&self) -> pith_signer_io::Result<bool> {
+    pub fn create_if_missing(&self) -> pith_signer_terminal::Result<bool> {
         let missing = matches!(self, Self::KeyFile(path) if !path.exists());
         if missing {
             let mut line = random::hex();
@@ -66,7 +64,7 @@ impl SealSource {
         Ok(missing)
     }
 
-    pub fn read(&self) -> pith_signer_io::Result<Seal> {
+    pub fn read(&self) -> pith_signer_terminal::Result<Seal> {
         let text = files::read_secret(self.path())?;
         Ok(Seal(
             match (self, text.parse::<Digest>().map(|key| Seed::new(key.0))) {

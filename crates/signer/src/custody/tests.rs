@@ -19,7 +19,7 @@ const MODULE: &str = "PITH_TEST_PKCS11_MODULE";
 fn seal(
     source: fn(std::path::PathBuf) -> SealSource,
     secret: &str,
-) -> pith_signer_io::Result<Seal> {
+) -> pith_signer_terminal::Result<Seal> {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, secret).unwrap();
     source(file.path().into()).read()

@@ -15,7 +15,7 @@ use cryptoki::{
 };
 use parking_lot::Mutex;
 use pith_signer_core::public_key::{PublicKey, Signature};
-use pith_signer_io::files;
+use pith_signer_files as files;
 
 use super::Result;
 use crate::{refusal::Reason, settings};
@@ -60,7 +60,7 @@ impl From<Error> for Fault {
 
 impl Token {
     /// Connects when it is first used.
-    pub fn new(settings: &settings::Pkcs11) -> pith_signer_io::Result<Self> {
+    pub fn new(settings: &settings::Pkcs11) -> pith_signer_terminal::Result<Self> {
         let pin = AuthPin::from(files::read_secret(&settings.pin_file)?.trim());
         Ok(Self {
             module: settings.module.clone(),

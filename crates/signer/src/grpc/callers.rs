@@ -8,8 +8,10 @@ use std::{
 
 use http::{HeaderMap, header::AUTHORIZATION};
 use parking_lot::{Mutex, RwLock};
-use pith_signer_core::digest::Digest;
-use pith_signer_io::callers::{LOCAL, token_hash};
+use pith_signer_core::{
+    caller::{LOCAL, token_hash},
+    digest::Digest,
+};
 use prometheus_client::metrics::counter::Counter;
 use rustls::pki_types::CertificateDer;
 use tokio::sync::OwnedSemaphorePermit;
@@ -131,7 +133,7 @@ impl Peer {
 }
 
 impl Callers {
-    pub fn new(settings: &Settings, metrics: Arc<Metrics>) -> pith_signer_io::Result<Self> {
+    pub fn new(settings: &Settings, metrics: Arc<Metrics>) -> pith_signer_terminal::Result<Self> {
         let pool = Pool::new(settings.limits);
         let local = Caller {
             requester: Requester::new(LOCAL),
@@ -152,7 +154,7 @@ impl Callers {
     }
 
     /// Takes effect for the next call on every connection. On an error nothing changes.
-    pub fn reload(&self, settings: &Settings) -> pith_signer_io::Result<()> {
+    pub fn reload(&self, settings: &Settings) -> pith_signer_terminal::Result<()> {
         let tls = settings
             .grpc
             .as_ref()

@@ -11,8 +11,8 @@ use axum::{
 };
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, StatusCode, Uri, header::*};
+use pith_signer_audit::site::NOT_LOGGED_HEADER;
 use pith_signer_core::{digest::Digest, log::Tile};
-use pith_signer_io::site::NOT_LOGGED_HEADER;
 use tokio::sync::Semaphore;
 
 use super::page;

@@ -139,7 +139,7 @@ impl Store {
         )?;
         let parse = |row: &super::database::Row| {
             let parsed = SignedStatement::parse(&String::from_utf8_lossy(row.bytes(0)?));
-            parsed.map_err(|breach| damaged(format_args!("a statement {breach}")))
+            parsed.map_err(|broken_rule| damaged(format_args!("a statement {broken_rule}")))
         };
         let statements = rows.iter().map(parse).collect::<Result<Vec<_>>>()?;
         let history = match known.cloned() {

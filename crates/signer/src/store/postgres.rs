@@ -2,7 +2,9 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use pith_signer_io::{Context, Exit, fail, failure::with_causes, files, site::is_loopback};
+use pith_signer_core::{host::is_loopback, text::with_causes};
+use pith_signer_files as files;
+use pith_signer_terminal::{Context, Exit, fail};
 use tokio::runtime::Runtime;
 use tokio_postgres::{
     Client, Config, Statement,
@@ -83,7 +85,7 @@ struct Session {
 }
 
 impl Server {
-    pub fn new(settings: &settings::Postgres) -> pith_signer_io::Result<Self> {
+    pub fn new(settings: &settings::Postgres) -> pith_signer_terminal::Result<Self> {
         let mut config: Config = settings
             .url
             .parse()

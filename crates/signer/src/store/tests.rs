@@ -5,11 +5,11 @@ use std::{ops::Range, thread};
 use pith_signer_core::{
     digest::Digest,
     log::{Entry, EntryKind, Head, Tree, root_of},
-    private_key::PrivateKey,
     public_key::{Fingerprint, Signature},
     time::Time,
 };
 use pith_signer_harness::{Postgres, Sandbox};
+use pith_signer_secrets::private_key::PrivateKey;
 
 use super::{
     index::SEGMENT,

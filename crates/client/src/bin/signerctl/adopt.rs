@@ -5,13 +5,12 @@ use std::path::PathBuf;
 use pith_signer_core::{
     document::Claim,
     history::{Key, KeyRing, Status},
+    text::count,
     trust::Doubt,
 };
-use pith_signer_io::{
-    Exit, Result, fail, files,
-    terminal::{self, count},
-};
+use pith_signer_files as files;
 use pith_signer_proto::{AdoptSignaturesRequest, EarlierSignature, MAX_BATCH_ITEMS};
+use pith_signer_terminal::{self as terminal, Exit, Result, fail};
 use rayon::prelude::*;
 use serde_json::json;
 
@@ -42,7 +41,7 @@ pub fn run(connection: &Connection, paths: &[PathBuf], yes: bool, output: Output
          Adopt only copies that you trust.",
         key.id
     ));
-    if !yes && paths.iter().any(|path| files::is_stdin(path)) {
+    if !yes && paths.iter().any(|path| files::is_standard_stream(path)) {
         fail!(
             Usage,
             "stdin holds the documents, so there is nobody to ask; add --yes to go ahead"

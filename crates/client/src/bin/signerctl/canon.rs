@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use pith_signer_core::document::{Kind, digest_of, pith_number};
-use pith_signer_io::{Context, Exit, Result, terminal};
+use pith_signer_terminal::{self as terminal, Context, Exit, Result};
 use serde_json::json;
 
 use crate::{

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use pith_signer_client::{Client, Error, Options};
 use pith_signer_core::text::printable;
-use pith_signer_io::{Context, Exit, Failure, Result, terminal};
 use pith_signer_proto::{
     GetStatusRequest, GetStatusResponse, admin_service_client::AdminServiceClient,
 };
+use pith_signer_terminal::{self as terminal, Context, Exit, Failure, Result};
 use tokio::runtime::{Builder, Runtime};
 use tonic::{Request, Response, Status, transport::Channel};
 

@@ -7,7 +7,8 @@ use pith_signer_core::{
     digest::{Digest, Hasher},
     json::{Canonical, JsonError, Problem},
 };
-use pith_signer_io::{Context, Exit, Failure, Result, fail, files, terminal};
+use pith_signer_files as files;
+use pith_signer_terminal::{self as terminal, Context, Exit, Failure, Result, fail};
 
 use crate::lines::{Lines, Unreadable};
 
@@ -230,7 +231,7 @@ impl Documents {
         if self.count > BATCH_ITEMS as u64 {
             self.progress.set_position(self.lines.bytes_read);
             self.progress
-                .set_message(terminal::count(self.count, "document"));
+                .set_message(pith_signer_core::text::count(self.count, "document"));
         }
         Ok((!batch.is_empty()).then_some(batch))
     }

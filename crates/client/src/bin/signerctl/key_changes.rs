@@ -3,14 +3,12 @@
 
 use std::{thread, time::Duration};
 
-use pith_signer_io::{
-    Result, fail,
-    terminal::{self, count},
-};
+use pith_signer_core::text::count;
 use pith_signer_proto::{
     CancelRolloverRequest, GetStatusResponse, RevokeKeyRequest, RotateKeyRequest,
     rotate_key_request::When,
 };
+use pith_signer_terminal::{self as terminal, Result, fail};
 use serde_json::json;
 
 use crate::{

@@ -3,19 +3,16 @@
 use std::path::Path;
 
 use data_encoding::BASE64URL_NOPAD;
+use pith_signer_audit::site::{Site, is_url};
 use pith_signer_core::{
     history::{History, Key, Status},
     key_document::{self, KeyDocumentError},
-    text::{excerpt, printable},
+    text::{count, excerpt, printable},
     time::Time,
     trust::{Pin, PinError, Trust},
 };
-use pith_signer_io::{
-    Context, Exit, Failure, Result, fail,
-    files::{self, Readers},
-    site::{Site, is_url},
-    terminal::{self, count},
-};
+use pith_signer_files::{self as files, Readers};
+use pith_signer_terminal::{self as terminal, Context, Exit, Failure, Result, fail};
 use serde_json::json;
 
 use crate::{
@@ -34,7 +31,7 @@ fn read_text(location: &str) -> Result<String> {
                 printable(location)
             );
         }
-        return files::read_text(location.as_ref());
+        return Ok(files::read_text(location.as_ref())?);
     }
     let site = Site::at(location)?;
     site.require_authentic()?;

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 use pith_signer_core::text::Encoding;
-use pith_signer_io::files::MAX_FILE_BYTES;
+use pith_signer_files::MAX_FILE_BYTES;
 
 pub struct Lines {
     reader: BufReader<Box<dyn Read + Send>>,

@@ -1,16 +1,14 @@
 //! `signerctl log audit`, `proof` and `list`.
 
 use data_encoding::{BASE64, HEXLOWER};
-use pith_signer_core::{history::KeyRing, json::Canonical, log::Proof, trust::Trust};
-use pith_signer_io::{
-    Context, Exit, Result,
+use pith_signer_audit::{
     audit::{self, Archive, NoArchive},
-    fail,
     mirror::Mirror,
     site::{Lookup, Site},
-    terminal::{self, count},
 };
+use pith_signer_core::{history::KeyRing, json::Canonical, log::Proof, text::count, trust::Trust};
 use pith_signer_proto::ListEntriesRequest;
+use pith_signer_terminal::{self as terminal, Context, Exit, Result, fail};
 use serde_json::json;
 
 use crate::{
@@ -35,7 +33,7 @@ pub fn audit(arguments: &cli::Audit, output: Output) -> Result<()> {
         site.require_authentic()?;
     }
     let published = site.published()?;
-    let (history, head) = (&published.history, published.checkpoint.head);
+    let (history, head) = (&published.history, published.checkpoint.head());
     arguments
         .trust
         .map_or(Ok(()), |pin| pin.check(history))

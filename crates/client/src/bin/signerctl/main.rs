@@ -22,7 +22,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 use cli::{Cli, Command, Key, Log, Recovery, Token};
 use output::Output;
-use pith_signer_io::{Exit, Result, failure::conclude, manuals};
+use pith_signer_terminal::{Exit, Result, conclude, manuals};
 
 fn main() -> ExitCode {
     conclude(run(Cli::parse()))

@@ -2,15 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use pith_signer_core::{
-    history::Endorsement,
+use pith_signer_core::{caller, history::Endorsement};
+use pith_signer_files::{self as files, Readers};
+use pith_signer_secrets::{
+    key_file,
     private_key::{self, PrivateKey},
+    random,
 };
-use pith_signer_io::{
-    Exit, Result, callers, fail,
-    files::{self, Readers},
-    random, recovery, terminal,
-};
+use pith_signer_terminal::{self as terminal, Exit, Result, fail, recovery};
 use serde_json::json;
 use zeroize::Zeroizing;
 
@@ -18,11 +17,11 @@ use crate::output::Output;
 
 /// The token goes only to its file, so that no terminal or log keeps it.
 pub fn token(name: &str, allow: &[String], path: Option<PathBuf>, output: Output) -> Result<()> {
-    callers::check_name(name).map_err(|rule| Exit::Usage.because(rule))?;
+    caller::check_name(name).map_err(|rule| Exit::Usage.because(rule))?;
     let path = path.unwrap_or_else(|| format!("{name}.token").into());
     let line = Zeroizing::new(["pst_", &random::hex(), "\n"].concat());
     files::create(&path, line.as_bytes(), Readers::Owner)?;
-    let hash = callers::token_hash(line.as_bytes());
+    let hash = caller::token_hash(line.as_bytes());
     terminal::note(format_args!(
         "The token is in {}. Add this to the daemon's settings, in place of any entry of that name, and send it SIGHUP:",
         files::name(&path)
@@ -69,7 +68,7 @@ pub fn keygen(path: &Path, output: Output) -> Result<()> {
 pub fn approve(request: &Path, key: &Path, path: &Path, yes: bool) -> Result<()> {
     let (statement, key) = (
         recovery::read_request(request)?.statement,
-        PrivateKey::from_seed(&*files::read_private_key(key)?),
+        PrivateKey::from_seed(&*key_file::read_private_key(key)?),
     );
     terminal::note(recovery::describe(&statement)?);
     terminal::note(

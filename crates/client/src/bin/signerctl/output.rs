@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use pith_signer_io::{Result, terminal};
+use pith_signer_terminal::{self as terminal, Result};
 use serde_json::Value;
 
 #[derive(Clone, Copy)]

@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, path::PathBuf, sync::OnceLock};
 
+use pith_signer_audit::site::{Lookup, Site};
 use pith_signer_core::{
     digest::Digest,
     document::Claim,
@@ -9,10 +10,8 @@ use pith_signer_core::{
     log::{Checkpoint, EntryKind, Proof, TILE_WIDTH, TileKind},
     public_key::Fingerprint,
 };
-use pith_signer_io::{
-    Context, Exit, Result, fail, files,
-    site::{Lookup, Site},
-};
+use pith_signer_files as files;
+use pith_signer_terminal::{Context, Exit, Result, fail};
 
 pub struct Prover {
     saved: HashMap<(Fingerprint, Digest), Vec<Proof>>,
@@ -63,7 +62,7 @@ impl Prover {
         let fitting = saved.iter().find(|proof| {
             key.cutoff
                 .as_ref()
-                .is_none_or(|cutoff| cutoff.log == proof.checkpoint.head)
+                .is_none_or(|cutoff| cutoff.log == proof.checkpoint.head())
         });
         let site = match (fitting, &self.site) {
             (None, Some(site)) => site,
@@ -94,8 +93,8 @@ impl Prover {
 impl Scan {
     fn read(site: &Site) -> Result<Self> {
         let (checkpoint, mut entries) = (site.checkpoint()?, Vec::new());
-        for start in (0..checkpoint.head.size).step_by(TILE_WIDTH as usize) {
-            let bundle = site.entries(TileKind::Entries.holding(start, checkpoint.head.size))?;
+        for start in (0..checkpoint.head().size).step_by(TILE_WIDTH as usize) {
+            let bundle = site.entries(TileKind::Entries.holding(start, checkpoint.head().size))?;
             entries.extend(
                 bundle
                     .iter()
@@ -111,13 +110,12 @@ impl Scan {
     }
 
     fn find(&self, site: &Site, key: &Key, claim: &Claim) -> Result<Evidence> {
-        let (size, mut checkpoint) = (self.checkpoint.head.size, self.checkpoint.clone());
+        let (size, mut checkpoint) = (self.checkpoint.head().size, self.checkpoint.clone());
         // For a revoked key only the revocation's root is looked at, and no checkpoint's signature.
-        checkpoint.head = key
-            .cutoff
-            .as_ref()
-            .map_or(checkpoint.head, |cutoff| cutoff.log);
-        if checkpoint.head.size > size {
+        if let Some(cutoff) = &key.cutoff {
+            checkpoint = checkpoint.unsigned_at(cutoff.log);
+        }
+        if checkpoint.head().size > size {
             fail!(
                 Undecided,
                 "{site} has {size} entries, and does not reach the cut-off of {}; bring the mirror up to date",
@@ -134,7 +132,7 @@ impl Scan {
         {
             let entry = site.entry(index, size)?;
             if entry.digest == claim.digest && entry.kind != EntryKind::Statement {
-                let path = site.reader(size).path(index, checkpoint.head.size)?;
+                let path = site.reader(size).path(index, checkpoint.head().size)?;
                 return Ok(Evidence::Proof(
                     Proof {
                         entry,

@@ -5,9 +5,10 @@ use std::fmt::Write;
 use pith_signer_core::{
     document::{Inspection, Kind},
     history::{Key, Status},
+    text::count,
     time::Time,
 };
-use pith_signer_io::{Exit, Failure, terminal::count};
+use pith_signer_terminal::{Exit, Failure};
 use serde_json::{Value, json};
 
 /// Names in a list, before it ends with how many more there are.

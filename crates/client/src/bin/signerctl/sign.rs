@@ -4,8 +4,8 @@ use std::{sync::mpsc, thread};
 
 use pith_signer_client::{Client, Error, Purpose, ReceiptOptions, SignRequest, SignResponse};
 use pith_signer_core::document;
-use pith_signer_io::{Context, Exit, Failure, Result, fail, terminal};
 use pith_signer_proto::MAX_REQUEST_BYTES;
+use pith_signer_terminal::{self as terminal, Context, Exit, Failure, Result, fail};
 use tokio::task::JoinHandle;
 
 use crate::{
@@ -103,7 +103,7 @@ pub fn run(connection: &Connection, arguments: &Sign) -> Result<Exit> {
     if signed + tally.failed > 1 {
         terminal::note(format_args!(
             "signed {signed} of {}",
-            terminal::count(signed + tally.failed, "document")
+            pith_signer_core::text::count(signed + tally.failed, "document")
         ));
     }
     Ok(tally.exit)

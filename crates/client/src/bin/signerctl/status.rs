@@ -1,7 +1,7 @@
 //! `signerctl status`. It exits 1 if the daemon cannot sign.
 
-use pith_signer_core::digest::Digest;
-use pith_signer_io::{Exit, Result, terminal::count};
+use pith_signer_core::{digest::Digest, text::count};
+use pith_signer_terminal::{Exit, Result};
 use serde_json::json;
 
 use crate::{

@@ -2,13 +2,15 @@
 
 use std::path::Path;
 
+use pith_signer_audit::site::Site;
 use pith_signer_core::{
     digest::Digest,
     document::{Claim, Inspection, inspect},
     history::{Key, KeyRing},
     trust::{Doubt, Trust},
 };
-use pith_signer_io::{Context, Exit, Result, fail, files, site::Site, terminal};
+use pith_signer_files as files;
+use pith_signer_terminal::{self as terminal, Context, Exit, Result, fail};
 use rayon::prelude::*;
 
 use crate::{
@@ -144,7 +146,8 @@ impl Verifier {
         };
         let is_ours = |name: &str| self.trust.keys().named(name).is_some();
         let inspection = match document.parse().and_then(|canonical| {
-            inspect(canonical.root(), &is_ours).map_err(|flaw| Exit::Refused.because(flaw))
+            inspect(canonical.root(), &is_ours)
+                .map_err(|inconsistency| Exit::Refused.because(inconsistency))
         }) {
             Ok(inspection) => inspection,
             Err(failure) => {

@@ -5,8 +5,10 @@ use std::fs;
 use data_encoding::{BASE64URL_NOPAD, HEXLOWER};
 use pith_signer_core::{
     json::{Canonical, Problem},
-    key_import::{private_key, public_key},
     log::{Tree, leaf_hash, root_of},
+};
+use pith_signer_secrets::{
+    key_import::{private_key, public_key},
     private_key::{self, PrivateKey},
 };
 use serde_json::Value;

@@ -13,7 +13,8 @@ use pith_signer_core::{
     history::History,
     key_document,
     key_entry::Publication,
-    log::{Auditor, Entry, EntryKind, Tree, check_signature},
+    log::{Entry, EntryKind, Tree},
+    log_rules::{Auditor, check_signature},
     time::Time,
 };
 use pith_signer_harness::Sandbox;

@@ -3,22 +3,27 @@
 use std::{
     fmt::Display,
     io::{self, BufRead, ErrorKind, IsTerminal, Write},
-    process,
+    process::{self, ExitCode},
 };
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use pith_signer_core::text;
 
-use crate::{Context, Exit, Result, fail};
+use crate::{
+    fail,
+    failure::{Context, Exit, Result},
+};
 
 /// What a shell reports for a program that a closed pipe has ended.
 const CLOSED_PIPE: i32 = 141;
 
 /// Escapes all unsafe characters but line feeds. JSON stays the same JSON.
 fn safe(lines: String) -> String {
-    let suspect = lines.bytes().fold(false, |found, byte| {
-        found | (!(b' '..=b'~').contains(&byte) & (byte != b'\n'))
-    });
+    // A fold with no early exit is vectorised, and bulk output passes through here.
+    let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) | (byte == b'\n');
+    let suspect = lines
+        .bytes()
+        .fold(false, |found, byte| found | !is_plain(byte));
     if suspect {
         lines
             .split('\n')
@@ -98,11 +103,11 @@ pub fn progress(total: Option<u64>) -> ProgressBar {
         .with_finish(ProgressFinish::AndClear)
 }
 
-/// `1 entry`, `2 entries`.
-pub fn count(number: u64, noun: &str) -> String {
-    match noun.strip_suffix("ry") {
-        _ if number == 1 => format!("1 {noun}"),
-        Some(stem) => format!("{number} {stem}ries"),
-        None => format!("{number} {noun}s"),
-    }
+/// Ends a program: prints a failure, and gives the exit status.
+pub fn conclude(outcome: Result<Exit>) -> ExitCode {
+    let exit = outcome.unwrap_or_else(|failure| {
+        note(format_args!("error: {failure}"));
+        failure.exit
+    });
+    ExitCode::from(exit as u8)
 }

@@ -1,6 +1,6 @@
 //! What `signerctl token new` and the daemon's settings agree on about a caller.
 
-use pith_signer_core::digest::Digest;
+use crate::digest::Digest;
 
 /// The caller on the daemon's own socket.
 pub const LOCAL: &str = "local";

@@ -2,22 +2,16 @@
 
 use std::{collections::HashMap, thread};
 
+use crate::site::{Published, Site, decode_entries};
 use pith_signer_core::{
     digest::Digest,
     history::History,
-    log::{
-        Auditor, Entry, Finding, Head, Node, TILE_WIDTH, Tile, TileKind, TileReader,
-        check_signature, decode_hashes,
-    },
+    log::{Entry, Head, Node, TILE_WIDTH, Tile, TileKind, TileReader, decode_hashes},
+    log_rules::{Auditor, Finding, check_signature},
     time::Time,
 };
+use pith_signer_terminal::{self as terminal, Context, Exit, Failure, Result, fail};
 use rayon::{ThreadPoolBuilder, prelude::*};
-
-use crate::{
-    Context, Exit, Failure, Result, fail,
-    site::{Published, Site, decode_entries},
-    terminal,
-};
 
 /// Tiles that are fetched and verified side by side.
 const WINDOW: u64 = 64;
@@ -126,14 +120,16 @@ pub fn divergence(
 pub fn run(site: &Site, published: &Published, archive: &mut impl Archive) -> Result<()> {
     let (held, head, history) = (
         archive.held(),
-        published.checkpoint.head,
+        published.checkpoint.head(),
         &published.history,
     );
     let mut own = TileReader::new(held.head.size, |tile| archive.hashes(tile));
     let mut auditor = Auditor::new(history, own.tree(held.head.size)?, held.time);
-    auditor.check_size(head.size)?;
+    auditor.check_size(head.size).map_err(refused)?;
     for size in auditor.earlier_marks(held.statements) {
-        auditor.check_head(own.tree(size)?.head())?;
+        auditor
+            .check_head(own.tree(size)?.head())
+            .map_err(refused)?;
     }
     let unlogged = history
         .statements()
@@ -144,7 +140,10 @@ pub fn run(site: &Site, published: &Published, archive: &mut impl Archive) -> Re
         .into_iter()
         .find(|statement| statement.log.size < held.head.size)
     {
-        return Err(Finding::NotTheStatement(statement.log.size, statement.sequence).into());
+        return Err(refused(Finding::NotTheStatement(
+            statement.log.size,
+            statement.sequence,
+        )));
     }
     drop(own);
 
@@ -180,7 +179,9 @@ pub fn run(site: &Site, published: &Published, archive: &mut impl Archive) -> Re
             let leaves = leaves?;
             upper.check_held(&leaves.files[0], archive)?;
             for entry in &leaves.new {
-                auditor.push(entry, |node| nodes.push(node))?;
+                auditor
+                    .push(entry, |node| nodes.push(node))
+                    .map_err(refused)?;
             }
             entries.extend(leaves.new);
             files.extend(leaves.files);
@@ -190,9 +191,9 @@ pub fn run(site: &Site, published: &Published, archive: &mut impl Archive) -> Re
         }
         archive.keep(&entries, &files)?;
         bar.inc(entries.len() as u64);
-        bar.set_message(terminal::count(bar.position(), "entry"));
+        bar.set_message(pith_signer_core::text::count(bar.position(), "entry"));
     }
-    Ok(auditor.finish(head)?)
+    auditor.finish(head).map_err(refused)
 }
 
 /// An entry bundle and its tile of leaf hashes, checked against each other and the keys.
@@ -219,7 +220,7 @@ impl Leaves {
                 );
             }
             if index >= held {
-                check_signature(history, index, &entry)?;
+                check_signature(history, index, &entry).map_err(refused)?;
                 new.push(entry);
             }
         }
@@ -288,8 +289,6 @@ impl Upper<'_> {
     }
 }
 
-impl From<Finding> for Failure {
-    fn from(finding: Finding) -> Self {
-        Exit::Refused.because(finding)
-    }
+fn refused(finding: Finding) -> Failure {
+    Exit::Refused.because(finding)
 }

@@ -2,9 +2,8 @@
 
 use aws_lc_rs::signature::{Ed25519KeyPair, KeyPair};
 use ed25519_dalek::pkcs8::{EncodePrivateKey, KeypairBytes, spki::der::pem::LineEnding};
+use pith_signer_core::public_key::{PublicKey, Signature};
 use zeroize::Zeroizing;
-
-use crate::public_key::{PublicKey, Signature};
 
 pub type Seed = Zeroizing<[u8; 32]>;
 

@@ -6,13 +6,17 @@ use pith_signer_core::{
     history::{Action, Endorsement, SignedStatement, Statement},
     text::printable,
 };
+use pith_signer_files as files;
 
-use crate::{Context, Exit, Result, fail, files};
+use crate::{
+    fail,
+    failure::{Context, Exit, Result},
+};
 
 pub fn read_request(path: &Path) -> Result<SignedStatement> {
     let subject = format!("{} is not a recovery request", files::name(path));
     SignedStatement::parse(&files::read_text(path)?)
-        .map_err(|breach| format!("it {breach}"))
+        .map_err(|broken_rule| format!("it {broken_rule}"))
         .or_exit(Exit::Usage, subject)
 }
 
@@ -76,7 +80,9 @@ pub fn describe(statement: &Statement) -> Result<String> {
         ),
     ];
     lines.extend(cutoffs.iter().map(|cutoff| {
-        let (id, size, reason) = (&cutoff.key_id, cutoff.log.size, printable(&cutoff.reason));
+        let id = &cutoff.key_id;
+        let size = cutoff.log.size;
+        let reason = printable(&cutoff.reason);
         format!("  revokes {id}, keeping only what is in the first {size} entries, because \"{reason}\";")
     }));
     lines.extend(

@@ -1,18 +1,16 @@
 //! Reads Ed25519 keys in the forms that people have. No error repeats any of the input.
 
-use data_encoding::{BASE64_NOPAD, BASE64URL_NOPAD, HEXLOWER_PERMISSIVE};
+use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD, Engine};
+use data_encoding::HEXLOWER_PERMISSIVE;
 use ed25519_dalek::{
     VerifyingKey,
     pkcs8::{DecodePrivateKey, DecodePublicKey, KeypairBytes},
 };
+use pith_signer_core::{public_key::PublicKey, text};
+use serde::Deserialize;
 use zeroize::Zeroizing;
 
-use crate::{
-    json::{Canonical, Json},
-    private_key::{PrivateKey, Seed},
-    public_key::PublicKey,
-    text,
-};
+use crate::private_key::{PrivateKey, Seed};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum ImportError {
@@ -37,6 +35,16 @@ pub enum ImportError {
 enum Found {
     Private(Seed),
     Public(PublicKey),
+}
+
+/// The members that we read of a JSON Web Key, or of a Pith key entry.
+#[derive(Deserialize)]
+struct JsonKey {
+    kty: Option<String>,
+    crv: Option<String>,
+    x: Option<String>,
+    d: Option<Zeroizing<String>>,
+    public_key_b64: Option<String>,
 }
 
 pub fn private_key(file: &[u8]) -> Result<Seed, ImportError> {
@@ -147,31 +155,19 @@ fn pem(armoured: &str) -> Result<Found, ImportError> {
 
 fn jwk(text: &str) -> Result<Found, ImportError> {
     let malformed = || ImportError::Malformed("JWK form");
-    let canonical = Zeroizing::new(
-        Canonical::parse(text)
-            .map_err(|_| malformed())?
-            .into_string(),
-    );
-    let object = Json::trusted(&canonical).object().ok_or_else(malformed)?;
-    let bytes = |name| {
-        object
-            .text(name)
-            .map(|text| base64(&text).ok_or_else(malformed))
-            .transpose()
-    };
-    if let Some(key) = bytes("public_key_b64")? {
-        return public(Some(&key), "a key entry");
+    let key: JsonKey = serde_json::from_str(text).map_err(|_| malformed())?;
+    let decode = |text: &str| base64(text).ok_or_else(malformed);
+    if let Some(text) = &key.public_key_b64 {
+        return public(Some(&decode(text)?), "a key entry");
     }
-    if object.text("kty").as_deref() != Some("OKP")
-        || object.text("crv").as_deref() != Some("Ed25519")
-    {
+    if key.kty.as_deref() != Some("OKP") || key.crv.as_deref() != Some("Ed25519") {
         return Err(malformed());
     }
-    let x = bytes("x")?;
-    let x = x.as_ref().map(|x| &x[..]);
-    match bytes("d")? {
-        Some(d) => pair(&d, x),
-        None => public(x, "JWK form"),
+    let public_half = key.x.as_deref().map(decode).transpose()?;
+    let public_half = public_half.as_ref().map(|bytes| &bytes[..]);
+    match &key.d {
+        Some(seed) => pair(&decode(seed)?, public_half),
+        None => public(public_half, "JWK form"),
     }
 }
 
@@ -192,7 +188,7 @@ fn public(bytes: Option<&[u8]>, form: &'static str) -> Result<Found, ImportError
 
 fn base64(text: &str) -> Option<Zeroizing<Vec<u8>>> {
     let text = squeeze(text, '=');
-    [BASE64_NOPAD, BASE64URL_NOPAD]
+    [BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD]
         .iter()
         .find_map(|form| form.decode(text.as_bytes()).ok())
         .map(Zeroizing::new)

@@ -3,7 +3,6 @@
 use std::{
     fmt, fs,
     io::{ErrorKind, Read},
-    net::IpAddr,
     path::{Path, PathBuf},
     sync::Arc,
     thread,
@@ -13,19 +12,20 @@ use std::{
 use pith_signer_core::{
     digest::Digest,
     history::History,
+    host::is_loopback,
     key_document,
     key_entry::KEY_DOCUMENT_PATH,
     log::{Checkpoint, Entry, Head, Proof, Tile, TileKind, TileReader, decode_hashes},
     public_key::Fingerprint,
     text,
 };
+use pith_signer_files as files;
+use pith_signer_terminal::{Context, Exit, Result, fail};
 use ureq::{
     Agent,
     http::Uri,
     tls::{RootCerts, TlsConfig},
 };
-
-use crate::{Context, Exit, Result, fail, files};
 
 /// On a daemon's answer that an entry is not in the log. A static server's 404 does not have it.
 pub const NOT_LOGGED_HEADER: &str = "pith-signer-not-logged";
@@ -63,14 +63,6 @@ enum Fetched {
 
 pub fn is_url(location: &str) -> bool {
     location.contains("://")
-}
-
-pub fn is_loopback(host: &str) -> bool {
-    host.eq_ignore_ascii_case("localhost")
-        || host
-            .trim_matches(['[', ']'])
-            .parse()
-            .is_ok_and(|ip: IpAddr| ip.is_loopback())
 }
 
 impl Site {
@@ -237,8 +229,8 @@ impl Site {
             let history = key_document::read(&document)
                 .or_exit(Exit::Refused, format_args!("{self}/{KEY_DOCUMENT_PATH}"))?;
             // Behind a load balancer the checkpoint may come from a replica that is a moment behind.
-            let lagging =
-                matches!(self, Self::Web { .. }) && checkpoint.head.size <= history.last().log.size;
+            let lagging = matches!(self, Self::Web { .. })
+                && checkpoint.head().size <= history.last().log.size;
             tries += 1;
             if (before != document && tries < 50) || (lagging && tries < 5) {
                 thread::sleep(Duration::from_millis(100));

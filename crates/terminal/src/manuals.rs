@@ -3,8 +3,9 @@
 use std::{fs, path::Path};
 
 use clap_complete::Shell;
+use pith_signer_files::written;
 
-use crate::{Result, files::written};
+use crate::failure::Result;
 
 pub fn write(mut command: clap::Command, folder: &Path) -> Result<()> {
     let name = command.get_name().to_owned();
@@ -16,5 +17,5 @@ pub fn write(mut command: clap::Command, folder: &Path) -> Result<()> {
         )?;
     }
     command = command.disable_help_subcommand(true);
-    written(folder, clap_mangen::generate_to(command, folder))
+    Ok(written(folder, clap_mangen::generate_to(command, folder))?)
 }

@@ -5,20 +5,18 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use crate::{
+    audit::{self, Archive, Held, NoArchive},
+    site::{CHECKPOINT_PATH, Published, Site},
+};
 use pith_signer_core::{
     digest::Digest,
     key_document,
     key_entry::KEY_DOCUMENT_PATH,
     log::{Entry, TILE_WIDTH, Tile, TileKind},
 };
-
-use crate::{
-    Context, Exit, Result,
-    audit::{self, Archive, Held, NoArchive},
-    fail,
-    files::{self, Readers, written},
-    site::{CHECKPOINT_PATH, Published, Site},
-};
+use pith_signer_files::{self as files, Readers, written};
+use pith_signer_terminal::{Context, Exit, Result, fail};
 
 pub struct Mirror {
     root: PathBuf,
@@ -48,7 +46,7 @@ impl Mirror {
             let (document, checkpoint) = (site.key_document()?, site.checkpoint()?);
             let (history, head) = (
                 key_document::read(&document).or_exit(Exit::Refused, KEY_DOCUMENT_PATH)?,
-                checkpoint.head,
+                checkpoint.head(),
             );
             if head.size == 0 || site.reader(head.size).tree(head.size)?.head() != head {
                 fail!(Refused, "its tiles do not hash to its checkpoint");
@@ -92,7 +90,7 @@ impl Mirror {
             .as_ref()
             .and_then(|saved| saved.history.may_become(&published.history).err());
         let conflict = match (
-            audit::divergence(site, published.checkpoint.head, self)?,
+            audit::divergence(site, published.checkpoint.head(), self)?,
             replaced,
         ) {
             (Some(divergence), _) => Some(divergence.to_string()),
@@ -191,14 +189,11 @@ impl Archive for Mirror {
     }
 
     fn keep(&mut self, _: &[Entry], files: &[(Tile, Vec<u8>)]) -> Result<()> {
-        files.iter().try_for_each(|(tile, bytes)| {
+        for (tile, bytes) in files {
             let path = self.path(*tile);
-            written(
-                &path,
-                path.parent()
-                    .map_or(Ok(()), fs::create_dir_all)
-                    .and_then(|()| fs::write(&path, bytes)),
-            )
-        })
+            written(&path, path.parent().map_or(Ok(()), fs::create_dir_all))?;
+            written(&path, fs::write(&path, bytes))?;
+        }
+        Ok(())
     }
 }

@@ -1,8 +1,9 @@
 //! Why a command stops, and the exit status that says so.
 
-use std::{fmt, process::ExitCode};
+use std::fmt;
 
-use crate::terminal;
+use pith_signer_files::FileError;
+use pith_signer_secrets::key_file::KeyFileError;
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
 
@@ -71,24 +72,18 @@ impl fmt::Display for Failure {
 
 impl std::error::Error for Failure {}
 
-/// An error with its causes, which network libraries keep the useful part in.
-pub fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
-    let mut text = error.to_string();
-    for cause in
-        std::iter::successors(error.source(), |cause| cause.source()).map(ToString::to_string)
-    {
-        if !text.contains(&cause) {
-            text = format!("{text}: {cause}");
+impl From<FileError> for Failure {
+    fn from(error: FileError) -> Self {
+        if error.is_about_writing() {
+            Exit::Refused.because(error)
+        } else {
+            Exit::Usage.because(error)
         }
     }
-    text
 }
 
-/// Ends a program: prints a failure, and gives the exit status.
-pub fn conclude(outcome: Result<Exit>) -> ExitCode {
-    let exit = outcome.unwrap_or_else(|failure| {
-        terminal::note(format_args!("error: {failure}"));
-        failure.exit
-    });
-    ExitCode::from(exit as u8)
+impl From<KeyFileError> for Failure {
+    fn from(error: KeyFileError) -> Self {
+        Exit::Usage.because(error)
+    }
 }

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{Entry, EntryKind, Head, Node, Tree};
 use crate::{
     history::{Action, History, Key},
     key_id::KeyId,
+    log::{Entry, EntryKind, Head, Node, Tree},
     time::Time,
 };
 

@@ -1,0 +1,14 @@
+//! Reads files as people save them, and writes files so that a crash leaves the old or the new.
+//!
+//! This crate is internal to pith-signer, and its items may change in any release.
+#![doc(hidden)]
+
+mod error;
+mod path;
+mod read;
+mod write;
+
+pub use error::FileError;
+pub use path::{is_standard_stream, name};
+pub use read::{MAX_FILE_BYTES, open, read_secret, read_secret_bytes, read_text};
+pub use write::{Readers, create, install, replace, written};
