@@ -31,7 +31,8 @@ impl Cluster {
             .run("signerctl recovery keygen --out recovery.key")
             .ok();
         let replica = |_| {
-            let (http, grpc) = (free_port(), free_port());
+            let http = free_port();
+            let grpc = free_port();
             let settings = format!(
                 "http.listen = '127.0.0.1:{http}'\ngrpc.listen = '127.0.0.1:{grpc}'\n\
                  metrics.listen = '127.0.0.1:0'\nseal.key_file = 'seal.key'\n{caller}\n"
@@ -47,10 +48,9 @@ impl Cluster {
             replicas: stores.iter().map(replica).collect(),
             sandbox,
         };
-        stores
-            .iter()
-            .enumerate()
-            .for_each(|(number, store)| cluster.set_store(number, store));
+        for (number, store) in stores.iter().enumerate() {
+            cluster.set_store(number, store);
+        }
         cluster
     }
 

@@ -80,7 +80,8 @@ impl Sandbox {
         };
         daemon.socket = format!("unix:{}", self.path(field("socket").unwrap()).display());
         daemon.url = format!("http://{}", field("http").unwrap());
-        (daemon.grpc, daemon.metrics) = (field("grpc"), field("metrics"));
+        daemon.grpc = field("grpc");
+        daemon.metrics = field("metrics");
         Ok(daemon)
     }
 }
@@ -158,11 +159,10 @@ impl Reply {
     }
 
     pub fn fetch(url: &str, headers: &[(&str, &str)]) -> Result<Self, ureq::Error> {
-        let request = headers
-            .iter()
-            .fold(Self::agent().get(url), |request, (name, value)| {
-                request.header(*name, *value)
-            });
+        let mut request = Self::agent().get(url);
+        for (name, value) in headers {
+            request = request.header(*name, *value);
+        }
         let (parts, mut body) = request.call()?.into_parts();
         Ok(Self {
             status: parts.status.as_u16(),

@@ -46,7 +46,8 @@ pub fn event(signed_record: &Value) -> Value {
 
 /// An unsigned bundle of a signed record and its signed events.
 pub fn bundle(signed_record: &Value, signed_events: &[Value]) -> Value {
-    let (record, number) = (&signed_record["canonical_record"], number_of(signed_record));
+    let record = &signed_record["canonical_record"];
+    let number = number_of(signed_record);
     let mut state = json!({
         "state_type": "pith_open_graph_state",
         "pith_number": number,

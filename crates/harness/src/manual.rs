@@ -8,7 +8,8 @@ use crate::{Run, Sandbox, program, repository};
 pub fn blocks(path_from_repository_root: &str) -> Vec<String> {
     let page = fs::read_to_string(repository().join(path_from_repository_root))
         .unwrap_or_else(|error| panic!("{path_from_repository_root}: {error}"));
-    let (mut lines, mut blocks) = (page.lines(), Vec::new());
+    let mut lines = page.lines();
+    let mut blocks = Vec::new();
     while let Some(fence) = lines.find(|line| line.trim() == "```sh") {
         let indent = &fence[..fence.len() - fence.trim_start().len()];
         let body = lines.by_ref().take_while(|line| line.trim() != "```");

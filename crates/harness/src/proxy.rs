@@ -46,7 +46,8 @@ struct Connection {
 
 impl Proxy {
     pub fn new(database: &Postgres) -> Self {
-        let (listener, target) = (TcpListener::bind("127.0.0.1:0").unwrap(), database.port);
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let target = database.port;
         let proxy = Self {
             port: listener.local_addr().unwrap().port(),
             shared: Arc::default(),
@@ -68,7 +69,8 @@ impl Proxy {
                     inserted,
                     cut_at_reply,
                 });
-                let (other, shared) = (connection.clone(), shared.clone());
+                let other = connection.clone();
+                let shared = shared.clone();
                 thread::spawn(move || connection.relay_requests(&shared));
                 thread::spawn(move || other.relay_replies());
             }

@@ -22,8 +22,9 @@ impl SoftHsm {
     pub fn new(sandbox: &mut Sandbox) -> Self {
         let module = env::var_os("SOFTHSM2_MODULE")
             .map_or("/usr/lib/softhsm/libsofthsm2.so".into(), PathBuf::from);
-        let [config, pin_file, tokens] =
-            ["softhsm2.conf", "token.pin", "tokens"].map(|name| sandbox.path(name));
+        let config = sandbox.path("softhsm2.conf");
+        let pin_file = sandbox.path("token.pin");
+        let tokens = sandbox.path("tokens");
         fs::create_dir(&tokens).unwrap();
         fs::write(
             &config,

@@ -33,10 +33,8 @@ pub fn row(what: &str, unit: Unit, target: Target, pairs: impl IntoIterator<Item
         Unit::Mebibytes => format!("{:.1} MiB", value / f64::from(1 << 20)),
         Unit::Bytes => format!("{value:.0} B"),
     };
-    let (ours, theirs) = (
-        sorted(pairs.iter().map(|pair| pair.0))[middle],
-        sorted(pairs.iter().map(|pair| pair.1))[middle],
-    );
+    let ours = sorted(pairs.iter().map(|pair| pair.0))[middle];
+    let theirs = sorted(pairs.iter().map(|pair| pair.1))[middle];
     let ratios = sorted(pairs.iter().map(|pair| pair.0 / pair.1));
     let spread = if pairs.len() > 1 {
         format!(" ({:.2} to {:.2})", ratios[0], ratios[pairs.len() - 1])

@@ -74,13 +74,12 @@ pub fn drive(service: &impl Service, shape: Shape, length: Duration) -> Measured
     ));
     let started = Instant::now();
     let calls = callers.into_iter().map(async |mut caller| {
-        let (mut latencies, mut samples) = (Vec::new(), Vec::new());
+        let mut latencies = Vec::new();
+        let mut samples = Vec::new();
         while started.elapsed() < length {
             let digests: Vec<Digest> = (0..shape.batch).map(|_| rand::random()).collect();
-            let (sampled, sent) = (
-                latencies.len() % SAMPLE_EVERY.div_ceil(shape.batch) == 0,
-                Instant::now(),
-            );
+            let sampled = latencies.len() % SAMPLE_EVERY.div_ceil(shape.batch) == 0;
+            let sent = Instant::now();
             let signature = service.sign(&mut caller, &digests, sampled).await;
             latencies.push(sent.elapsed().as_secs_f64());
             samples.extend(signature.map(|signature| (digests[0], signature)));
@@ -89,11 +88,9 @@ pub fn drive(service: &impl Service, shape: Shape, length: Duration) -> Measured
     });
     let (latencies, samples): (Vec<_>, Vec<_>) =
         RUNTIME.block_on(join_all(calls)).into_iter().unzip();
-    let (elapsed, latencies, samples) = (
-        started.elapsed().as_secs_f64(),
-        latencies.concat(),
-        samples.concat(),
-    );
+    let elapsed = started.elapsed().as_secs_f64();
+    let latencies = latencies.concat();
+    let samples = samples.concat();
     assert!(!samples.is_empty());
     service.verify(&samples);
     let rate = (latencies.len() * shape.batch) as f64 / elapsed;

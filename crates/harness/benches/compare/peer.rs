@@ -25,7 +25,9 @@ pub fn against_raw() {
 }
 
 pub fn against_vault() {
-    let (signer, audited, unaudited) = (Signer::plain(), Vault::start(true), Vault::start(false));
+    let signer = Signer::plain();
+    let audited = Vault::start(true);
+    let unaudited = Vault::start(false);
     let run = |shape| {
         rounds()
             .map(|_| {

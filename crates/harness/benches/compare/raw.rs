@@ -10,7 +10,8 @@ use pith_signer_secrets::private_key::PrivateKey;
 
 fn rate(work: impl Fn() + Sync) -> f64 {
     let run = || {
-        let (started, mut count) = (Instant::now(), 0.0);
+        let started = Instant::now();
+        let mut count = 0.0;
         while started.elapsed() < Duration::from_secs(1) {
             (0..100).for_each(|_| work());
             count += 100.0;

@@ -31,7 +31,11 @@ impl Signer {
         } else {
             ""
         };
-        sandbox.write("bench.toml", format!("[seal]\nkey_file = 'seal.key'\n[grpc]\nlisten = '127.0.0.1:0'\n{certificate}\n{caller}\n{tables}"));
+        let settings = format!(
+            "[seal]\nkey_file = 'seal.key'\n\
+             [grpc]\nlisten = '127.0.0.1:0'\n{certificate}\n{caller}\n{tables}"
+        );
+        sandbox.write("bench.toml", settings);
         sandbox
             .run("signerd init --config bench.toml --origin bench.example --no-recovery")
             .ok();
@@ -55,10 +59,8 @@ impl Signer {
             if self.tls { "https" } else { "http" },
             daemon.grpc.as_ref().unwrap()
         ));
-        (options.token_file, options.ca_file) = (
-            Some(self.sandbox.path("bench.token")),
-            Some(self.sandbox.path("ca.pem")),
-        );
+        options.token_file = Some(self.sandbox.path("bench.token"));
+        options.ca_file = Some(self.sandbox.path("ca.pem"));
         self.clients
             .push(RUNTIME.block_on(async { Client::new(options) }).unwrap());
         self.daemons.push(daemon);

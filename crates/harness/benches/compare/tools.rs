@@ -23,8 +23,10 @@ value = json.loads(open(sys.argv[1], 'rb').read())
 sys.stdout.buffer.write(json.dumps(value, sort_keys=True, separators=(',', ':'), ensure_ascii=False).encode())";
 
 pub fn run() {
-    let (signer, many) = (Signer::plain(), setting("BENCH_RECORDS", 1_500_000));
-    let (sandbox, few) = (&signer.sandbox, many / 10);
+    let signer = Signer::plain();
+    let many = setting("BENCH_RECORDS", 1_500_000);
+    let sandbox = &signer.sandbox;
+    let few = many / 10;
     canon(sandbox);
     for (name, count) in [("few.jsonl", few), ("many.jsonl", many)] {
         let mut file = BufWriter::new(File::create(sandbox.path(name)).unwrap());

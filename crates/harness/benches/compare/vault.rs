@@ -5,8 +5,8 @@ use std::{
     process::{Child, Stdio},
 };
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
-use data_encoding::BASE64;
 use http_body_util::{BodyExt, Full};
 use hyper::{
     Request,
@@ -44,7 +44,8 @@ impl Vault {
             "Vault is run only where there is nothing but loopback; use scripts/bench"
         );
 
-        let (sandbox, address) = (Sandbox::new(), format!("127.0.0.1:{}", free_port()));
+        let sandbox = Sandbox::new();
+        let address = format!("127.0.0.1:{}", free_port());
         let config = json!({
             "storage": { "raft": { "path": sandbox.path(""), "node_id": "bench" } },
             "listener": { "tcp": { "address": address, "tls_disable": true } },
@@ -181,7 +182,7 @@ impl Service for Vault {
     ) -> Option<Signature> {
         let inputs: Vec<_> = digests
             .iter()
-            .map(|digest| format!("{{\"input\":\"{}\"}}", BASE64.encode(digest)))
+            .map(|digest| format!("{{\"input\":\"{}\"}}", BASE64_STANDARD.encode(digest)))
             .collect();
         let body = if let [input] = &inputs[..] {
             input.clone()

@@ -65,11 +65,9 @@ impl FinalLog {
     pub fn fetch(url: &str) -> Result<Self, Box<dyn std::error::Error>> {
         let site = Site::at(url)?;
         let published = site.published()?;
-        let (history, size, mut entries) = (
-            published.history,
-            published.checkpoint.head().size,
-            Vec::new(),
-        );
+        let history = published.history;
+        let size = published.checkpoint.head().size;
+        let mut entries = Vec::new();
         for tile in (0..).map_while(|index| TileKind::Entries.tile(index, size)) {
             entries.extend(site.entries(tile)?);
         }
@@ -128,7 +126,8 @@ impl FinalLog {
 
     /// One key at a time: the keys take their turns in order, each inside its window.
     fn check_runs(&self, findings: &mut Vec<Finding>) {
-        let (mut turn, mut time) = (0, Time::EPOCH);
+        let mut turn = 0;
+        let mut time = Time::EPOCH;
         for (entry, index) in self.entries.iter().zip(0..) {
             if self
                 .keys
@@ -155,7 +154,8 @@ impl FinalLog {
 impl Evidence {
     /// What shows even if no log is left to read.
     pub fn contradictions(&self) -> Vec<Finding> {
-        let (mut indexes, mut roots) = (HashSet::new(), BTreeMap::new());
+        let mut indexes = HashSet::new();
+        let mut roots = BTreeMap::new();
         let repeated = self
             .signatures
             .iter()

@@ -84,8 +84,8 @@ impl Target {
     /// Does one fault and undoes it. What it draws from `random` does not depend on timing.
     pub fn suffer(&mut self, fault: Fault, load: &Load, random: &mut StdRng) {
         let number = random.random_range(0..self.cluster.urls().len());
-        let [delay, length] =
-            [60, 400].map(|most| Duration::from_millis(random.random_range(0..most)));
+        let delay = Duration::from_millis(random.random_range(0..60));
+        let length = Duration::from_millis(random.random_range(0..400));
         thread::sleep(delay);
         let hold_commit = || self.proxies[number].hold_next_commit()();
         match fault {

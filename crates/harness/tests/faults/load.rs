@@ -94,7 +94,8 @@ impl Load {
 
     /// Keeps each new checkpoint that one replica serves.
     pub fn watch(&self, site: &str) {
-        let (agent, mut last) = (Reply::agent(), None);
+        let agent = Reply::agent();
+        let mut last = None;
         while !self.is_stopped() {
             if let Ok(mut reply) = agent.get(format!("{site}/log/checkpoint")).call()
                 && reply.status() == 200

@@ -35,14 +35,10 @@ pub fn operate(changes: Receiver<Change>, options: &Options, sites: &[String], l
                     break;
                 } else if keys == keys_before && history.next().is_none() {
                     let run = sandbox.run(&command(change, &history));
-                    let pin = || {
-                        run.json()["pin"]
-                            .as_str()
-                            .unwrap()
-                            .parse::<Digest>()
-                            .unwrap()
-                    };
-                    load.evidence().pins.extend((run.code == 0).then(pin));
+                    if run.code == 0 {
+                        let pin: Digest = run.json()["pin"].as_str().unwrap().parse().unwrap();
+                        load.evidence().pins.push(pin);
+                    }
                 }
             }
             thread::sleep(Duration::from_millis(250));

@@ -55,29 +55,30 @@ impl Plan {
             } else {
                 Change::RollOverInASecond
             });
-            changes.extend(
-                (rollover % ROLLOVERS_PER_REVOCATION == 0).then_some(Change::RevokeTheActiveKey),
-            );
+            if rollover % ROLLOVERS_PER_REVOCATION == 0 {
+                changes.push(Change::RevokeTheActiveKey);
+            }
         }
         changes
     }
 }
 
 pub fn run(mut target: Target, plan: &Plan) {
-    let (load, started, mut counts) = (Load::default(), Instant::now(), BTreeMap::new());
+    let load = Load::default();
+    let started = Instant::now();
+    let mut counts = BTreeMap::new();
     let finished = torment(&mut target, plan, &load, &mut counts);
-    let (evidence, seconds) = (load.evidence(), started.elapsed().as_secs());
+    let evidence = load.evidence();
+    let seconds = started.elapsed().as_secs();
     let log = judge(&target.cluster, &evidence, finished);
 
-    let (rollovers, revocations) = (
-        log.count("activate") - log.count("revoke"),
-        log.count("revoke"),
-    );
+    let rollovers = log.count("activate") - log.count("revoke");
+    let revocations = log.count("revoke");
     let mut report = format!("{}, seed {}, {seconds} s\n", target.name(), plan.seed);
     let mut line = |count: usize, what: &str| report += &format!("{count:>9}  {what}\n");
-    counts
-        .iter()
-        .for_each(|(fault, count)| line(*count, &format!("{fault:?}")));
+    for (fault, count) in &counts {
+        line(*count, &format!("{fault:?}"));
+    }
     line(rollovers, "rollovers");
     line(revocations, "revocations of the active key");
     line(
@@ -108,11 +109,9 @@ fn torment(
     load: &Load,
     counts: &mut BTreeMap<Fault, usize>,
 ) -> bool {
-    let (mut random, sites, pause) = (
-        StdRng::seed_from_u64(plan.seed),
-        target.cluster.urls(),
-        target.pause(),
-    );
+    let mut random = StdRng::seed_from_u64(plan.seed);
+    let sites = target.cluster.urls();
+    let pause = target.pause();
     thread::scope(|scope| {
         for builder in 0..BUILDERS {
             let options = target.cluster.options(builder % sites.len());
@@ -122,8 +121,9 @@ fn torment(
         for site in &sites {
             scope.spawn(|| load.watch(site));
         }
-        let ((orders, changes), options, sites) =
-            (mpsc::sync_channel(1), target.cluster.options(0), &sites);
+        let (orders, changes) = mpsc::sync_channel(1);
+        let options = target.cluster.options(0);
+        let sites = &sites;
         let operator = scope.spawn(move || operate(changes, &options, sites, load));
 
         let outcome = catch_unwind(AssertUnwindSafe(|| {

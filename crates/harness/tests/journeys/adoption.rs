@@ -12,16 +12,13 @@ use crate::{
 
 #[test]
 fn signatures_in_every_kind_of_document_are_adopted_and_survive_a_revocation() {
-    let (earlier, stranger, registry) = (
-        Registry::imported(),
-        Registry::trial(),
-        Registry::imported(),
-    );
-    let ([_, event, _], [_, _, bundle]) = (earlier.sign_family(1), earlier.sign_family(2));
-    let (receipt, integrity) = (
-        backdated_record(3)["receipt"].take(),
-        integrity_event(&json!({ "n": 1 })),
-    );
+    let earlier = Registry::imported();
+    let stranger = Registry::trial();
+    let registry = Registry::imported();
+    let [_, event, _] = earlier.sign_family(1);
+    let [_, _, bundle] = earlier.sign_family(2);
+    let receipt = backdated_record(3)["receipt"].take();
+    let integrity = integrity_event(&json!({ "n": 1 }));
     registry.write(
         "old.jsonl",
         json_lines([receipt, backdated_record(4), event, integrity]),
@@ -64,7 +61,8 @@ fn signatures_in_every_kind_of_document_are_adopted_and_survive_a_revocation() {
 
 #[test]
 fn a_bad_signature_is_not_adopted_and_the_rest_are() {
-    let (registry, mut bad) = (Registry::imported(), backdated_record(2));
+    let registry = Registry::imported();
+    let mut bad = backdated_record(2);
     bad["receipt"]["signature_b64"] = backdated_record(1)["receipt"]["signature_b64"].take();
     registry.write(
         "old.jsonl",
@@ -80,10 +78,8 @@ fn a_bad_signature_is_not_adopted_and_the_rest_are() {
 
 #[test]
 fn adoption_is_stopped_and_repeated_without_duplicates() {
-    let (registry, records) = (
-        Registry::imported(),
-        json_lines((0..600).map(backdated_record)),
-    );
+    let registry = Registry::imported();
+    let records = json_lines((0..600).map(backdated_record));
     let mut command = registry.command("signerctl log adopt - --yes");
     let mut first = command
         .stdin(Stdio::piped())
@@ -104,8 +100,8 @@ fn adoption_is_stopped_and_repeated_without_duplicates() {
         .run_with_input("signerctl log adopt - --yes --json", records)
         .ok()
         .json();
-    let [adopted, skipped] =
-        ["adopted", "already_logged"].map(|name| second[name].as_u64().unwrap());
+    let adopted = second["adopted"].as_u64().unwrap();
+    let skipped = second["already_logged"].as_u64().unwrap();
     assert!(
         adopted > 0 && skipped > 0 && adopted + skipped == 600,
         "{second}"

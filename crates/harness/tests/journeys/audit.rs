@@ -41,7 +41,8 @@ fn assert_caught(registry: &Registry, file: &str, offset: usize, words: &str) {
 
 #[test]
 fn a_changed_byte_in_any_tile_or_entry_is_located() {
-    let (registry, framed) = (mirrored(), 2 + Entry::LENGTH);
+    let registry = mirrored();
+    let framed = 2 + Entry::LENGTH;
     // In the length, version, kind, time, key, digest and signature, each in turn in every kind of entry.
     for (index, field) in
         (0..5).flat_map(|index| [1, 2, 3, 11, 12, 40, 123].map(|field| (index, field)))
@@ -80,8 +81,8 @@ fn a_changed_byte_in_any_tile_or_entry_is_located() {
 #[test]
 fn an_entry_changed_together_with_its_hash_is_located() {
     let registry = mirrored();
-    let [entries, hashes] =
-        ["entries/001", "0/001"].map(|tile| registry.path("mirror/log/tile").join(tile));
+    let entries = registry.path("mirror/log/tile/entries/001");
+    let hashes = registry.path("mirror/log/tile/0/001");
     let mut bundle: Vec<_> = Entry::decode_bundle(&fs::read(&entries).unwrap())
         .map(Result::unwrap)
         .collect();

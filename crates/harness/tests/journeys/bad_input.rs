@@ -122,7 +122,8 @@ fn bad_requests(registry: &Registry) -> Vec<(SignRequest, &'static str, &'static
 #[tokio::test]
 async fn each_bad_request_has_its_reason_and_leaves_no_entry() {
     let registry = Registry::trial();
-    let (client, cases) = (registry.daemon.client(), bad_requests(&registry));
+    let client = registry.daemon.client();
+    let cases = bad_requests(&registry);
     let size = registry.log_size();
     for (request, reason, words) in cases {
         let refusal = refusal(client.sign(request).await);
@@ -142,7 +143,8 @@ async fn each_bad_request_has_its_reason_and_leaves_no_entry() {
 #[tokio::test]
 async fn a_bad_item_of_a_batch_fails_alone() {
     let registry = Registry::trial();
-    let (cases, size) = (bad_requests(&registry), registry.log_size());
+    let cases = bad_requests(&registry);
+    let size = registry.log_size();
     let batch = cases
         .iter()
         .zip(0..)
@@ -169,10 +171,8 @@ async fn a_bad_item_of_a_batch_fails_alone() {
 async fn requests_are_signed_up_to_the_limits_and_refused_past_them() {
     let registry = Registry::trial();
     let client = registry.daemon.client();
-    let (batch, of_length) = (
-        |items| vec![digest_of_length(32); items],
-        |bytes| format!("{{\"a\":\"{}\"}}", "x".repeat(bytes)),
-    );
+    let batch = |items| vec![digest_of_length(32); items];
+    let of_length = |bytes| format!("{{\"a\":\"{}\"}}", "x".repeat(bytes));
     assert_eq!(
         refusal(client.sign_batch(batch(10_001)).await).reason,
         "TOO_LARGE"
@@ -214,8 +214,10 @@ async fn requests_are_signed_up_to_the_limits_and_refused_past_them() {
 #[tokio::test]
 async fn a_wrong_key_is_refused_with_the_active_one_in_the_details() {
     let registry = Registry::trial();
-    let (rollover, size) = (registry.rotate_now(), registry.log_size());
-    let (old, new) = (text(&rollover["key_id"]), text(&rollover["next_key_id"]));
+    let rollover = registry.rotate_now();
+    let size = registry.log_size();
+    let old = text(&rollover["key_id"]);
+    let new = text(&rollover["next_key_id"]);
     let request = SignRequest {
         expected_key_id: old.into(),
         ..digest_of_length(32)

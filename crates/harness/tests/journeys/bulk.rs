@@ -90,10 +90,8 @@ fn a_slow_pipe_gets_each_answer_before_its_next_line() {
         .stderr(Stdio::null())
         .spawn()
         .unwrap();
-    let (mut input, output) = (
-        child.stdin.take().unwrap(),
-        BufReader::new(child.stdout.take().unwrap()),
-    );
+    let mut input = child.stdin.take().unwrap();
+    let output = BufReader::new(child.stdout.take().unwrap());
     let (sender, answers) = mpsc::channel();
     thread::spawn(move || {
         output

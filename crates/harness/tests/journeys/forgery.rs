@@ -1,10 +1,10 @@
 //! What can be made without the daemon, by someone who holds its keys.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use chacha20poly1305::{
     KeyInit, XChaCha20Poly1305,
     aead::{Aead, Payload},
 };
-use data_encoding::BASE64;
 use pith_signer_core::{
     digest::Digest,
     document::{Block, Purpose, ReceiptOptions},
@@ -23,7 +23,8 @@ pub const BACKDATED: &str = "2020-01-01T00:00:00.000000Z";
 
 /// A record with a receipt by the held key, which no log has.
 pub fn backdated_record(number: u64) -> Value {
-    let (record, key) = (documents::record(number), held_key());
+    let record = documents::record(number);
+    let key = held_key();
     let digest = documents::digest(&record);
     let block = Block {
         purpose: Purpose::Receipt,
@@ -48,7 +49,7 @@ pub fn integrity_event(payload: &Value) -> Value {
         "event_id": 1,
         "event_type": "pith.integrity.v1",
         "payload_sha256": digest,
-        "signature_b64": BASE64.encode(&held_key().sign(&digest.0).0),
+        "signature_b64": BASE64_STANDARD.encode(held_key().sign(&digest.0).0),
         "signing_key_id": KEY_ID,
         "created_at": BACKDATED,
         "payload": payload,
@@ -64,10 +65,8 @@ pub struct Thief {
 impl Thief {
     pub fn of(registry: &Registry) -> Self {
         let history = key_document::read(&registry.key_document().to_string()).unwrap();
-        let (public, query) = (
-            history.log_key(),
-            "SELECT wrapped FROM private_keys WHERE public_key = ?1",
-        );
+        let public = history.log_key();
+        let query = "SELECT wrapped FROM private_keys WHERE public_key = ?1";
         let store = rusqlite::Connection::open(registry.path("signer-data/store.sqlite")).unwrap();
         let sealed: Vec<u8> = store
             .query_row(query, [&public.bytes()[..]], |row| row.get(0))
@@ -103,13 +102,11 @@ impl Thief {
             .map(|level| 1 << level)
             .take_while(|start| *start < leaves.len());
         let right = right.map(|start| root_of(&leaves[start..leaves.len().min(2 * start)]));
-        let (path, head) = (
-            [leaves[0]].into_iter().chain(right).collect(),
-            Head {
-                size,
-                root: root_of(&leaves),
-            },
-        );
+        let path = [leaves[0]].into_iter().chain(right).collect();
+        let head = Head {
+            size,
+            root: root_of(&leaves),
+        };
         let sign = |body: &[u8]| Ok::<_, ()>(self.log_key.sign(body));
         let checkpoint =
             Checkpoint::sign(self.history.origin(), head, self.log_key.public(), sign).unwrap();

@@ -17,7 +17,8 @@ fn after_three_rollovers_the_first_and_the_last_fingerprint_cover_every_key() {
         registry.sign_records([number], &format!("{number}.json"));
     }
     registry.save_keys("keys.json");
-    let (last, Registry { daemon, sandbox }) = (registry.status(), registry);
+    let last = registry.status();
+    let Registry { daemon, sandbox } = registry;
     daemon.stop();
     for pin in [
         &first["active_fingerprint"],
@@ -60,7 +61,8 @@ fn a_pin_that_never_became_active_trusts_nothing() {
 
 #[test]
 fn a_fingerprint_is_taken_in_every_form() {
-    let (registry, public) = (Registry::imported(), held_key().public());
+    let registry = Registry::imported();
+    let public = held_key().public();
     registry.sign_records([1], "signed.json");
     let with_colons = |form: &str| form.as_bytes().chunks(2).collect::<Vec<_>>().join(&b':');
     for plain in [
@@ -97,7 +99,8 @@ fn a_fingerprint_is_taken_in_every_form() {
 
 #[test]
 fn fetch_follows_the_history_and_refuses_an_older_forked_or_foreign_one() {
-    let ((registry, twin), stranger) = (Registry::trial().split(), Registry::trial());
+    let (registry, twin) = Registry::trial().split();
+    let stranger = Registry::trial();
     let fetch =
         |from: &Registry| registry.ctl(&format!("key fetch {} --out keys.json", from.daemon.url));
     fetch(&registry).ok().says("taken on trust");
@@ -118,7 +121,8 @@ fn fetch_follows_the_history_and_refuses_an_older_forked_or_foreign_one() {
 
 #[test]
 fn a_key_slipped_into_a_saved_document_is_refused() {
-    let (registry, other) = (Registry::trial(), Registry::imported());
+    let registry = Registry::trial();
+    let other = Registry::imported();
     registry.write(
         "signed.json",
         other.sign_records([1], "signed.json")[0].to_string(),

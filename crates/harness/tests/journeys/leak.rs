@@ -16,7 +16,8 @@ async fn a_backdated_receipt_verifies_before_the_revocation_and_not_after() {
     let registry = Registry::imported();
     let load = Load::start(registry.daemon.client(), 4, Duration::from_millis(100));
     load.wait_for_more(30);
-    let (thief, forged) = (Thief::of(&registry), backdated_record(u64::MAX));
+    let thief = Thief::of(&registry);
+    let forged = backdated_record(u64::MAX);
     registry.write("forged.json", forged.to_string());
     let with_forged_proof = |size| {
         registry.write("forged.proof", thief.proof(&forged, size));
@@ -84,7 +85,8 @@ fn the_preview_counts_what_is_kept_and_lost_and_changes_nothing() {
     registry.sign_records(0..3, "early.jsonl");
     let late = registry.sign_records(3..5, "late.jsonl");
     registry.ctl("key rotate --at 2127-01-15 --yes").ok();
-    let (before, since) = (registry.status(), text(&late[0]["receipt"]["signed_at"]));
+    let before = registry.status();
+    let since = text(&late[0]["receipt"]["signed_at"]);
     let revoke =
         |options: &str| registry.ctl(&format!("key revoke {KEY_ID} --reason misused {options}"));
 

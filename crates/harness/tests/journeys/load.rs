@@ -8,7 +8,8 @@ use std::{
     time::Duration,
 };
 
-use data_encoding::{BASE64, HEXLOWER};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use data_encoding::HEXLOWER;
 use pith_signer_client::{Client, Error, Purpose, SignRequest, SignResponse};
 use pith_signer_harness::{documents, eventually};
 use serde_json::Value;
@@ -111,7 +112,10 @@ impl Outcome {
         for response in &self.received {
             let entry = &entries[response.log_index as usize];
             assert_eq!(entry["sha256"], HEXLOWER.encode(&response.sha256));
-            assert_eq!(entry["signature_b64"], BASE64.encode(&response.signature));
+            assert_eq!(
+                entry["signature_b64"],
+                BASE64_STANDARD.encode(&response.signature)
+            );
             assert_eq!(entry["key_id"], response.key_id);
             assert_eq!(entry["time"], response.signed_at);
         }

@@ -11,10 +11,8 @@ fn canon_agrees_with_python_on_100_000_random_values() {
         "/tests/journeys/random_values.py"
     );
     Run::of(sandbox.command("python3").args([script, "100000"]), b"").ok();
-    let (ours, theirs) = (
-        sandbox.run("signerctl canon values.jsonl").ok().stdout,
-        sandbox.read("canonical.jsonl"),
-    );
+    let ours = sandbox.run("signerctl canon values.jsonl").ok().stdout;
+    let theirs = sandbox.read("canonical.jsonl");
     for (number, (ours, theirs)) in (1..).zip(ours.lines().zip(theirs.lines())) {
         assert_eq!(ours, theirs, "line {number}");
     }

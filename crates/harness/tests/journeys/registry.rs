@@ -97,7 +97,8 @@ impl Registry {
 
     /// Stops a trial, and serves it again beside a copy, so that their logs can part.
     pub fn split(self) -> (Self, Self) {
-        let (Self { daemon, sandbox }, other) = (self, Sandbox::new());
+        let Self { daemon, sandbox } = self;
+        let other = Sandbox::new();
         daemon.stop();
         other
             .run(&format!(

@@ -47,10 +47,8 @@ async fn sixty_four_callers_notice_none_of_twenty_rollovers() {
         .ok()
         .says(&format!("{0} of {0}", outcome.received.len()));
 
-    let (keys, mut entries) = (
-        registry.ctl("key list --json").ok().json_lines(),
-        registry.entries(""),
-    );
+    let keys = registry.ctl("key list --json").ok().json_lines();
+    let mut entries = registry.entries("");
     entries.retain(|entry| entry["kind"] != "statement");
     assert!(entries.is_sorted_by_key(|entry| time(&entry["time"])));
     let runs: Vec<_> = entries
@@ -71,7 +69,8 @@ async fn sixty_four_callers_notice_none_of_twenty_rollovers() {
 fn a_bundle_rebuilt_after_a_rollover_keeps_its_event_ids() {
     let registry = Registry::trial();
     let [record, event, bundle] = registry.sign_family(1);
-    let (rollover, size) = (registry.rotate_now(), registry.log_size());
+    let rollover = registry.rotate_now();
+    let size = registry.log_size();
     let mut unsigned = documents::event(&record);
     unsigned["signer"] = event["signer"].clone();
     let again = registry.sign(&unsigned);
@@ -142,10 +141,8 @@ fn rotate_every_publishes_each_key_ahead_of_its_turn() {
     });
     let document = registry.key_document();
     for rollover in 0..2 {
-        let (schedule, key) = (
-            &document["history"][1 + 2 * rollover]["statement"],
-            &document["keys"][rollover],
-        );
+        let schedule = &document["history"][1 + 2 * rollover]["statement"];
+        let key = &document["keys"][rollover];
         assert!(time(&key["rotates_at"]).since(time(&schedule["time"])) >= Duration::from_secs(1));
         assert!(
             time(&key["rotates_at"]).since(time(&key["activates_at"])) >= Duration::from_secs(2)

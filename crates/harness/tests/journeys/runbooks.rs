@@ -48,8 +48,9 @@ impl Runbook {
 
 #[test]
 fn a_live_registry_moves_onto_the_daemon() {
-    let (mut runbook, sandbox, earlier) =
-        (Runbook::open("migrate"), with_seed(), Registry::imported());
+    let mut runbook = Runbook::open("migrate");
+    let sandbox = with_seed();
+    let earlier = Registry::imported();
     let address = format!("127.0.0.1:{}", free_port());
     runbook.set("ORIGIN", "registry.example");
     runbook.set("SITE", &format!("http://{address}"));
@@ -101,7 +102,8 @@ fn a_live_registry_moves_onto_the_daemon() {
 
 #[test]
 fn a_leaked_key_is_cut_off() {
-    let (mut runbook, registry) = (Runbook::open("leaked-key"), recoverable());
+    let mut runbook = Runbook::open("leaked-key");
+    let registry = recoverable();
     registry.sign_records(2..5, "records.jsonl");
     let misuse = registry.sign(&documents::record(5));
     registry.write("misuse.json", misuse.to_string());
@@ -140,7 +142,8 @@ fn a_leaked_key_is_cut_off() {
 
 #[test]
 fn a_lost_key_is_replaced() {
-    let (mut runbook, sandbox) = (Runbook::open("lost-key"), lose_seal_key(recoverable()));
+    let mut runbook = Runbook::open("lost-key");
+    let sandbox = lose_seal_key(recoverable());
     sandbox
         .shell("mv a.key recovery-1.key; mv c.key recovery-2.key")
         .ok();

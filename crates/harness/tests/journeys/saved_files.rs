@@ -37,7 +37,8 @@ fn savings(text: &str) -> Vec<(&'static str, Vec<u8>)> {
 /// Requires that a script, which reads `file`, prints the same however the file is saved.
 #[track_caller]
 fn assert_same(sandbox: &Sandbox, file: &str, script: &str) {
-    let (original, expected) = (sandbox.read(file), sandbox.shell(script).ok().stdout);
+    let original = sandbox.read(file);
+    let expected = sandbox.shell(script).ok().stdout;
     assert!(!expected.is_empty(), "{script} prints nothing");
     for (saving, bytes) in savings(&original) {
         sandbox.write(file, bytes);
@@ -54,7 +55,8 @@ fn assert_same(sandbox: &Sandbox, file: &str, script: &str) {
 
 #[test]
 fn json_and_json_lines() {
-    let (registry, mut document) = (Registry::trial(), record(1));
+    let registry = Registry::trial();
+    let mut document = record(1);
     // In UTF-16 these hold the byte of a line feed, on either side of a zero.
     document["title"] = "Ċ\u{a00}Ā\u{a0a}Ā\u{a00} 😀".into();
     registry.write("one.json", format!("{document:#}\n"));
@@ -71,7 +73,8 @@ fn json_and_json_lines() {
 
 #[test]
 fn json_lines_joined_from_files_with_marks_and_blank_lines() {
-    let (sandbox, lines) = (Sandbox::new(), [record(1), record(2), record(3)]);
+    let sandbox = Sandbox::new();
+    let lines = [record(1), record(2), record(3)];
     let expected = sandbox
         .run_with_input("signerctl digest -", json_lines(&lines))
         .ok()

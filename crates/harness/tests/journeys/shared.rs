@@ -13,10 +13,8 @@ const KEYS: &str = "--keys shared/pith/key-entry.json";
 
 /// With the folder as `shared`.
 fn sandbox() -> Sandbox {
-    let (sandbox, folder) = (
-        Sandbox::new(),
-        env::var_os("PITH_SHARED").expect("set PITH_SHARED to the shared folder"),
-    );
+    let sandbox = Sandbox::new();
+    let folder = env::var_os("PITH_SHARED").expect("set PITH_SHARED to the shared folder");
     symlink(fs::canonicalize(folder).unwrap(), sandbox.path("shared")).unwrap();
     sandbox
 }
@@ -158,10 +156,8 @@ fn the_oracle_accepts_what_the_daemon_signs_across_a_rollover() {
     let mut events = vec![registry.sign(&documents::event(&signed[0]))];
     registry.rotate_now();
     let mut note = documents::event(&signed[0]);
-    (note["event_type"], note["payload"]) = (
-        "note_added".into(),
-        json!({ "text": "é\u{7f}😀", "weight": 1e16 }),
-    );
+    note["event_type"] = "note_added".into();
+    note["payload"] = json!({ "text": "é\u{7f}😀", "weight": 1e16 });
     events.push(registry.sign(&note));
     signed.push(registry.sign(&documents::bundle(&signed[0], &events)));
 

@@ -70,7 +70,8 @@ fn verify_names_what_no_signature_covers() {
 
 #[test]
 fn a_digest_is_taken_in_either_case_and_after_its_prefix() {
-    let (registry, digest) = (Registry::trial(), Digest::of("anything").to_string());
+    let registry = Registry::trial();
+    let digest = Digest::of("anything").to_string();
     for typed in [
         digest.clone(),
         digest.to_uppercase(),
@@ -91,7 +92,8 @@ fn a_digest_is_taken_in_either_case_and_after_its_prefix() {
 
 #[test]
 fn a_raw_receipt_is_for_the_exact_bytes() {
-    let (registry, page) = (Registry::trial(), b"\xef\xbb\xbfA page\r\n\xff");
+    let registry = Registry::trial();
+    let page = b"\xef\xbb\xbfA page\r\n\xff";
     registry.write("page.txt", page);
     let receipt = registry.ctl("sign --raw page.txt").ok();
     assert_eq!(
@@ -115,7 +117,8 @@ fn a_reissue_keeps_first_computed_at() {
     let registry = Registry::trial();
     let first = registry.sign(&documents::record(1));
     let next = registry.rotate_now();
-    let (old, new) = (&first["receipt"], &registry.sign(&first)["receipt"]);
+    let old = &first["receipt"];
+    let new = &registry.sign(&first)["receipt"];
     assert_eq!(new["first_computed_at"], old["first_computed_at"]);
     assert_eq!(
         (&new["key_id"], &new["last_reissued_at"]),
@@ -147,7 +150,8 @@ async fn a_builder_sets_its_members_of_the_receipt() {
 
 #[test]
 fn each_outcome_has_its_exit_status() {
-    let (registry, other) = (Registry::trial(), Registry::trial());
+    let registry = Registry::trial();
+    let other = Registry::trial();
     let mut record = registry.sign(&documents::record(1));
     registry.write("good.json", record.to_string());
     record["receipt"]["signature_b64"] =

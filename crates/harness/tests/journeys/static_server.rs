@@ -17,8 +17,8 @@ pub struct StaticServer {
 impl StaticServer {
     /// It serves until the tests end.
     pub fn of(folder: PathBuf) -> Self {
-        let (listener, (sender, requests)) =
-            (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let (sender, requests) = mpsc::channel();
         let url = format!("http://{}", listener.local_addr().unwrap());
         thread::spawn(move || {
             listener

@@ -1,6 +1,7 @@
 //! Making a store, importing its first key, and who may serve it.
 
-use data_encoding::{BASE64, BASE64URL_NOPAD, HEXLOWER};
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
+use data_encoding::HEXLOWER;
 use pith_signer_harness::{Sandbox, documents::record, eventually};
 use pith_signer_secrets::private_key::{self, Seed};
 use serde_json::json;
@@ -72,11 +73,13 @@ fn what_dev_suggests_works() {
 #[test]
 fn a_key_is_imported_from_a_file_or_stdin_in_any_form() {
     let public = held_key().public();
-    let [d, x] = [&SEED, public.bytes()].map(|bytes| BASE64URL_NOPAD.encode(bytes));
+    let [d, x] = [&SEED, public.bytes()].map(|bytes| BASE64_URL_SAFE_NO_PAD.encode(bytes));
     let forms = [
         SEED.to_vec(),
         HEXLOWER.encode(&SEED).to_uppercase().into(),
-        BASE64.encode(&[SEED, *public.bytes()].concat()).into(),
+        BASE64_STANDARD
+            .encode([SEED, *public.bytes()].concat())
+            .into(),
         private_key::pem(&Seed::new(SEED)).as_bytes().into(),
         json!({ "kty": "OKP", "crv": "Ed25519", "d": d, "x": x })
             .to_string()
@@ -96,7 +99,8 @@ fn a_key_is_imported_from_a_file_or_stdin_in_any_form() {
 
 #[test]
 fn a_refused_import_stores_nothing() {
-    let (sandbox, public) = (with_seed(), held_key().public());
+    let sandbox = with_seed();
+    let public = held_key().public();
     let expecting = format!("--expect-fingerprint {}", public.fingerprint());
     for (key, option, code, cause) in [
         (public.pem().unwrap(), "", 2, "this is a public key"),

@@ -60,7 +60,8 @@ pub struct Unfinished {
 
 impl Unfinished {
     pub fn begin(client: &Client, request: SignRequest) -> Self {
-        let (client, (open, receiver)) = (client.clone(), mpsc::channel(1));
+        let client = client.clone();
+        let (open, receiver) = mpsc::channel(1);
         let receiver = std::sync::Mutex::new(Some(receiver));
         let answer = RUNTIME.spawn(async move {
             let send = |channel, request: tonic::Request<()>| {

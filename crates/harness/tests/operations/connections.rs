@@ -118,7 +118,8 @@ fn slow_clients_are_dropped_on_every_listener() {
     let registry = Registry::new(&[METRICS, PLAIN, &token_caller("builder", "record")].concat());
     let secure = Registry::new(&[PLAIN, TLS].concat());
     secure.certificates();
-    let (daemon, secure_daemon) = (registry.serve(), secure.serve());
+    let daemon = registry.serve();
+    let secure_daemon = secure.serve();
     let [public, monitor] = http_addresses(&daemon);
     let builder = plain_client(&daemon, "builder");
     let unfinished = Unfinished::begin(&builder, small_record());
@@ -151,11 +152,9 @@ fn a_flood_of_public_reads_does_not_stop_signing() {
     let registry = Registry::new("");
     let daemon = registry.serve();
     registry.sign(0..300).ok();
-    let (builder, flooding, reads) = (
-        connect(Options::new(&daemon.socket)),
-        AtomicBool::new(true),
-        AtomicUsize::new(0),
-    );
+    let builder = connect(Options::new(&daemon.socket));
+    let flooding = AtomicBool::new(true);
+    let reads = AtomicUsize::new(0);
     let outcomes: Vec<_> = thread::scope(|scope| {
         for path in [
             "/",
@@ -165,13 +164,14 @@ fn a_flood_of_public_reads_does_not_stop_signing() {
         ]
         .repeat(8)
         {
-            let (url, flooding, reads) = (format!("{}{path}", daemon.url), &flooding, &reads);
+            let url = format!("{}{path}", daemon.url);
+            let flooding = &flooding;
+            let reads = &reads;
             scope.spawn(move || {
                 while flooding.load(Relaxed) {
-                    reads.fetch_add(
-                        usize::from(Reply::fetch(&url, &[]).is_ok_and(|reply| reply.status == 200)),
-                        Relaxed,
-                    );
+                    if Reply::fetch(&url, &[]).is_ok_and(|reply| reply.status == 200) {
+                        reads.fetch_add(1, Relaxed);
+                    }
                 }
             });
         }

@@ -62,7 +62,8 @@ fn refusals_and_operators_actions_are_logged_as_json_with_the_caller() {
 fn a_flood_of_refusals_is_counted_and_hides_no_other_callers() {
     let registry = registry();
     let daemon = registry.serve();
-    let (stranger, mut sent) = (plain_client(&daemon, "stranger"), 0.0);
+    let stranger = plain_client(&daemon, "stranger");
+    let mut sent = 0.0;
     pith_signer_harness::eventually("the log is spared", || {
         sent += (0..60)
             .filter(|_| try_signing(&stranger) == "UNAUTHENTICATED")

@@ -110,10 +110,8 @@ fn sender(
 
 /// Every greedy caller sends `copies` of the batch at once, while a modest one signs.
 fn storm(daemon: &Daemon, batch: &[SignRequest], copies: usize) {
-    let (greedy, modest) = (
-        GREEDY.map(|name| sender(daemon, name)),
-        sender(daemon, "modest"),
-    );
+    let greedy = GREEDY.map(|name| sender(daemon, name));
+    let modest = sender(daemon, "modest");
     let calls: Vec<_> = (0..copies)
         .flat_map(|_| greedy.each_ref().map(|send| send(batch)))
         .collect();

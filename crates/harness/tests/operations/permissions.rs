@@ -225,7 +225,8 @@ fn rpcs_in_the_api() -> Vec<String> {
 #[test]
 fn every_rpc_answers_every_kind_of_caller_as_the_settings_say() {
     let registry = Registry::new("");
-    let (clients, mut settings) = (registry.certificates(), [PLAIN, TLS].concat());
+    let clients = registry.certificates();
+    let mut settings = [PLAIN, TLS].concat();
     for permission in PERMISSIONS {
         settings += &token_caller(permission, permission);
         for (kind, name) in [
@@ -336,10 +337,8 @@ fn every_rpc_answers_every_kind_of_caller_as_the_settings_say() {
 fn a_record_caller_gets_no_signature_that_verifies_as_an_event_or_bundle() {
     let registry = Registry::new(&(PLAIN.to_owned() + &token_caller("builder", "record")));
     let daemon = registry.serve();
-    let (builder, local) = (
-        plain_client(&daemon, "builder"),
-        connect(pith_signer_client::Options::new(&daemon.socket)),
-    );
+    let builder = plain_client(&daemon, "builder");
+    let local = connect(pith_signer_client::Options::new(&daemon.socket));
     let [_, event, bundle] = three_documents(&daemon);
     let targets: [(_, _, _, &[&str]); 2] = [
         (
@@ -363,7 +362,8 @@ fn a_record_caller_gets_no_signature_that_verifies_as_an_event_or_bundle() {
             .as_object_mut()
             .unwrap()
             .retain(|name, _| !outside_digest.contains(&name.as_str()));
-        let (digest, text) = (documents::digest(&covered), covered.to_string());
+        let digest = documents::digest(&covered);
+        let text = covered.to_string();
         assert!(genuine.to_string().contains(&digest.to_string()));
 
         let escaped = text.replace(marker, &marker.replace('_', "\\u005f"));

@@ -86,7 +86,8 @@ fn a_new_certificate_and_client_ca_take_over() {
         .issue(&registry, "builder", "builder.example");
     let daemon = registry.serve();
     let client = || connect(registry.tls_options(&daemon, Some("builder")));
-    let (open, not_yet_open) = (client(), client());
+    let open = client();
+    let not_yet_open = client();
     assert_eq!(try_signing(&open), OK);
 
     registry

@@ -18,7 +18,8 @@ fn the_runbook_for_a_leaked_token_shuts_it_out_and_cuts_off_what_it_signed() {
     };
     let registry = Registry::new(&(PLAIN.to_owned() + &token_caller("builder", "record")));
     let daemon = registry.serve();
-    let (before, thief) = (registry.sign(0..1).ok(), plain_client(&daemon, "builder"));
+    let before = registry.sign(0..1).ok();
+    let thief = plain_client(&daemon, "builder");
     let stolen = sign(&thief, small_record()).unwrap();
     let since: Time = stolen.signed_at.parse().unwrap();
     let run = |step: &str| {

@@ -2,9 +2,12 @@
 
 use std::{collections::HashSet, fs};
 
-use data_encoding::{
-    BASE32_NOPAD, BASE64, BASE64_NOPAD, BASE64URL_NOPAD, HEXLOWER, HEXLOWER_PERMISSIVE,
+use base64::{
+    Engine, alphabet,
+    engine::{GeneralPurpose, general_purpose::NO_PAD},
+    prelude::BASE64_STANDARD,
 };
+use data_encoding::{BASE32_NOPAD, HEXLOWER, HEXLOWER_PERMISSIVE};
 use pith_signer_core::digest::Digest;
 use pith_signer_harness::eventually;
 use pith_signer_secrets::private_key::{self, PrivateKey};
@@ -35,29 +38,18 @@ fn data_folder(registry: &Registry) -> Vec<u8> {
 /// The bytes as they are, and every run in them that decodes from hex, base32, base64 or a list of numbers.
 fn decodings(bytes: &[u8]) -> Vec<Vec<u8>> {
     let mut found = vec![bytes.to_vec()];
-    for (encoding, block) in [
-        (HEXLOWER_PERMISSIVE, 2),
-        (BASE32_NOPAD, 8),
-        (BASE64_NOPAD, 4),
-        (BASE64URL_NOPAD, 4),
-    ] {
+    for (encoding, block) in [(HEXLOWER_PERMISSIVE, 2), (BASE32_NOPAD, 8)] {
         let mut specification = encoding.specification();
         specification.check_trailing_bits = false;
         let symbols = specification.symbols.clone() + &specification.translate.from;
-        let (encoding, symbols) = (
-            specification.encoding().unwrap(),
-            std::array::from_fn::<_, 256, _>(|byte| symbols.as_bytes().contains(&(byte as u8))),
-        );
-        let runs: HashSet<_> = bytes
-            .split(|&byte| !symbols[usize::from(byte)])
-            .filter(|run| run.len() >= 43)
-            .collect();
-        for rest in runs
-            .into_iter()
-            .flat_map(|run| (0..block).map(|skip| &run[skip..]))
-        {
-            found.extend((0..3).find_map(|cut| encoding.decode(&rest[..rest.len() - cut]).ok()));
-        }
+        let lenient = specification.encoding().unwrap();
+        let decode = |run: &[u8]| lenient.decode(run).ok();
+        found.extend(decoded_runs(bytes, &symbols, block, decode));
+    }
+    for alphabet in [alphabet::STANDARD, alphabet::URL_SAFE] {
+        let lenient = GeneralPurpose::new(&alphabet, NO_PAD.with_decode_allow_trailing_bits(true));
+        let decode = |run: &[u8]| lenient.decode(run).ok();
+        found.extend(decoded_runs(bytes, alphabet.as_str(), 4, decode));
     }
     let words = bytes
         .split(|byte| !byte.is_ascii_digit())
@@ -68,6 +60,30 @@ fn decodings(bytes: &[u8]) -> Vec<Vec<u8>> {
             .collect(),
     );
     found
+}
+
+/// Every run of these symbols that could hold a key, decoded from each offset within a block.
+fn decoded_runs(
+    bytes: &[u8],
+    symbols: &str,
+    block: usize,
+    decode: impl Fn(&[u8]) -> Option<Vec<u8>>,
+) -> Vec<Vec<u8>> {
+    let mut is_symbol = [false; 256];
+    for symbol in symbols.bytes() {
+        is_symbol[usize::from(symbol)] = true;
+    }
+    let runs: HashSet<_> = bytes
+        .split(|&byte| !is_symbol[usize::from(byte)])
+        .filter(|run| run.len() >= 43)
+        .collect();
+    let mut decoded = Vec::new();
+    for run in runs {
+        for skip in 0..block {
+            decoded.extend((0..3).find_map(|cut| decode(&run[skip..run.len() - cut])));
+        }
+    }
+    decoded
 }
 
 /// Tries every 32 bytes as a seed, so it also finds keys that the daemon made and never showed.
@@ -88,10 +104,8 @@ fn holds_a_seed_of(public_keys: &[Vec<u8>], bytes: &[u8]) -> bool {
 
 #[test]
 fn no_private_key_is_in_the_data_folder_a_backup_the_logs_or_the_metrics() {
-    let (registry, seed) = (
-        Registry::unborn(METRICS),
-        Digest::of("a seed for this test").0,
-    );
+    let registry = Registry::unborn(METRICS);
+    let seed = Digest::of("a seed for this test").0;
     let pem = private_key::pem(&seed.into());
     let init = registry
         .run_with_input(
@@ -101,10 +115,8 @@ fn no_private_key_is_in_the_data_folder_a_backup_the_logs_or_the_metrics() {
         .ok();
     let daemon = registry.serve();
     registry.sign(0..2).ok();
-    let (mut written, mut keys) = (
-        data_folder(&registry),
-        stored_keys(&registry, "first.backup"),
-    );
+    let mut written = data_folder(&registry);
+    let mut keys = stored_keys(&registry, "first.backup");
     registry.run("signerctl key rotate --now --yes").ok();
     registry.sign(2..4).ok();
     keys.extend(stored_keys(&registry, "second.backup"));
@@ -120,15 +132,15 @@ fn no_private_key_is_in_the_data_folder_a_backup_the_logs_or_the_metrics() {
         "the imported key, its successor and the log's key"
     );
 
-    for planted in [seed.into(), pem.as_bytes().into()].into_iter().chain(
-        [
-            HEXLOWER.encode(&seed),
-            BASE64.encode(&seed),
-            BASE32_NOPAD.encode(&seed),
-            format!("{seed:?}"),
-        ]
-        .map(String::into_bytes),
-    ) {
+    let planted_forms: [Vec<u8>; 6] = [
+        seed.into(),
+        pem.as_bytes().into(),
+        HEXLOWER.encode(&seed).into(),
+        BASE64_STANDARD.encode(seed).into(),
+        BASE32_NOPAD.encode(&seed).into(),
+        format!("{seed:?}").into(),
+    ];
+    for planted in planted_forms {
         assert!(
             holds_a_seed_of(&public_keys, &[b"key".into(), planted].concat()),
             "the search misses an encoding"

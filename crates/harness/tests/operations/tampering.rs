@@ -10,7 +10,8 @@ use crate::{
 
 #[test]
 fn another_registrys_recovery_does_not_replace_the_published_keys() {
-    let (registry, other) = (Registry::new(""), Registry::recoverable());
+    let registry = Registry::new("");
+    let other = Registry::recoverable();
     recover(&other);
     let daemon = registry.serve();
     let published = daemon.get("/pith-signing-key.json").body;

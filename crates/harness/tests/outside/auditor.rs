@@ -43,8 +43,9 @@ fn one_pin_covers_every_key_across_all_six_actions() {
         ]
     );
 
-    let [first, revoked, active] =
-        ["/keys/0", "/untrusted_keys/1", ""].map(|key| fingerprint(&registry, key));
+    let first = fingerprint(&registry, "/keys/0");
+    let revoked = fingerprint(&registry, "/untrusted_keys/1");
+    let active = fingerprint(&registry, "");
     for pin in [first, revoked, active, history.pin().to_string()] {
         let run = audit(
             &registry,
@@ -56,7 +57,8 @@ fn one_pin_covers_every_key_across_all_six_actions() {
         .says(&keys);
         assert_eq!(run.stdout.matches("valid, by").count(), 3);
     }
-    let [cancelled, next] = ["/untrusted_keys/0", "/keys/3"].map(|key| fingerprint(&registry, key));
+    let cancelled = fingerprint(&registry, "/untrusted_keys/0");
+    let next = fingerprint(&registry, "/keys/3");
     for pin in [cancelled, next, "0".repeat(32), "0".repeat(64)] {
         audit(&registry, &document, &pin, "")
             .exits(1)
@@ -123,7 +125,9 @@ fn a_tampered_key_document_is_rejected_by_both_verifiers() {
     }
 
     let mut moved = registry.document();
-    (moved["url"], moved["log"]["url"], moved["later"]) = (json!("a"), json!("b"), json!("c"));
+    moved["url"] = json!("a");
+    moved["log"]["url"] = json!("b");
+    moved["later"] = json!("c");
     audit(&registry, &moved, &pin, "").ok();
     key_document::read(&moved.to_string()).unwrap();
 }
@@ -132,7 +136,8 @@ fn a_tampered_key_document_is_rejected_by_both_verifiers() {
 #[ignore = "needs python3 with cryptography"]
 fn a_receipt_fails_closed() {
     let registry = Registry::with_a_past();
-    let (document, pin) = (registry.document(), fingerprint(&registry, ""));
+    let document = registry.document();
+    let pin = fingerprint(&registry, "");
     let check = |record: &Value| {
         registry.sandbox.write("case.json", record.to_string());
         audit(&registry, &document, &pin, "case.json")
@@ -141,7 +146,8 @@ fn a_receipt_fails_closed() {
         .exits(1)
         .says("is revoked");
 
-    let (record, other) = (registry.saved("first.json"), registry.saved("active.json"));
+    let record = registry.saved("first.json");
+    let other = registry.saved("active.json");
     check(&record["receipt"]).ok().says("valid, by");
     for (pointer, value, reason) in [
         (

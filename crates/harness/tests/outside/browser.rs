@@ -31,13 +31,10 @@ impl Browser {
         let mut command = folder.command("sh -c");
         command.args([LAUNCH, "sh"]).args(FLAGS.split_whitespace());
         command.arg("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1");
-        command
-            .args(
-                rustix::process::geteuid()
-                    .is_root()
-                    .then_some("--no-sandbox"),
-            )
-            .arg("about:blank");
+        if rustix::process::geteuid().is_root() {
+            command.arg("--no-sandbox");
+        }
+        command.arg("about:blank");
         let mut child = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())

@@ -86,7 +86,9 @@ fn go_verifies_the_log_on_each_side_of_a_tile_boundary() {
     let create = pith_signer_core::key_document::read(&client.registry.document().to_string())
         .unwrap()
         .pin();
-    let (mut files, mut expected, mut filled) = (String::new(), String::new(), 1);
+    let mut files = String::new();
+    let mut expected = String::new();
+    let mut filled = 1;
     for size in [1, 2, 255, 256, 257, 65_535, 65_536, 65_537] {
         client.registry.fill(filled..size);
         filled = size;

@@ -153,7 +153,8 @@ fn a_tile_that_is_absent_or_misspelt_is_a_404_that_no_cache_keeps() {
 
 #[test]
 fn a_proof_is_of_the_earliest_entry_by_the_key_asked_for() {
-    let (registry, digest) = (Registry::new(), digest_at(1));
+    let registry = Registry::new();
+    let digest = digest_at(1);
     let sign_again = || {
         registry
             .sandbox

@@ -193,7 +193,8 @@ fn cases() -> Vec<(&'static str, Vec<Step>)> {
 #[test]
 #[ignore = "needs python3 with cryptography"]
 fn the_core_and_the_python_auditor_apply_the_same_rules() {
-    let (sandbox, pin) = (Sandbox::new(), key(1).public().fingerprint());
+    let sandbox = Sandbox::new();
+    let pin = key(1).public().fingerprint();
     for (reason, steps) in cases() {
         let (valid, document) = extend(&steps);
         assert_eq!(valid, reason.is_empty(), "{reason}: {steps:?}");

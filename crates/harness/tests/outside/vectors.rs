@@ -82,11 +82,10 @@ fn json_is_canonicalised_as_documented() {
 fn a_record_is_signed_and_logged_as_documented() {
     let record = json_vector("record");
     let canonical = Canonical::of(&record["canonical_record"]);
-    let (digest, signed_at) = (
-        canonical.root().digest(),
-        record["receipt"]["signed_at"].as_str().unwrap(),
-    );
-    let (signature, fingerprint) = (key(1).sign(&digest.0), key(1).public().fingerprint());
+    let digest = canonical.root().digest();
+    let signed_at = record["receipt"]["signed_at"].as_str().unwrap();
+    let signature = key(1).sign(&digest.0);
+    let fingerprint = key(1).public().fingerprint();
     let block = Block {
         purpose: Purpose::Receipt,
         digest,
@@ -142,7 +141,8 @@ fn the_statements_verify_and_give_the_documented_keys() {
 
 #[test]
 fn the_log_passes_an_audit_and_gives_the_documented_proof() {
-    let (history, log_key) = (history(), key(3));
+    let history = history();
+    let log_key = key(3);
     assert_eq!(
         vector("verifier-key").trim_end(),
         verifier_key(history.origin(), log_key.public())

@@ -43,7 +43,8 @@ fn a_stale_key_document_does_not_pass_what_the_log_has_cut_off() {
 
 #[test]
 fn another_registrys_log_does_not_bring_its_keys() {
-    let ((ours, our_daemon), (theirs, their_daemon)) = (registry(), registry());
+    let (ours, our_daemon) = registry();
+    let (theirs, their_daemon) = registry();
     ours.write("theirs.json", theirs.read("signed.json"));
     ours.run(&format!(
         "signerctl verify theirs.json --keys {} --log {}",

@@ -33,7 +33,8 @@ fn samples() -> Vec<Sandbox> {
 /// The store holds the whole sample, and goes on from it.
 fn carries_on(sandbox: &Sandbox, options: &str) {
     let daemon = sandbox.start(&format!("signerd serve --accept-clock {options}"));
-    let (url, server) = (&daemon.url, &daemon.socket);
+    let url = &daemon.url;
+    let server = &daemon.socket;
     sandbox
         .run(&format!("signerctl key fetch {url} --out keys.json"))
         .ok()

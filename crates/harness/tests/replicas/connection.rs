@@ -15,7 +15,8 @@ fn make_private(sandbox: &Sandbox, file: &str) {
 /// A database that takes only TLS and a password, with a certificate for `name` from `ca.pem`, and a
 /// replica with the right `password` file.
 fn guarded(name: &str) -> (Postgres, Cluster) {
-    let (database, cluster) = (Postgres::new(), Cluster::plan(&[String::new()]));
+    let database = Postgres::new();
+    let cluster = Cluster::plan(&[String::new()]);
     database.sql(
         "postgres",
         &format!("ALTER ROLE signer PASSWORD '{PASSWORD}'"),

@@ -24,7 +24,8 @@ fn with_a_past(stores: &[String]) -> Cluster {
 fn move_store_keeps_the_root_and_the_sqlite_store_never_signs_again() {
     let database = Postgres::new();
     let mut cluster = with_a_past(&[SQLITE, database.settings("postgres")]);
-    let (head, keys) = (cluster.head(0), cluster.key_document(0));
+    let head = cluster.head(0);
+    let keys = cluster.key_document(0);
     let entries = cluster.signerctl(0, "--json log list").ok().stdout;
     cluster.mirror(0);
     cluster.set_store(0, &database.settings("postgres"));
@@ -95,7 +96,8 @@ fn assert_restores(from: String, to: String) {
     cluster.signerd(0, "backup file").ok().says("5 entries");
     cluster.sign(0, "after the backup").ok();
     cluster.mirror(0);
-    let (head, keys) = (cluster.head(0), cluster.key_document(0));
+    let head = cluster.head(0);
+    let keys = cluster.key_document(0);
     cluster.kill(0);
 
     cluster.signerd(1, "restore file").ok();

@@ -17,7 +17,8 @@ fn request(text: &str) -> SignRequest {
 /// Three replicas, the first of them behind the proxy.
 fn with_a_proxy() -> (Postgres, Proxy, Cluster) {
     let database = Postgres::new();
-    let (proxy, direct) = (Proxy::new(&database), database.settings("postgres"));
+    let proxy = Proxy::new(&database);
+    let direct = database.settings("postgres");
     let cluster = Cluster::serving(&[proxy.settings(), direct.clone(), direct]);
     (database, proxy, cluster)
 }
@@ -35,7 +36,8 @@ async fn killing_one_of_three_replicas_costs_a_client_no_failed_call() {
     let client = cluster.client(0).retrying_for(Duration::ZERO);
     let (stop, stopping) = watch::channel(false);
     let builders = [0, 1, 2, 3].map(|_| {
-        let (client, stopping) = (client.clone(), stopping.clone());
+        let client = client.clone();
+        let stopping = stopping.clone();
         tokio::spawn(async move {
             while !*stopping.borrow() {
                 client.sign(request("again")).await.unwrap();
@@ -113,7 +115,8 @@ async fn a_replica_frozen_inside_a_commit_does_not_hold_the_others_up_for_good()
 #[ignore = "needs PostgreSQL"]
 fn replicas_are_not_ready_while_the_database_is_down_and_resume_by_themselves() {
     let (database, cluster) = serving(2);
-    let (head, keys) = (cluster.head(1), cluster.key_document(1));
+    let head = cluster.head(1);
+    let keys = cluster.key_document(1);
     database.stop("immediate").ok();
     eventually("it is not ready", || {
         cluster.daemon(1).monitor("/readyz").status == 503
@@ -130,10 +133,8 @@ fn replicas_are_not_ready_while_the_database_is_down_and_resume_by_themselves() 
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn replicas_follow_a_failover_to_a_synchronous_standby() {
-    let (primary, query) = (
-        Postgres::new(),
-        "SELECT sync_state FROM pg_stat_replication",
-    );
+    let primary = Postgres::new();
+    let query = "SELECT sync_state FROM pg_stat_replication";
     let standby = primary.standby();
     primary.sql(
         "postgres",
