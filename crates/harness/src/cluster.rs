@@ -17,6 +17,7 @@ struct Replica {
     grpc: u16,
     /// All but the store's table.
     settings: String,
+    program: &'static str,
 }
 
 impl Cluster {
@@ -42,6 +43,7 @@ impl Cluster {
                 http,
                 grpc,
                 settings,
+                program: "signerd",
             }
         };
         let cluster = Self {
@@ -77,15 +79,19 @@ impl Cluster {
         );
     }
 
+    /// Such as `released-signerd`, for the replica's next start or command.
+    pub fn set_program(&mut self, number: usize, program: &'static str) {
+        self.replicas[number].program = program;
+    }
+
     pub fn signerd(&self, number: usize, arguments: &str) -> Run {
-        self.sandbox.run(&signerd_line(number, arguments))
+        self.sandbox.run(&self.signerd_line(number, arguments))
     }
 
     /// The error is what the daemon printed before it ended.
     pub fn try_start(&mut self, number: usize) -> Result<(), String> {
-        let daemon = self
-            .sandbox
-            .start_command(self.sandbox.command(&signerd_line(number, "serve")))?;
+        let command = self.sandbox.command(&self.signerd_line(number, "serve"));
+        let daemon = self.sandbox.start_command(command)?;
         self.replicas[number].daemon = Some(daemon);
         Ok(())
     }
@@ -93,6 +99,12 @@ impl Cluster {
     pub fn start(&mut self, number: usize) {
         self.try_start(number)
             .unwrap_or_else(|log| panic!("replica {number} did not start:\n{log}"));
+    }
+
+    /// With SIGTERM.
+    pub fn stop(&mut self, number: usize) {
+        let daemon = self.replicas[number].daemon.take();
+        daemon.expect("the replica is running").stop();
     }
 
     /// As `kill -9`.
@@ -144,8 +156,9 @@ impl Cluster {
             "signerctl --server unix:r{number}/signer.sock {arguments}"
         ))
     }
-}
 
-fn signerd_line(number: usize, arguments: &str) -> String {
-    format!("signerd --data r{number} --config r{number}.toml {arguments}")
+    fn signerd_line(&self, number: usize, arguments: &str) -> String {
+        let program = self.replicas[number].program;
+        format!("{program} --data r{number} --config r{number}.toml {arguments}")
+    }
 }

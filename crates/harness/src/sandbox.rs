@@ -1,6 +1,7 @@
 //! A temporary folder in which programs are run.
 
 use std::{
+    collections::HashMap,
     env, fs,
     io::Write,
     net::TcpListener,
@@ -13,9 +14,12 @@ use std::{
 use serde_json::Value;
 use tempfile::TempDir;
 
+use crate::program;
+
 pub struct Sandbox {
     folder: TempDir,
     environment: Vec<(String, String)>,
+    programs: HashMap<String, PathBuf>,
 }
 
 /// A program that has ended.
@@ -26,28 +30,6 @@ pub struct Run {
     pub code: i32,
     pub stdout: String,
     pub stderr: String,
-}
-
-/// `signerd` or `signerctl`, from the same build as the running test.
-pub fn program(name: &str) -> PathBuf {
-    let test = env::current_exe().unwrap();
-    let found = test
-        .ancestors()
-        .skip(1)
-        .take(2)
-        .map(|folder| folder.join(name))
-        .find(|path| path.is_file());
-    found.unwrap_or_else(|| {
-        panic!("{name} is not built; run `cargo build` first, or test the whole workspace")
-    })
-}
-
-/// The root of the checkout.
-pub fn repository() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR"))
-        .ancestors()
-        .nth(2)
-        .unwrap()
 }
 
 /// A port for a server that must come back on the same one. It is below the range that the kernel
@@ -94,6 +76,7 @@ impl Sandbox {
         Self {
             folder: tempfile::Builder::new().prefix("pith-").tempdir().unwrap(),
             environment: Vec::new(),
+            programs: HashMap::new(),
         }
     }
 
@@ -101,6 +84,11 @@ impl Sandbox {
     pub fn set_env(&mut self, name: &str, value: impl AsRef<Path>) {
         self.environment
             .push((name.into(), value.as_ref().to_str().unwrap().into()));
+    }
+
+    /// What a command line that starts with `word` runs from now on.
+    pub fn set_program(&mut self, word: &str, path: PathBuf) {
+        self.programs.insert(word.into(), path);
     }
 
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
@@ -120,6 +108,7 @@ impl Sandbox {
     pub fn command(&self, line: &str) -> Command {
         let mut words = line.split_whitespace();
         let mut command = match words.next().unwrap() {
+            name if self.programs.contains_key(name) => Command::new(&self.programs[name]),
             name @ ("signerd" | "signerctl") => Command::new(program(name)),
             name => Command::new(name),
         };
