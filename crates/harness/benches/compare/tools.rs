@@ -9,6 +9,7 @@ use std::{
 };
 
 use pith_signer_harness::{Sandbox, documents::record, peak_memory};
+use rand::{SeedableRng, rngs::StdRng, seq::SliceRandom};
 use serde_json::json;
 
 use crate::{
@@ -18,6 +19,7 @@ use crate::{
     signer::Signer,
 };
 
+const BULK_RECORDS: u64 = 20_000;
 const PYTHON_CANON: &str = "import json, sys
 value = json.loads(open(sys.argv[1], 'rb').read())
 sys.stdout.buffer.write(json.dumps(value, sort_keys=True, separators=(',', ':'), ensure_ascii=False).encode())";
@@ -28,6 +30,7 @@ pub fn run() {
     let sandbox = &signer.sandbox;
     let few = many / 10;
     canon(sandbox);
+    with_the_log();
     for (name, count) in [("few.jsonl", few), ("many.jsonl", many)] {
         let mut file = BufWriter::new(File::create(sandbox.path(name)).unwrap());
         (0..count).for_each(|number| writeln!(file, "{}", record(number)).unwrap());
@@ -83,8 +86,53 @@ pub fn run() {
     );
 }
 
+/// What consulting the log adds to verifying, whatever order the records come in.
+fn with_the_log() {
+    let signer = Signer::plain();
+    let sandbox = &signer.sandbox;
+    let url = &signer.daemons[0].url;
+    let records = (0..BULK_RECORDS).map(|number| format!("{}\n", record(number)));
+    sandbox.write("records.jsonl", records.collect::<String>());
+    let signed = sandbox.run("signerctl sign records.jsonl").ok().stdout;
+    sandbox.write("ordered.jsonl", &signed);
+    let mut lines: Vec<_> = signed.split_inclusive('\n').collect();
+    lines.shuffle(&mut StdRng::seed_from_u64(1));
+    sandbox.write("shuffled.jsonl", lines.concat());
+    sandbox
+        .run(&format!("signerctl key fetch {url} --out keys.json"))
+        .ok();
+
+    for (order, file) in [
+        ("in signing order", "ordered.jsonl"),
+        ("shuffled", "shuffled.jsonl"),
+    ] {
+        let plain = format!("signerctl verify {file} --keys keys.json");
+        let logged = format!("{plain} --log {url} --require-logged");
+        let proofs = format!("signerctl log proof {file} --log {url}");
+        let seconds = |line: &str| timed(sandbox, line, None).0;
+        for (what, line) in [
+            ("verify --log URL", logged),
+            ("log proof --log URL", proofs),
+        ] {
+            row(
+                &format!("`{what}` of {BULK_RECORDS}, {order}, against plain `verify`"),
+                Milliseconds,
+                AtMost(2.0),
+                rounds().map(|_| (seconds(&line), seconds(&plain))),
+            );
+        }
+    }
+}
+
 fn canon(sandbox: &Sandbox) {
-    let item = |number| json!({ "record": record(number), "score": rand::random::<f64>(), "note": "naïve \"quoted\"\n", "rank": number });
+    let item = |number| {
+        json!({
+            "record": record(number),
+            "score": rand::random::<f64>(),
+            "note": "naïve \"quoted\"\n",
+            "rank": number,
+        })
+    };
     let length = item(0).to_string().len() as u64;
     sandbox.write(
         "large.json",
@@ -139,8 +187,6 @@ fn timed(sandbox: &Sandbox, line: &str, output: Option<&str>) -> (f64, f64) {
         std::iter::from_fn(sample).max().unwrap_or(0)
     });
     assert!(child.wait().unwrap().success(), "{line}");
-    (
-        started.elapsed().as_secs_f64(),
-        watcher.join().unwrap() as f64,
-    )
+    let seconds = started.elapsed().as_secs_f64();
+    (seconds, watcher.join().unwrap() as f64)
 }
