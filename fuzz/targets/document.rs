@@ -46,7 +46,9 @@ fn is_ours(name: &str) -> bool {
 
 fn sign(purpose: Purpose, text: &str) {
     let publication = Publication::default();
-    let (origin, keys, active) = (HISTORY.origin().as_str(), HISTORY.keys(), HISTORY.active());
+    let origin = HISTORY.origin().as_str();
+    let keys = HISTORY.keys();
+    let active = HISTORY.active();
     let Ok(unsigned) = Signer {
         origin,
         keys,

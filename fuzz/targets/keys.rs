@@ -1,7 +1,10 @@
 //! Key documents, bare entries, statements and key files.
 #![no_main]
 
-use pith_signer_core::{history::SignedStatement, json::Canonical, key_document, key_entry::Publication, trust::Trust};
+use pith_signer_core::{
+    history::SignedStatement, json::Canonical, key_document, key_entry::Publication,
+    published_keys::PublishedKeys,
+};
 use pith_signer_secrets::{key_import, private_key};
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
@@ -22,10 +25,13 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     if let Ok(statement) = SignedStatement::parse(text) {
         assert_eq!(Canonical::parse(text), Ok(Canonical::of(&statement)));
     }
-    let trust = Trust::read(text).ok();
+    let trust = PublishedKeys::read(text).ok();
     let history = key_document::read(text).ok();
     assert_eq!(
-        trust.as_ref().and_then(Trust::history).map(|h| h.pin()),
+        trust
+            .as_ref()
+            .and_then(PublishedKeys::history)
+            .map(|h| h.pin()),
         history.as_ref().map(|h| h.pin())
     );
     if let Some(history) = history {

@@ -3,7 +3,15 @@
 
 use std::{fmt::Display, str::FromStr};
 
-use pith_signer_core::{digest::Digest, origin::Origin, key_id::KeyId, public_key::{Fingerprint, PublicKey, Signature}, text, time::{self, Time}, trust::Pin};
+use pith_signer_core::{
+    digest::Digest,
+    key_id::KeyId,
+    origin::Origin,
+    pin::Pin,
+    public_key::{Fingerprint, PublicKey, Signature},
+    text,
+    time::{self, Time},
+};
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     let Ok(text) = text::decode(file) else { return };

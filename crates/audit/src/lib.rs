@@ -1,5 +1,76 @@
-//! A published log: its site, an audit of it, and a mirror.
+//! Reads a pith-signer registry's public log, from its site or from a mirror: audits it, mirrors it,
+//! finds proofs in it, and compares two views of it. It is what `signerctl log` runs.
+//!
+//! ```
+//! use pith_signer_audit::{Audit, Site};
+//! use pith_signer_verify::{Evidence, Policy, Trust, Verifier};
+//!
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let example = pith_signer_fixtures::Example::new();
+//! # let folder = tempfile::tempdir()?;
+//! # let location = folder.path().join("site");
+//! # example.registry.publish(&location);
+//! # let mirror = folder.path().join("mirror");
+//! # let pin = example.pin;
+//! # let record = example.record;
+//! // A URL such as https://registry.example, or a mirror's folder.
+//! let site = Site::at(location)?;
+//! let trust = Trust::parse(site.key_document()?.text())?.pinned(pin.parse()?)?;
+//!
+//! let report = Audit::new(&site).trust(&trust).mirror(&mirror).run()?;
+//! assert_eq!(report.new_entries(), report.log_size());
+//!
+//! let evidence = Evidence::new().with_log(Site::at(&mirror)?.log()?);
+//! let verifier = Verifier::new(trust, evidence, Policy::default());
+//! assert!(verifier.verify(&record).is_valid());
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! Every call blocks, so on an async runtime make it on a thread that may. Of the four kinds of
+//! [`Error`], only [`Error::Misbehaviour`] says anything against the registry.
+//!
+//! What these pages show is supported API. Values of other types inside an error may be printed,
+//! and the rest of those types may change.
+#![warn(missing_docs)]
 
-pub mod audit;
-pub mod mirror;
-pub mod site;
+#[doc(hidden)]
+mod archive;
+mod audit;
+mod compare;
+mod entries;
+mod error;
+mod evidence;
+mod index;
+#[doc(hidden)]
+mod listing;
+mod log;
+mod mirror;
+mod proxy;
+mod published;
+mod report;
+mod retry;
+mod site;
+mod tiles;
+mod web;
+
+pub use audit::Audit;
+pub use compare::{Comparison, LogView, Relation, compare};
+pub use error::{Error, LocalError, Misbehaviour, Outage, Undecided};
+pub use log::PublishedLog;
+pub use published::KeyDocument;
+pub use report::{Report, Statement};
+pub use site::Site;
+
+/// For `signerd` and `signerctl`, and not supported API.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::{
+        archive::{Archive, Divergence, Held, divergence},
+        entries::audit_entries,
+        listing::Listing,
+        published::Published,
+        site::is_url,
+        web::NOT_LOGGED_HEADER,
+    };
+}

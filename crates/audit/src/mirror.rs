@@ -5,170 +5,164 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{
-    audit::{self, Archive, Held, NoArchive},
-    site::{CHECKPOINT_PATH, Published, Site},
-};
 use pith_signer_core::{
     digest::Digest,
-    key_document,
+    history::Replacement,
     key_entry::KEY_DOCUMENT_PATH,
     log::{Entry, TILE_WIDTH, Tile, TileKind},
+    log_rules::Finding,
 };
 use pith_signer_files::{self as files, Readers, written};
-use pith_signer_terminal::{Context, Exit, Result, fail};
+
+use crate::{
+    archive::{Archive, Divergence, Held, NoArchive, divergence},
+    error::{Error, LocalError, Misbehaviour},
+    evidence,
+    published::{Published, Snapshot},
+    site::{CHECKPOINT_PATH, Site},
+};
+
+/// A log has at most 2^62 entries, and each level of tiles takes eight bits.
+const LEVELS: u8 = 8;
 
 pub struct Mirror {
     root: PathBuf,
     site: Site,
     lock: File,
-    saved: Option<Published>,
+    saved: Option<Snapshot>,
     held: Held,
 }
 
 impl Mirror {
     /// Makes the folder if need be.
-    pub fn open(root: &Path) -> Result<Self> {
-        let lock = written(
-            root,
-            fs::create_dir_all(root.join("log")).and_then(|()| File::open(root)),
-        )?;
+    pub fn open(root: &Path) -> Result<Self, Error> {
+        written(root, fs::create_dir_all(root.join("log")))?;
+        let lock = written(root, File::open(root))?;
         if lock.try_lock().is_err() {
-            fail!(
-                Refused,
-                "another audit is writing to {}; wait for it to end",
-                files::name(root)
-            );
-        }
-        let (site, mut held) = (Site::Folder(root.into()), NoArchive.held());
-        let mut load = || {
-            // The key document may be one run ahead, as it is written just before the checkpoint.
-            let (document, checkpoint) = (site.key_document()?, site.checkpoint()?);
-            let (history, head) = (
-                key_document::read(&document).or_exit(Exit::Refused, KEY_DOCUMENT_PATH)?,
-                checkpoint.head(),
-            );
-            if head.size == 0 || site.reader(head.size).tree(head.size)?.head() != head {
-                fail!(Refused, "its tiles do not hash to its checkpoint");
+            return Err(LocalError::MirrorInUse {
+                folder: root.into(),
             }
-            let statements = history
-                .statements()
-                .iter()
-                .filter(|signed| signed.statement.log.size < head.size)
-                .count();
-            held = Held {
-                head,
-                time: site.entry(head.size - 1, head.size)?.time,
-                statements: statements as u64,
-            };
-            Ok(Published {
-                document,
-                history,
-                checkpoint,
-            })
-        };
-        let subject = format!("the mirror in {site} is damaged, so audit into a new folder");
-        let saved = root
-            .join(CHECKPOINT_PATH)
-            .exists()
-            .then(&mut load)
-            .transpose()
-            .or_exit(Exit::Refused, subject)?;
-        Ok(Self {
+            .into());
+        }
+        let mut mirror = Self {
             root: root.into(),
-            site,
+            site: Site::in_folder(root),
             lock,
-            saved,
-            held,
-        })
+            saved: None,
+            held: NoArchive.held(),
+        };
+        if root.join(CHECKPOINT_PATH).exists() {
+            mirror.load().map_err(|cause| mirror.damaged(cause))?;
+        }
+        Ok(mirror)
     }
 
-    /// Fails if the site contradicts the mirror, and then keeps both sides as evidence.
-    pub fn check_extended(&mut self, site: &Site, published: &Published) -> Result<()> {
-        let replaced = self
-            .saved
-            .as_ref()
-            .and_then(|saved| saved.history.may_become(&published.history).err());
-        let conflict = match (
-            audit::divergence(site, published.checkpoint.head(), self)?,
-            replaced,
-        ) {
-            (Some(divergence), _) => Some(divergence.to_string()),
-            (None, replaced) => {
-                replaced.map(|why| format!("the key document cannot follow the mirror's: {why}"))
-            }
-        };
-        if let Some((conflict, saved)) = conflict.zip(self.saved.as_ref()) {
-            let evidence = files::name(&self.keep_evidence(saved, published)?);
-            let declared = match published.history.recoveries() > saved.history.recoveries() {
-                true => {
-                    "\nThe recovery keys have signed a `recover` since. To accept that loss, audit into a new folder."
-                }
-                false => "",
-            };
-            fail!(
-                Refused,
-                "{conflict}\nBoth signed checkpoints and key documents are kept in {evidence}.{declared}"
-            );
+    fn load(&mut self) -> Result<(), Error> {
+        let saved = self.site.snapshot()?;
+        let head = saved.checkpoint.head();
+        if head.size == 0 || self.site.reader(head.size).tree(head.size)?.head() != head {
+            return Err(Misbehaviour::NotUnderCheckpoint { size: head.size }.into());
         }
+        // The key document may be one run ahead, as it is written just before the checkpoint.
+        let statements = saved.history().statements().iter();
+        let statements = statements
+            .filter(|signed| signed.statement.log.size < head.size)
+            .count();
+        let time = self.site.entry(head.size - 1, head.size)?.time;
+        self.held = Held {
+            head,
+            time,
+            statements: statements as u64,
+        };
+        self.saved = Some(saved);
         Ok(())
     }
 
-    /// Audits what is new and keeps it. Call it once [`Mirror::check_extended`] has passed.
-    pub fn update(&mut self, site: &Site, published: &Published) -> Result<()> {
-        audit::run(site, published, self)?;
+    fn damaged(&self, cause: Error) -> Error {
+        LocalError::MirrorDamaged {
+            folder: self.root.clone(),
+            cause: cause.into(),
+        }
+        .into()
+    }
+
+    /// Fails if the site does not extend the mirror. Both sides of a fork are kept as evidence.
+    pub fn check_extended(&mut self, site: &Site, offered: &Published) -> Result<(), Error> {
+        let divergence = divergence(site, offered.head(), self)?;
+        let Some(saved) = &self.saved else {
+            return Ok(());
+        };
+        let replacement = saved.history().may_become(offered.history());
+        // A site from before a recovery that the mirror has accepted is stale, and not forked.
+        let is_same_log = match replacement {
+            Err(Replacement::Unrelated) => false,
+            Err(Replacement::Older { .. }) => {
+                saved.history().recoveries() == offered.history().recoveries()
+            }
+            _ => true,
+        };
+        match (divergence, replacement) {
+            (Some(Divergence::Fork { index, tiles }), _) if is_same_log => {
+                let evidence = evidence::keep(&self.root, saved, offered, &tiles)?;
+                let after_recovery = offered.history().recoveries() > saved.history().recoveries();
+                Err(Misbehaviour::LogFork {
+                    index,
+                    after_recovery,
+                    evidence,
+                }
+                .into())
+            }
+            (_, Err(cause @ Replacement::Fork { .. })) => {
+                let evidence = Some(evidence::keep(&self.root, saved, offered, &[])?);
+                Err(Misbehaviour::HistoryFork { cause, evidence }.into())
+            }
+            (Some(Divergence::Truncated { held, published }), _) => {
+                Err(Misbehaviour::Truncated { held, published }.into())
+            }
+            _ => {
+                offered.key_document().check_replaces(saved.history())?;
+                // A recovery may give up statements, but then the log must give up their entries.
+                let shared = saved.history().shared_with(offered.history());
+                let mut given_up = saved.history().statements()[shared..]
+                    .iter()
+                    .map(|signed| signed.statement.log.size);
+                match given_up.find(|index| *index < self.held.head.size) {
+                    Some(index) => Err(Finding::StrayStatement(index).into()),
+                    None => Ok(()),
+                }
+            }
+        }
+    }
+
+    /// Moves the mirror on to a log whose every entry has been audited into it.
+    pub fn commit(&self, published: &Published) -> Result<(), Error> {
         written(
             &self.root,
             rustix::fs::syncfs(&self.lock).map_err(Into::into),
         )?;
+        let document = published.key_document().text();
         files::replace(
             &self.root.join(KEY_DOCUMENT_PATH),
-            published.document.as_bytes(),
+            document.as_bytes(),
             Readers::Everyone,
         )?;
+        let checkpoint = published.checkpoint().to_string();
         files::replace(
             &self.root.join(CHECKPOINT_PATH),
-            published.checkpoint.to_string().as_bytes(),
+            checkpoint.as_bytes(),
             Readers::Everyone,
         )?;
-        self.prune();
+        self.prune(published.head().size);
         Ok(())
     }
 
-    fn keep_evidence(&self, saved: &Published, offered: &Published) -> Result<PathBuf> {
-        let both = Digest::of(format!(
-            "{}{}{}",
-            saved.checkpoint, offered.checkpoint, offered.document
-        ));
-        let folder = self.root.join(format!("evidence/{:.16}", both.to_string()));
-        written(&folder, fs::create_dir_all(&folder))?;
-        for (side, published) in [("saved", saved), ("offered", offered)] {
-            for (extension, text) in [
-                ("checkpoint", &published.checkpoint.to_string()),
-                ("json", &published.document),
-            ] {
-                files::replace(
-                    &folder.join(format!("{side}.{extension}")),
-                    text.as_bytes(),
-                    Readers::Everyone,
-                )?;
-            }
-        }
-        Ok(folder)
-    }
-
-    /// Drops the partial tiles of the earlier checkpoint whose full tiles have come.
-    fn prune(&self) {
-        for kind in (0..8)
-            .map(|level| TileKind::Hashes { level })
-            .chain([TileKind::Entries])
-        {
-            let full = Tile {
-                kind,
-                index: kind.count(self.held.head.size) / TILE_WIDTH,
-                width: TILE_WIDTH,
-            };
-            if self.path(full).is_file() {
+    /// Drops the partial tiles of the earlier checkpoint that are full in a log of `size`.
+    fn prune(&self, size: u64) {
+        let kinds = (0..LEVELS).map(|level| TileKind::Hashes { level });
+        for kind in kinds.chain([TileKind::Entries]) {
+            let last_held = kind.count(self.held.head.size) / TILE_WIDTH;
+            if let Some(full) = kind.tile(last_held, size).filter(Tile::is_full) {
+                // Whatever is left behind only takes space.
                 let _ = fs::remove_dir_all(self.path(full).with_extension("p"));
             }
         }
@@ -180,15 +174,17 @@ impl Mirror {
 }
 
 impl Archive for Mirror {
+    type Error = Error;
+
     fn held(&self) -> Held {
         self.held
     }
 
-    fn hashes(&mut self, tile: Tile) -> Result<Vec<Digest>> {
-        self.site.hashes(tile)
+    fn hashes(&mut self, tile: Tile) -> Result<Vec<Digest>, Error> {
+        self.site.hashes(tile).map_err(|cause| self.damaged(cause))
     }
 
-    fn keep(&mut self, _: &[Entry], files: &[(Tile, Vec<u8>)]) -> Result<()> {
+    fn keep(&mut self, _: &[Entry], files: &[(Tile, Vec<u8>)]) -> Result<(), Error> {
         for (tile, bytes) in files {
             let path = self.path(*tile);
             written(&path, path.parent().map_or(Ok(()), fs::create_dir_all))?;

@@ -16,7 +16,10 @@ use pith_signer_proto::{
 use tokio::time::{Instant, sleep, timeout};
 use tonic::{Request, Response, Status, metadata::AsciiMetadataValue, transport::Channel};
 
-use crate::{Error, Options};
+use crate::{
+    error::Error,
+    options::{Options, OptionsError},
+};
 
 /// A reply holds each document with its receipt, so it can be several times the request.
 const MAX_REPLY_BYTES: usize = 128 << 20;
@@ -38,32 +41,31 @@ struct Shared {
     authorization: Option<AsciiMetadataValue>,
 }
 
+impl Shared {
+    fn new(options: &Options) -> Result<Self, OptionsError> {
+        if options.servers.is_empty() {
+            return Err(OptionsError::NoServer);
+        }
+        let mut servers = Vec::new();
+        for server in &options.servers {
+            let channel = options.endpoint(server)?.connect_lazy();
+            servers.push((server.clone(), channel));
+        }
+        Ok(Self {
+            servers,
+            current: AtomicUsize::new(0),
+            authorization: options.authorization()?,
+        })
+    }
+}
+
 impl Client {
     /// Reads the files that the options name. It connects when it is first used.
     ///
     /// # Panics
     /// Outside a Tokio runtime.
     pub fn new(options: Options) -> Result<Self, Error> {
-        let unusable = |failure: pith_signer_terminal::Failure| Error::Options(failure.message);
-        let connect = |server: &String| {
-            Ok((
-                server.clone(),
-                options.endpoint(server).map_err(unusable)?.connect_lazy(),
-            ))
-        };
-        let servers = options
-            .servers
-            .iter()
-            .map(connect)
-            .collect::<Result<Vec<_>, _>>()?;
-        if servers.is_empty() {
-            return Err(Error::Options("no server is given".into()));
-        }
-        let shared = Shared {
-            servers,
-            current: AtomicUsize::new(0),
-            authorization: options.authorization().map_err(unusable)?,
-        };
+        let shared = Shared::new(&options).map_err(|error| Error::Options(error.to_string()))?;
         Ok(Self {
             shared: shared.into(),
             retry_for: RETRY_FOR,
@@ -92,7 +94,8 @@ impl Client {
         &self,
         requests: Vec<SignRequest>,
     ) -> Result<Vec<Result<SignResponse, Error>>, Error> {
-        let (count, request) = (requests.len(), SignBatchRequest { requests });
+        let count = requests.len();
+        let request = SignBatchRequest { requests };
         let attempt = async |server: usize| {
             let send = |channel, request| async { signer(channel).sign_batch(request).await };
             let results = self.attempt(server, request.clone(), &send).await?.results;
@@ -151,7 +154,8 @@ impl Client {
     where
         F: Future<Output = Result<Response<R>, Status>>,
     {
-        let ((name, channel), mut request) = (&self.shared.servers[server], Request::new(message));
+        let (name, channel) = &self.shared.servers[server];
+        let mut request = Request::new(message);
         if let Some(value) = &self.shared.authorization {
             request
                 .metadata_mut()
@@ -169,12 +173,14 @@ impl Client {
         &self,
         attempt: impl Fn(usize) -> F,
     ) -> Result<T, Error> {
-        let (started, mut pause) = (Instant::now(), Duration::from_millis(10));
+        let started = Instant::now();
+        let mut pause = Duration::from_millis(10);
         let Shared {
             servers, current, ..
         } = &*self.shared;
         loop {
-            let (first, mut errors) = (current.load(Relaxed), Vec::new());
+            let first = current.load(Relaxed);
+            let mut errors = Vec::new();
             for server in (first..servers.len()).chain(0..first) {
                 match attempt(server).await {
                     Err(error) if error.is_retryable() => errors.push(error),

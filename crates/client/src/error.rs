@@ -1,5 +1,7 @@
 //! Why a call failed, once retrying has been given up.
 
+use std::{io, iter};
+
 use pith_signer_core::text::with_causes;
 use pith_signer_proto::Refusal;
 use tonic::{Code, Status};
@@ -23,6 +25,8 @@ pub enum Error {
         server: String,
         /// What went wrong there.
         cause: String,
+        #[doc(hidden)]
+        tls_failed: bool,
     },
 }
 
@@ -58,6 +62,7 @@ impl Error {
                 Self::Unreachable {
                     server: server.into(),
                     cause,
+                    tls_failed: is_tls_failure(status),
                 }
             }
         }
@@ -72,8 +77,20 @@ impl Error {
     }
 
     /// A certificate that is refused now will be refused later, though another replica may differ.
-    /// tonic passes the TLS error on only as text.
     pub(crate) fn is_lasting(&self) -> bool {
-        matches!(self, Self::Unreachable { cause, .. } if cause.contains("certificate") || cause.contains("fatal alert"))
+        matches!(
+            self,
+            Self::Unreachable {
+                tls_failed: true,
+                ..
+            }
+        )
     }
+}
+
+/// rustls gives every failure of its own this kind, which HTTP/2 keeps though it drops the rest.
+fn is_tls_failure(status: &Status) -> bool {
+    let causes = iter::successors(std::error::Error::source(status), |cause| cause.source());
+    let mut io_errors = causes.filter_map(|cause| cause.downcast_ref::<io::Error>());
+    io_errors.any(|error| error.kind() == io::ErrorKind::InvalidData)
 }

@@ -11,6 +11,8 @@
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! The default feature `cli` builds `signerctl`. Turn it off to leave out all that only that needs.
 #![warn(missing_docs)]
 
 mod client;

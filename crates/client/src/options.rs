@@ -1,10 +1,13 @@
 //! Where the daemon is, and how to prove who is calling.
 
-use std::{env, fmt, path::PathBuf, time::Duration};
+use std::{
+    env, fmt,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use pith_signer_core::{host::is_loopback, text::with_causes};
-use pith_signer_files as files;
-use pith_signer_terminal::{Context, Exit, Result, fail};
+use pith_signer_files::{self as files, FileError};
 use tonic::{
     metadata::AsciiMetadataValue,
     transport::{Certificate, ClientTlsConfig, Endpoint, Identity},
@@ -12,6 +15,29 @@ use tonic::{
 use zeroize::Zeroizing;
 
 const DEFAULT_SERVER: &str = "unix:signer-data/signer.sock";
+
+/// Why options cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum OptionsError {
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error("no server is given")]
+    NoServer,
+    #[error("the token is not one line of plain text; give only what `signerctl token new` wrote")]
+    Token,
+    #[error("`{0}` is not an address; write unix:PATH, https://HOST:PORT or http://127.0.0.1:PORT")]
+    Address(String),
+    #[error(
+        "{0} would send the token unencrypted; use https://, or allow plaintext behind a service mesh"
+    )]
+    Plaintext(String),
+    #[error("{} holds no certificate in PEM form", files::name(.0))]
+    NoCertificate(PathBuf),
+    #[error("a client certificate needs both its cert file and its key file")]
+    HalfAnIdentity,
+    #[error("the TLS files cannot be used: {}", with_causes(.0))]
+    Tls(tonic::transport::Error),
+}
 
 /// How to reach a daemon. Start from [`Options::new`] or [`Options::from_env`], then set fields.
 #[derive(Clone)]
@@ -79,72 +105,46 @@ impl Options {
         }
     }
 
-    pub(crate) fn authorization(&self) -> Result<Option<AsciiMetadataValue>> {
-        let Some(token) = self
-            .token_file
-            .as_deref()
-            .map(files::read_secret)
-            .transpose()?
-            .or(self.token.clone())
-        else {
-            return Ok(None);
+    pub(crate) fn authorization(&self) -> Result<Option<AsciiMetadataValue>, OptionsError> {
+        let token = match (&self.token_file, &self.token) {
+            (Some(path), _) => files::read_secret(path)?,
+            (None, Some(token)) => token.clone(),
+            (None, None) => return Ok(None),
         };
-        let value = Zeroizing::new(format!("Bearer {}", token.trim()));
-        match value.parse::<AsciiMetadataValue>() {
-            Ok(mut value) if token.trim().bytes().all(|byte| byte.is_ascii_graphic()) => {
-                value.set_sensitive(true);
-                Ok(Some(value))
-            }
-            _ => fail!(
-                Usage,
-                "the token is not one line of plain text; give only what `signerctl token new` wrote"
-            ),
+        if !token.trim().bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(OptionsError::Token);
         }
+        let text = Zeroizing::new(format!("Bearer {}", token.trim()));
+        let mut value: AsciiMetadataValue = text.parse().map_err(|_| OptionsError::Token)?;
+        value.set_sensitive(true);
+        Ok(Some(value))
     }
 
-    pub(crate) fn endpoint(&self, server: &str) -> Result<Endpoint> {
-        if !["unix:", "http://", "https://"]
+    pub(crate) fn endpoint(&self, server: &str) -> Result<Endpoint, OptionsError> {
+        let has_scheme = ["unix:", "http://", "https://"]
             .iter()
-            .any(|scheme| server.starts_with(scheme))
-        {
-            fail!(
-                Usage,
-                "`{server}` is not an address; write unix:PATH, https://HOST:PORT or http://127.0.0.1:PORT"
-            );
-        }
-        // Pings find a replica that has frozen, which would otherwise hold a call for ever.
+            .any(|scheme| server.starts_with(scheme));
         let endpoint = Endpoint::from_shared(server.to_owned())
-            .or_exit(Exit::Usage, format_args!("`{server}` is not an address"))?
+            .ok()
+            .filter(|_| has_scheme);
+        // Pings find a replica that has frozen, which would otherwise hold a call for ever.
+        let endpoint = endpoint
+            .ok_or_else(|| OptionsError::Address(server.into()))?
             .connect_timeout(Duration::from_secs(3))
             .http2_keep_alive_interval(Duration::from_secs(1))
             .keep_alive_timeout(Duration::from_secs(4));
         if server.starts_with("https://") {
-            return endpoint
-                .tls_config(self.tls()?)
-                .map_err(|error| with_causes(&error))
-                .or_exit(Exit::Usage, "the TLS files cannot be used");
+            return endpoint.tls_config(self.tls()?).map_err(OptionsError::Tls);
         }
-        if server.starts_with("http://")
-            && !self.allow_plaintext
-            && !endpoint.uri().host().is_some_and(is_loopback)
-        {
-            fail!(
-                Usage,
-                "{server} would send the token unencrypted; use https://, or allow plaintext behind a service mesh"
-            );
+        let is_exposed =
+            server.starts_with("http://") && !endpoint.uri().host().is_some_and(is_loopback);
+        if is_exposed && !self.allow_plaintext {
+            return Err(OptionsError::Plaintext(server.into()));
         }
         Ok(endpoint)
     }
 
-    fn tls(&self) -> Result<ClientTlsConfig> {
-        let certificates = |path: &PathBuf| match files::read_text(path)? {
-            pem if pem.contains("-----BEGIN CERTIFICATE-----") => Ok(pem),
-            _ => fail!(
-                Usage,
-                "{} holds no certificate in PEM form",
-                files::name(path)
-            ),
-        };
+    fn tls(&self) -> Result<ClientTlsConfig, OptionsError> {
         let tls = match &self.ca_file {
             Some(path) => {
                 ClientTlsConfig::new().ca_certificate(Certificate::from_pem(certificates(path)?))
@@ -152,17 +152,23 @@ impl Options {
             None => ClientTlsConfig::new().with_native_roots(),
         };
         match (&self.cert_file, &self.key_file) {
-            (Some(cert), Some(key)) => Ok(tls.identity(Identity::from_pem(
-                certificates(cert)?,
-                &*files::read_secret(key)?,
-            ))),
+            (Some(certificate), Some(key)) => {
+                let identity =
+                    Identity::from_pem(certificates(certificate)?, &*files::read_secret(key)?);
+                Ok(tls.identity(identity))
+            }
             (None, None) => Ok(tls),
-            _ => fail!(
-                Usage,
-                "a client certificate needs both its cert file and its key file"
-            ),
+            _ => Err(OptionsError::HalfAnIdentity),
         }
     }
+}
+
+fn certificates(path: &Path) -> Result<String, OptionsError> {
+    let pem = files::read_text(path)?;
+    if !pem.contains("-----BEGIN CERTIFICATE-----") {
+        return Err(OptionsError::NoCertificate(path.into()));
+    }
+    Ok(pem)
 }
 
 impl fmt::Debug for Options {

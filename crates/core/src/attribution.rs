@@ -50,6 +50,15 @@ pub enum AttributionError {
     Cancelled(KeyId),
 }
 
+impl<'a> Attribution<'a> {
+    /// The signature, for telling whose it is. It may be a revoked key's.
+    pub fn signature(&self) -> CheckedSignature<'a> {
+        match self {
+            Self::Unrevoked(signature) | Self::Revoked(signature, _) => *signature,
+        }
+    }
+}
+
 impl<'a> CheckedSignature<'a> {
     pub fn key(&self) -> &'a Key {
         self.key

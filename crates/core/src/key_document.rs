@@ -5,25 +5,34 @@ use serde::Serialize;
 use crate::{
     history::{BrokenRule, Cutoff, History, HistoryError, Key, SignedStatement, Status},
     json::{Canonical, Json, JsonError, Object},
-    key_entry::{KeyEntry, Publication},
+    key_entry::{EntryError, KeyEntry, Publication},
     log::verifier_key,
     origin::Origin,
     text::excerpt,
     time::Time,
 };
 
-#[derive(Debug, PartialEq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum KeyDocumentError {
     #[error("{0}")]
     Json(#[from] JsonError),
+    #[error("it is not a key document: it has no `history`")]
+    NoHistory,
     #[error("it is not a key document, a key entry or a list of entries: {0}")]
-    Shape(String),
+    Entry(EntryError),
     #[error("{0}")]
     History(#[from] HistoryError),
     #[error(
         "`{0}` disagrees with the signed history; a key or value was added, changed or removed"
     )]
     Disagrees(String),
+}
+
+impl KeyDocumentError {
+    /// Whether the text is something else altogether, as against a key document that breaks a rule.
+    pub fn is_unreadable(&self) -> bool {
+        matches!(self, Self::Json(_) | Self::NoHistory | Self::Entry(_))
+    }
 }
 
 #[derive(Serialize)]
@@ -85,14 +94,19 @@ pub fn write(history: &History, publication: &Publication) -> String {
 /// Verifies the history, and that the rest of the document follows from it.
 pub fn read(text: &str) -> Result<History, KeyDocumentError> {
     let canonical = Canonical::parse(text)?;
-    read_object(&canonical.root().object().ok_or_else(no_history)?)
+    read_object(
+        &canonical
+            .root()
+            .object()
+            .ok_or(KeyDocumentError::NoHistory)?,
+    )
 }
 
 pub(crate) fn read_object(document: &Object) -> Result<History, KeyDocumentError> {
     let items = document
         .get("history")
         .and_then(Json::items)
-        .ok_or_else(no_history)?;
+        .ok_or(KeyDocumentError::NoHistory)?;
     let read = |(item, position)| {
         SignedStatement::read(item).map_err(|broken_rule| HistoryError {
             position,
@@ -122,13 +136,9 @@ pub(crate) fn read_object(document: &Object) -> Result<History, KeyDocumentError
     }
 }
 
-fn no_history() -> KeyDocumentError {
-    KeyDocumentError::Shape("it has no `history`".into())
-}
-
 /// The first derived member that `given` lacks or has otherwise. Members that we do not derive are
 /// ignored, so that a later release can add some.
-pub(crate) fn disagreement(derived: &Object, given: &Object) -> Option<String> {
+fn disagreement(derived: &Object, given: &Object) -> Option<String> {
     let mut compared = derived
         .members()
         .iter()

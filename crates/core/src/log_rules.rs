@@ -23,6 +23,8 @@ pub enum Finding {
     NotImported(u64, KeyId),
     #[error("entry {0} is a statement that the key document lacks: it is stale, or withholds one")]
     Withheld(u64),
+    #[error("entry {0} is a statement that is not in the key history, though later ones are")]
+    StrayStatement(u64),
     #[error("entry {0} is not statement {1}, which the history puts there")]
     NotTheStatement(u64, u64),
     #[error("statement {sequence} names a root at size {size} that is not the log's")]
@@ -59,7 +61,10 @@ fn key_at(history: &History, index: u64) -> &Key {
 /// were verified with the history, and [`Auditor::push`] holds its entry equal to it.
 pub fn check_signature(history: &History, index: u64, entry: &Entry) -> Result<(), Finding> {
     let key = key_at(history, index);
-    if entry.key != key.fingerprint() {
+    // First, as the statement may be what made another key active.
+    if entry.kind == EntryKind::Statement && index > history.last().log.size {
+        Err(Finding::Withheld(index))
+    } else if entry.key != key.fingerprint() {
         Err(Finding::OutsideRun(index, key.id.clone()))
     } else if entry.kind == EntryKind::Statement
         || key.public.verifies(&entry.digest.0, &entry.signature)
@@ -70,23 +75,25 @@ pub fn check_signature(history: &History, index: u64, entry: &Entry) -> Result<(
     }
 }
 
+/// Whether a log of `size` can hold every statement.
+pub fn check_size(history: &History, size: u64) -> Result<(), Finding> {
+    let last = history.last();
+    if last.log.size < size {
+        return Ok(());
+    }
+    Err(Finding::Truncated {
+        size,
+        sequence: last.sequence,
+        index: last.log.size,
+    })
+}
+
 impl<'a> Auditor<'a> {
     /// Continues after `tree`, whose last entry has `time`.
     pub fn new(history: &'a History, tree: Tree, time: Time) -> Self {
         let mut marks = BTreeMap::<_, Vec<_>>::new();
-        for statement in history.statements().iter().map(|signed| &signed.statement) {
-            for head in statement
-                .action
-                .cutoffs()
-                .iter()
-                .map(|cutoff| cutoff.log)
-                .chain([statement.log])
-            {
-                marks
-                    .entry(head.size)
-                    .or_default()
-                    .push((statement.sequence, head));
-            }
+        for (sequence, head) in history.heads() {
+            marks.entry(head.size).or_default().push((sequence, head));
         }
         Self {
             history,
@@ -143,7 +150,12 @@ impl<'a> Auditor<'a> {
                 return Err(Finding::NotTheStatement(index, signed.statement.sequence));
             }
             Some(_) => {}
-            None if entry.kind == EntryKind::Statement => return Err(Finding::Withheld(index)),
+            None if entry.kind == EntryKind::Statement && index > self.history.last().log.size => {
+                return Err(Finding::Withheld(index));
+            }
+            None if entry.kind == EntryKind::Statement => {
+                return Err(Finding::StrayStatement(index));
+            }
             None if entry.kind == EntryKind::Adopted && !key.imported => {
                 return Err(Finding::NotImported(index, key.id.clone()));
             }
@@ -167,23 +179,14 @@ impl<'a> Auditor<'a> {
         matches!(latest, Some(Action::Schedule { rotates_at, .. }) if *rotates_at <= time)
     }
 
-    /// Whether a log of `size` can hold every statement.
-    pub fn check_size(&self, size: u64) -> Result<(), Finding> {
-        let last = self.history.last();
-        if last.log.size < size {
-            Ok(())
-        } else {
-            Err(Finding::Truncated {
-                size,
-                sequence: last.sequence,
-                index: last.log.size,
-            })
-        }
+    /// Of the last entry.
+    pub fn time(&self) -> Time {
+        self.time
     }
 
     /// The entries pushed so far must be exactly those under `head`.
     pub fn finish(&self, head: Head) -> Result<(), Finding> {
-        self.check_size(head.size)?;
+        check_size(self.history, head.size)?;
         if self.tree.head() == head {
             Ok(())
         } else {

@@ -39,10 +39,13 @@ pub enum EncodingError {
 
 impl PublicKey {
     pub fn from_slice(bytes: &[u8]) -> Result<Self, EncodingError> {
-        let key = VerifyingKey::try_from(bytes)
-            .ok()
-            .filter(|key| !key.is_weak());
-        let bytes = key.ok_or(EncodingError::PublicKey)?.to_bytes();
+        let key = VerifyingKey::try_from(bytes).map_err(|_| EncodingError::PublicKey)?;
+        // RFC 8032, section 5.1.3: a point has one encoding. dalek also decodes the others.
+        let is_canonical = key.to_edwards().compress().as_bytes() == key.as_bytes();
+        if key.is_weak() || !is_canonical {
+            return Err(EncodingError::PublicKey);
+        }
+        let bytes = key.to_bytes();
         Ok(Self {
             bytes,
             fingerprint: Fingerprint(Digest::of(bytes).prefix()),

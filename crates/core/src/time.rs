@@ -13,6 +13,11 @@ use crate::text::excerpt;
 )]
 pub struct Time(i64);
 
+/// A time in a signed document. Every verifier must read it alike, so it is held to one grammar:
+/// `YYYY-MM-DD`, `T` or a space, `hh:mm:ss`, up to nine decimals, and `Z` or `±hh:mm`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Rfc3339(pub Time);
+
 #[derive(Debug, thiserror::Error)]
 pub enum TimeError {
     #[error(
@@ -21,17 +26,13 @@ pub enum TimeError {
     NoZone(String),
     #[error("`{0}` is not a time from 1970 on; write it like 2027-01-15 or 2027-01-15T09:30:00Z")]
     Time(String),
+    #[error("`{0}` is not an RFC 3339 time, such as 2027-01-15T09:30:00Z")]
+    NotRfc3339(String),
     #[error("`{0}` is not a duration; write it with a unit, like 14d, 36h, 90m or 1h30m")]
     Duration(String),
 }
 
-const UNITS: [(u64, &[&str]); 5] = [
-    (604_800, &["w", "week", "weeks"]),
-    (86_400, &["d", "day", "days"]),
-    (3_600, &["h", "hr", "hrs", "hour", "hours"]),
-    (60, &["m", "min", "mins", "minute", "minutes"]),
-    (1, &["s", "sec", "secs", "second", "seconds"]),
-];
+const UNITS: [(u64, char); 4] = [(86_400, 'd'), (3_600, 'h'), (60, 'm'), (1, 's')];
 
 impl Time {
     pub const EPOCH: Self = Self(0);
@@ -87,14 +88,56 @@ impl Time {
     }
 }
 
-/// Takes RFC 3339, at any offset.
+impl FromStr for Rfc3339 {
+    type Err = TimeError;
+
+    fn from_str(text: &str) -> Result<Self, TimeError> {
+        let time = text.parse()?;
+        if !has_rfc3339_shape(text) {
+            return Err(TimeError::NotRfc3339(excerpt(text)));
+        }
+        Ok(Self(time))
+    }
+}
+
+/// For text that is already known to be a time in some form of ISO 8601.
+fn has_rfc3339_shape(text: &str) -> bool {
+    let shape: String = text
+        .chars()
+        .map(|c| {
+            if c.is_ascii_digit() {
+                '0'
+            } else {
+                c.to_ascii_uppercase()
+            }
+        })
+        .collect();
+    let Some(rest) = ["0000-00-00T00:00:00", "0000-00-00 00:00:00"]
+        .iter()
+        .find_map(|start| shape.strip_prefix(start))
+    else {
+        return false;
+    };
+    let zone = rest
+        .strip_prefix(".0")
+        .map_or(rest, |decimals| decimals.trim_start_matches('0'));
+    match zone {
+        "Z" => true,
+        "+00:00" | "-00:00" => text[text.len() - "00:00".len()..] < *"24",
+        _ => false,
+    }
+}
+
+/// Takes any form of ISO 8601 that has an offset.
 impl FromStr for Time {
     type Err = TimeError;
 
     fn from_str(text: &str) -> Result<Self, TimeError> {
         match text.parse::<Timestamp>() {
             Ok(at) => {
-                Self::from_micros(at.as_microsecond()).ok_or_else(|| TimeError::Time(excerpt(text)))
+                let time =
+                    Self::from_micros(at.as_microsecond()).filter(|_| at >= Timestamp::UNIX_EPOCH);
+                time.ok_or_else(|| TimeError::Time(excerpt(text)))
             }
             Err(_) if text.parse::<civil::DateTime>().is_ok() => {
                 Err(TimeError::NoZone(excerpt(text)))
@@ -122,43 +165,37 @@ impl fmt::Debug for Time {
 
 /// Whole numbers with units from seconds to weeks. Months and years have no fixed length.
 pub fn parse_duration(text: &str) -> Result<Duration, TimeError> {
-    let seconds = || {
-        let lower = text.to_ascii_lowercase();
-        let (mut rest, mut total) = (lower.trim(), None::<u64>);
-        while !rest.is_empty() {
-            let (number, tail) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit())?);
-            let (unit, tail) = tail.split_at(
-                tail.find(|c: char| c.is_ascii_digit())
-                    .unwrap_or(tail.len()),
-            );
-            let (scale, _) = UNITS
-                .iter()
-                .find(|(_, names)| names.contains(&unit.trim()))?;
-            total = Some(
-                total
-                    .unwrap_or(0)
-                    .checked_add(u64::from(number.parse::<u32>().ok()?) * scale)?,
-            );
-            rest = tail;
-        }
-        total
+    // In lower case, as humantime takes `M` for a month.
+    let lower = text.trim().to_ascii_lowercase();
+    // humantime also takes fractions, units of other sizes, and `1 30m` for 130 minutes.
+    let is_ours = |unit: &str| {
+        let unit = unit.trim();
+        unit.starts_with(['w', 'd', 'h', 's']) || unit == "m" || unit.starts_with("min")
     };
-    seconds()
-        .map(Duration::from_secs)
-        .ok_or_else(|| TimeError::Duration(excerpt(text)))
+    let mut units = lower
+        .split(|c: char| c.is_ascii_digit())
+        .filter(|unit| !unit.is_empty());
+    match humantime::parse_duration(&lower) {
+        Ok(duration)
+            if units.all(is_ours) && lower != "0" && duration <= Time::MAX.since(Time::EPOCH) =>
+        {
+            Ok(duration)
+        }
+        _ => Err(TimeError::Duration(excerpt(text))),
+    }
 }
 
 /// A duration in its two largest units, such as `13d 4h`.
 pub fn describe(duration: Duration) -> String {
     let mut left = duration.as_secs();
-    let mut parts = Vec::new();
-    for (scale, names) in UNITS[1..]
+    let too_large = UNITS
         .iter()
-        .skip_while(|(scale, _)| *scale > duration.as_secs().max(1))
-        .take(2)
-    {
-        if left >= *scale || parts.is_empty() {
-            parts.push(format!("{}{}", left / scale, names[0]));
+        .take_while(|(scale, _)| *scale > left.max(1))
+        .count();
+    let mut parts = Vec::new();
+    for &(scale, unit) in UNITS[too_large..].iter().take(2) {
+        if left >= scale || parts.is_empty() {
+            parts.push(format!("{}{unit}", left / scale));
         }
         left %= scale;
     }

@@ -4,7 +4,7 @@ use std::{io, path::PathBuf};
 
 use pith_signer_core::text::NotText;
 
-use crate::path::name;
+use crate::path::{name, output_name};
 
 #[derive(Debug, thiserror::Error)]
 pub enum FileError {
@@ -14,11 +14,18 @@ pub enum FileError {
     TooLarge { path: PathBuf, limit: usize },
     #[error("{}: {cause}", name(path))]
     NotText { path: PathBuf, cause: NotText },
+    #[error("{} is a folder; name the files in it", name(path))]
+    Folder { path: PathBuf },
+    #[error(
+        "{} is compressed with {format}; unpack it first, or pipe it in and give - as the file",
+        name(path)
+    )]
+    Compressed { path: PathBuf, format: &'static str },
     #[error("{} is empty; write the secret into it", name(path))]
     EmptySecret { path: PathBuf },
     #[error("{} already exists; choose another name, or move it away", name(path))]
     Exists { path: PathBuf },
-    #[error("cannot write {}: {cause}", name(path))]
+    #[error("cannot write {}: {cause}", output_name(path))]
     Write { path: PathBuf, cause: io::Error },
 }
 

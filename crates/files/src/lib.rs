@@ -6,9 +6,13 @@
 mod error;
 mod path;
 mod read;
+#[cfg(feature = "write")]
 mod write;
 
 pub use error::FileError;
-pub use path::{is_standard_stream, name};
-pub use read::{MAX_FILE_BYTES, open, read_secret, read_secret_bytes, read_text};
-pub use write::{Readers, create, install, replace, written};
+pub use path::{is_standard_stream, name, output_name};
+pub use read::{
+    MAX_FILE_BYTES, open, read_secret, read_secret_bytes, read_text, refuse_compressed,
+};
+#[cfg(feature = "write")]
+pub use write::{Readers, create, install, is_stdout, is_stream, replace, written};

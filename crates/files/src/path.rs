@@ -9,6 +9,15 @@ pub fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
+/// The path of an output, for a message.
+pub fn output_name(path: &Path) -> String {
+    if is_standard_stream(path) {
+        "stdout".into()
+    } else {
+        name(path)
+    }
+}
+
 /// A path for a message.
 pub fn name(path: &Path) -> String {
     if is_standard_stream(path) {

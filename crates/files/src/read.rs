@@ -18,7 +18,24 @@ const MAX_SECRET_BYTES: usize = 64 << 10;
 pub fn read_text(path: &Path) -> Result<String, FileError> {
     let mut bytes = Vec::new();
     read_into(path, MAX_FILE_BYTES, &mut bytes)?;
+    refuse_compressed(path, &bytes)?;
     decode(path, &bytes)
+}
+
+/// Says so if a file that should be text starts as an archive does.
+pub fn refuse_compressed(path: &Path, start: &[u8]) -> Result<(), FileError> {
+    let format = match start {
+        [0x1f, 0x8b, ..] => "gzip",
+        [b'P', b'K', 3, ..] => "zip",
+        [0x28, 0xb5, 0x2f, ..] => "zstd",
+        [0xfd, b'7', b'z', ..] => "xz",
+        [b'B', b'Z', b'h', ..] => "bzip2",
+        _ => return Ok(()),
+    };
+    Err(FileError::Compressed {
+        path: path.into(),
+        format,
+    })
 }
 
 /// A secret's text, without one final line ending. An empty one is refused.
@@ -45,6 +62,9 @@ pub fn read_secret_bytes(path: &Path) -> Result<Zeroizing<Vec<u8>>, FileError> {
 pub fn open(path: &Path) -> Result<Box<dyn Read + Send>, FileError> {
     if is_standard_stream(path) {
         return Ok(Box::new(io::stdin()));
+    }
+    if path.is_dir() {
+        return Err(FileError::Folder { path: path.into() });
     }
     let file = File::open(path).map_err(|cause| FileError::Read {
         path: path.into(),

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use pith_signer_audit as audit;
 use pith_signer_files::FileError;
 use pith_signer_secrets::key_file::KeyFileError;
 
@@ -79,6 +80,19 @@ impl From<FileError> for Failure {
         } else {
             Exit::Usage.because(error)
         }
+    }
+}
+
+impl From<audit::Error> for Failure {
+    fn from(error: audit::Error) -> Self {
+        let exit = match &error {
+            audit::Error::Misbehaviour(_) => Exit::Refused,
+            audit::Error::Undecided(_) => Exit::Undecided,
+            audit::Error::Outage(_) => Exit::Unreachable,
+            audit::Error::Local(local) if local.is_bad_input() => Exit::Usage,
+            audit::Error::Local(_) => Exit::Refused,
+        };
+        exit.because(error)
     }
 }
 

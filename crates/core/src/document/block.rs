@@ -3,16 +3,29 @@
 use std::fmt::Write;
 
 use super::{
-    Claim, Purpose,
-    inspect::{Inconsistency, expect, parsed},
+    inconsistency::Inconsistency,
+    kind::Purpose,
+    members::{expect, parsed},
 };
 use crate::{
     digest::Digest,
     json::{Object, quoted},
     key_id::KeyId,
     public_key::{Fingerprint, Signature},
-    time::Time,
+    time::{Rfc3339, Time},
 };
+
+/// A signature that a document holds. Nothing about it has been verified.
+#[derive(Clone, Debug)]
+pub struct Claim {
+    /// Where it is, such as `events[0].signature`.
+    pub place: String,
+    pub digest: Digest,
+    pub signature: Signature,
+    pub key_id: Option<String>,
+    pub fingerprint: Option<Fingerprint>,
+    pub time: Option<Time>,
+}
 
 /// The builder's members of a receipt. A missing time is `signed_at`.
 #[derive(Clone, Debug, Default)]
@@ -48,9 +61,10 @@ impl Block<'_> {
         let mut out = String::with_capacity(640);
         if *purpose == Purpose::Receipt {
             let builder = quoted(&receipt.builder_version);
-            let [first, last] = [receipt.first_computed_at, receipt.last_reissued_at]
-                .map(|at| at.map(|at| at.to_string()));
-            let [first, last] = [&first, &last].map(|at| at.as_deref().unwrap_or(signed_at));
+            let first = receipt.first_computed_at.map(|time| time.to_string());
+            let first = first.as_deref().unwrap_or(signed_at);
+            let last = receipt.last_reissued_at.map(|time| time.to_string());
+            let last = last.as_deref().unwrap_or(signed_at);
             let _ = write!(
                 out,
                 "{{\"kind\":\"pith_receipt\",\"key_id\":\"{key_id}\",\"algorithm\":\"ed25519\",\
@@ -101,6 +115,6 @@ pub(super) fn read(
         signature: parsed(block, "signature_b64")?,
         key_id: Some(parsed(block, "key_id")?),
         fingerprint: Some(fingerprint),
-        time: Some(parsed(block, "signed_at")?),
+        time: Some(parsed::<Rfc3339>(block, "signed_at")?.0),
     })
 }

@@ -4,8 +4,10 @@
 use std::{borrow::Cow, collections::HashMap};
 
 use super::{
-    Kind, digest_of,
-    inspect::{Inconsistency, Inspector, expect, expect_if_given, required},
+    inconsistency::{Contradiction, Inconsistency},
+    inspect::Inspector,
+    kind::{Kind, digest_of},
+    members::{expect, expect_if_given, required},
     pith_number, record,
 };
 use crate::{
@@ -17,7 +19,13 @@ use crate::{
 /// The members of an event that the state copies.
 const COPIED: [&str; 4] = ["target", "created_at", "signer", "payload"];
 
-type Events<'a> = HashMap<Cow<'a, str>, [Option<Json<'a>>; 4]>;
+/// A bundle's events, for holding its state against.
+#[derive(Default)]
+struct Events<'a> {
+    /// The [`COPIED`] members of each.
+    by_id: HashMap<Cow<'a, str>, [Option<Json<'a>>; 4]>,
+    count: usize,
+}
 
 impl Inspector<'_> {
     /// All but the bundle's own signature. Returns the Pith number, if the bundle states one.
@@ -31,36 +39,26 @@ impl Inspector<'_> {
         let number = record::check_holder(bundle, digest)?;
 
         let list = bundle.get("events").and_then(Json::items);
-        let (mut events, mut count) = (Events::new(), 0);
-        for event in
-            list.ok_or_else(|| Inconsistency::new("events is missing, or is not an array"))?
-        {
-            let name = format!("events[{count}]");
-            let event = event
-                .object()
-                .ok_or_else(|| Inconsistency::new(format!("{name} is not an object")))?;
-            self.bundled_event(&event, digest, number.as_deref(), &format!("{path}{name}."))
-                .map_err(|inconsistency| inconsistency.inside(&name))?;
-            // An integrity event chooses its id freely, and could otherwise stand in for another event.
-            let copied = COPIED.map(|name| event.get(name));
-            let earlier = event
-                .text("event_id")
-                .and_then(|id| events.insert(id, copied));
-            if earlier.is_some_and(|earlier| earlier != copied) {
-                return Err(Inconsistency::new(format!(
-                    "{name} has the event_id of a different event"
-                )));
-            }
-            count += 1;
+        let list = list.ok_or(Contradiction::Shape {
+            member: "events",
+            shape: "an array",
+        })?;
+        let mut events = Events::default();
+        for event in list {
+            let name = format!("events[{}]", events.count);
+            let mut check = || {
+                let event = event.object().ok_or(Contradiction::NotAnObject)?;
+                self.bundled_event(&event, digest, number.as_deref(), &format!("{path}{name}."))?;
+                events.add(&event)
+            };
+            check().map_err(|inconsistency| inconsistency.inside(&name))?;
         }
 
-        check_state(&required(bundle, "state")?, bundle, digest, &events, count)
+        let state = required(bundle, "state")?;
+        check_state(&state, bundle, digest, &events)
             .map_err(|inconsistency| inconsistency.inside("state"))?;
-        self.search(
-            bundle,
-            &["canonical_record", "events", "state", "bundle_signature"],
-            path,
-        )?;
+        let handled = ["canonical_record", "events", "state", "bundle_signature"];
+        self.search(bundle, &handled, path)?;
         Ok(number)
     }
 
@@ -73,19 +71,58 @@ impl Inspector<'_> {
     ) -> Result<(), Inconsistency> {
         let kind = Kind::of(event)?;
         if !matches!(kind, Kind::Event | Kind::IntegrityEvent) {
-            return Err(Inconsistency::new("it has no event_type"));
+            return Err(Contradiction::NotAnEvent.into());
         }
         self.signed(event, kind, digest_of(event)?, path)?;
         if event.text("event_type").as_deref() == Some("record_created") {
-            expect(
-                &required(event, "payload")?,
-                "canonical_sha256",
-                &record.to_string(),
-            )?;
+            let payload = required(event, "payload")?;
+            expect(&payload, "canonical_sha256", &record.to_string())?;
         }
-        number.map_or(Ok(()), |number| {
-            expect_if_given(event, "subject_pith_number", number)
-        })
+        match number {
+            Some(number) => expect_if_given(event, "subject_pith_number", number),
+            None => Ok(()),
+        }
+    }
+}
+
+impl<'a> Events<'a> {
+    fn add(&mut self, event: &Object<'a>) -> Result<(), Inconsistency> {
+        self.count += 1;
+        let Some(id) = event.text("event_id") else {
+            return Ok(());
+        };
+        // An integrity event chooses its id freely, and could otherwise stand in for another event.
+        let copied = COPIED.map(|name| event.get(name));
+        match self.by_id.insert(id, copied) {
+            Some(earlier) if earlier != copied => Err(Contradiction::RepeatedEventId.into()),
+            _ => Ok(()),
+        }
+    }
+
+    fn find(&self, id: Json) -> Result<[Option<Json<'a>>; 4], Contradiction> {
+        let event = id
+            .text()
+            .and_then(|id| self.by_id.get(id.as_ref()).copied());
+        event.ok_or_else(|| Contradiction::UnknownEvent(excerpt(id.as_str())))
+    }
+
+    /// `copy` is in the member `list` of the state's `current`.
+    fn check_copy(&self, copy: &Object, list: &str) -> Result<(), Contradiction> {
+        let Some(id) = copy.given("event_id") else {
+            return Ok(());
+        };
+        for (member, original) in COPIED.into_iter().zip(self.find(id)?) {
+            if copy
+                .given(member)
+                .is_some_and(|copied| Some(copied) != original)
+            {
+                return Err(Contradiction::DiffersFromEvent {
+                    member,
+                    list: excerpt(list),
+                });
+            }
+        }
+        Ok(())
     }
 }
 
@@ -94,85 +131,43 @@ fn check_state(
     bundle: &Object,
     record: Digest,
     events: &Events,
-    count: usize,
 ) -> Result<(), Inconsistency> {
-    expect(
-        state,
-        "state_sha256",
-        &state.digest_without(&["state_sha256"]).to_string(),
-    )?;
+    let digest = state.digest_without(&["state_sha256"]);
+    expect(state, "state_sha256", &digest.to_string())?;
     pith_number::check(
         state,
         "pith_number",
         &required(bundle, "canonical_record")?,
         record,
     )?;
-    if state
-        .given("event_count")
-        .is_some_and(|stated| stated.as_str() != count.to_string())
-    {
-        return Err(Inconsistency::new(format!(
-            "event_count should be {count}, the number of events"
-        )));
+    let stated_count = state.given("event_count").map(Json::as_str);
+    if stated_count.is_some_and(|stated| stated != events.count.to_string()) {
+        return Err(Contradiction::EventCount(events.count).into());
     }
-    let find = |id: Json| {
-        let event = id.text().and_then(|id| events.get(id.as_ref()).copied());
-        event.ok_or_else(|| {
-            Inconsistency::new(format!(
-                "{} is not the id of an event in the bundle",
-                excerpt(id.as_str())
-            ))
-        })
-    };
-    for id in state
-        .get("applied_event_ids")
-        .and_then(Json::items)
-        .into_iter()
-        .flatten()
-    {
-        find(id)?;
+    let applied = state.get("applied_event_ids").and_then(Json::items);
+    for id in applied.into_iter().flatten() {
+        events.find(id)?;
     }
+    match state.object("current") {
+        Some(current) => check_current(&current, record, events),
+        None => Ok(()),
+    }
+}
 
-    let Some(current) = state.object("current") else {
-        return Ok(());
-    };
-    let uncorrected = current.objects("corrections").next().is_none();
-    if uncorrected
-        && current
-            .given("canonical_record")
-            .is_some_and(|copy| copy.digest() != record)
-    {
-        return Err(Inconsistency::new(
-            "current.canonical_record is not the bundle's record",
-        ));
+fn check_current(current: &Object, record: Digest, events: &Events) -> Result<(), Inconsistency> {
+    let is_corrected = current.objects("corrections").next().is_some();
+    let copied_record = current.given("canonical_record").map(Json::digest);
+    if !is_corrected && copied_record.is_some_and(|copy| copy != record) {
+        return Err(Contradiction::OtherRecord.into());
     }
-    pith_number::check_short_forms(&current, record)?;
-    for &(name, value) in current
-        .members()
-        .iter()
-        .filter(|member| member.0 != "canonical_record")
-    {
-        for copy in value
-            .items()
-            .into_iter()
-            .flatten()
-            .chain([value])
-            .filter_map(Json::object)
-        {
-            let Some(id) = copy.given("event_id") else {
-                continue;
-            };
-            for (member, original) in COPIED.into_iter().zip(find(id)?) {
-                if copy
-                    .given(member)
-                    .is_some_and(|copied| Some(copied) != original)
-                {
-                    return Err(Inconsistency::new(format!(
-                        "the {member} in current.{} differs from its event's",
-                        excerpt(name)
-                    )));
-                }
-            }
+    pith_number::check_short_forms(current, record)?;
+    for &(name, value) in current.members() {
+        if name == "canonical_record" {
+            continue;
+        }
+        let copies = value.items().into_iter().flatten().chain([value]);
+        for copy in copies.filter_map(Json::object) {
+            events.check_copy(&copy, name)?;
         }
     }
     Ok(())

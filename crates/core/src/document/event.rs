@@ -1,13 +1,14 @@
 //! What an event must agree on.
 
 use super::{
-    Kind, Purpose,
-    inspect::{Inconsistency, Inspector, expect, expect_if_given, parsed, required},
+    inconsistency::{Contradiction, Inconsistency},
+    inspect::Inspector,
+    kind::{Kind, Purpose},
+    members::{expect, expect_if_given, parsed, required},
     pith_number,
 };
 use crate::{digest::Digest, json::Object, text::excerpt};
 
-pub(super) const OUTSIDE_DIGEST: [&str; 3] = ["signature", "content_sha256", "event_id"];
 pub(super) const REGISTRY: &str = "pith_registry";
 pub(super) const KEY_MEMBERS: [&str; 2] = ["key_id", "public_key_fingerprint"];
 
@@ -53,18 +54,26 @@ impl Inspector<'_> {
             return self.search(event, &["signature"], path).map(|()| None);
         }
         let payload = required(event, "payload")?;
-        let mut check = || {
-            let record = required(&payload, "canonical_record")?;
-            let digest = record.json().digest();
-            self.signed(&payload, Kind::Record, digest, &format!("{path}payload."))?;
-            // With a type of its own, the payload would be a record here and not when taken out.
-            (Kind::of(&payload)? == Kind::Record)
-                .then_some((record, digest))
-                .ok_or_else(|| Inconsistency::new("it is not a record"))
-        };
-        let (record, digest) = check().map_err(|inconsistency| inconsistency.inside("payload"))?;
+        let created = self.created_record(&payload, &format!("{path}payload."));
+        let (record, digest) = created.map_err(|inconsistency| inconsistency.inside("payload"))?;
         self.search(event, &["signature", "payload"], path)?;
         pith_number::check(event, "subject_pith_number", &record, digest)
+    }
+
+    /// The `canonical_record` in the payload of a `record_created` event, and its digest.
+    fn created_record<'a>(
+        &mut self,
+        payload: &Object<'a>,
+        path: &str,
+    ) -> Result<(Object<'a>, Digest), Inconsistency> {
+        let record = required(payload, "canonical_record")?;
+        let digest = record.json().digest();
+        self.signed(payload, Kind::Record, digest, path)?;
+        // With a type of its own, the payload would be a record here and not when taken out.
+        if Kind::of(payload)? != Kind::Record {
+            return Err(Contradiction::NotARecord.into());
+        }
+        Ok((record, digest))
     }
 
     fn names_our_key(&self, object: &Object) -> bool {

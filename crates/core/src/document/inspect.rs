@@ -1,39 +1,27 @@
 //! Checks all that a document says about itself, and collects its signatures for someone with keys.
 
-use std::{fmt::Display, str::FromStr};
-
-use super::{Kind, Purpose, block, digest_of, uncovered::uncovered};
+use super::{
+    block::{self, Claim},
+    inconsistency::{Contradiction, Inconsistency},
+    kind::{Kind, Purpose, digest_of},
+    members::{expect, parsed},
+    uncovered,
+};
 use crate::{
     digest::Digest,
     json::{Json, Object},
-    public_key::{Fingerprint, Signature},
     text::excerpt,
-    time::Time,
+    time::Rfc3339,
 };
 
 /// Each level of nesting above a signature is read again, so depth multiplies the work. This allows
 /// any depth in 1 MiB, and eight levels in 16 MiB.
 const MAX_SEARCHED: usize = 128 << 20;
-
-/// Why a document contradicts itself or its format.
-#[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("{0}")]
-pub struct Inconsistency(String);
-
-/// A signature that a document holds. Nothing about it has been verified.
-#[derive(Clone, Debug)]
-pub struct Claim {
-    /// Where it is, such as `events[0].signature`.
-    pub place: String,
-    pub digest: Digest,
-    pub signature: Signature,
-    pub key_id: Option<String>,
-    pub fingerprint: Option<Fingerprint>,
-    pub time: Option<Time>,
-}
+/// Every claim holds its path, so a longer one is cut short.
+const MAX_PATH_BYTES: usize = 200;
 
 /// A document whose digests, ids and Pith numbers agree with its content.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Inspection {
     pub kind: Kind,
     pub digest: Digest,
@@ -42,6 +30,8 @@ pub struct Inspection {
     pub claims: Vec<Claim>,
     /// Events by signers other than the registry.
     pub unchecked: Vec<String>,
+    /// Integrity events whose payload does not hash to the digest that is signed.
+    pub unsigned_payloads: Vec<String>,
     /// The members that no signature covers.
     pub uncovered: Vec<String>,
 }
@@ -53,29 +43,30 @@ pub(super) struct Inspector<'a> {
     pub is_ours: IsOurs<'a>,
     pub claims: Vec<Claim>,
     pub unchecked: Vec<String>,
+    unsigned_payloads: Vec<String>,
     searched: usize,
 }
 
 /// Inspects a signed document, given as canonical text.
 pub fn inspect(document: Json, is_ours: IsOurs) -> Result<Inspection, Inconsistency> {
-    let object = document
-        .object()
-        .ok_or_else(|| Inconsistency::new("it is not a JSON object"))?;
-    let (kind, digest) = (Kind::of(&object)?, digest_of(&object)?);
+    let object = document.object().ok_or(Contradiction::NotAnObject)?;
+    let kind = Kind::of(&object)?;
+    let digest = digest_of(&object)?;
     let mut inspector = Inspector::new(is_ours);
     let pith_number = inspector.signed(&object, kind, digest, "")?;
-    let Inspector {
-        claims, unchecked, ..
-    } = inspector;
     let mut inspection = Inspection {
         kind,
         digest,
         pith_number,
-        claims,
-        unchecked,
+        claims: inspector.claims,
+        unchecked: inspector.unchecked,
+        unsigned_payloads: inspector.unsigned_payloads,
         uncovered: Vec::new(),
     };
-    inspection.uncovered = uncovered(&object, &inspection);
+    inspection.uncovered = match inspection.own_claim() {
+        Some(_) => uncovered::in_signed(&object, kind, digest),
+        None => uncovered::all(&object),
+    };
     Ok(inspection)
 }
 
@@ -95,6 +86,7 @@ impl<'a> Inspector<'a> {
             is_ours,
             claims: Vec::new(),
             unchecked: Vec::new(),
+            unsigned_payloads: Vec::new(),
             searched: 0,
         }
     }
@@ -107,11 +99,11 @@ impl<'a> Inspector<'a> {
         digest: Digest,
         path: &str,
     ) -> Result<Option<String>, Inconsistency> {
-        let whole = || {
+        let place = || {
             path.strip_suffix('.')
                 .map_or_else(|| kind.to_string(), str::to_owned)
         };
-        match kind {
+        let claim = match kind {
             Kind::Record => {
                 self.block(object, "receipt", Purpose::Receipt, digest, path)?;
                 expect(object, "canonical_sha256", &digest.to_string())?;
@@ -122,38 +114,34 @@ impl<'a> Inspector<'a> {
                 self.block(object, "bundle_signature", Purpose::Bundle, digest, path)?;
                 return self.bundle(object, path);
             }
-            Kind::Receipt => {
-                self.claims
-                    .push(block::read(object, Purpose::Receipt, digest, whole())?)
+            Kind::Receipt => block::read(object, Purpose::Receipt, digest, place())?,
+            Kind::Signature => bare_claim(object, digest, place())?,
+            Kind::IntegrityEvent => {
+                if object.get("payload").map(Json::digest) != Some(digest) {
+                    self.unsigned_payloads.push(format!("{path}payload"));
+                }
+                let mut claim = bare_claim(object, digest, place())?;
+                claim.key_id = Some(parsed(object, "signing_key_id")?);
+                claim.time = Some(parsed::<Rfc3339>(object, "created_at")?.0);
+                claim
             }
-            Kind::IntegrityEvent | Kind::Signature => {
-                let named = kind == Kind::IntegrityEvent;
-                self.claims.push(Claim {
-                    place: whole(),
-                    digest,
-                    signature: parsed(object, "signature_b64")?,
-                    key_id: named
-                        .then(|| parsed(object, "signing_key_id"))
-                        .transpose()?,
-                    fingerprint: None,
-                    time: named.then(|| parsed(object, "created_at")).transpose()?,
-                });
-            }
-        }
-        self.search(object, &[], path).map(|()| None)
+        };
+        self.claims.push(claim);
+        self.search(object, &[], path)?;
+        Ok(None)
     }
 
     pub fn block(
         &mut self,
         holder: &Object,
-        name: &str,
+        name: &'static str,
         purpose: Purpose,
         digest: Digest,
         path: &str,
     ) -> Result<(), Inconsistency> {
         let block = holder
             .object(name)
-            .ok_or_else(|| Inconsistency::new(format!("it has no {name}, so it is not signed")))?;
+            .ok_or(Contradiction::NotSigned { block: name })?;
         let claim = block::read(&block, purpose, digest, format!("{path}{name}"));
         self.claims
             .push(claim.map_err(|inconsistency| inconsistency.inside(name))?);
@@ -167,12 +155,8 @@ impl<'a> Inspector<'a> {
         handled: &[&str],
         path: &str,
     ) -> Result<(), Inconsistency> {
-        for (name, value) in holder
-            .members()
-            .iter()
-            .filter(|(name, _)| !handled.contains(name))
-        {
-            if may_hold_signature(*value) {
+        for (name, value) in holder.members() {
+            if !handled.contains(name) && may_hold_signature(*value) {
                 self.search_value(*value, &excerpt(name), path)?;
             }
         }
@@ -182,93 +166,59 @@ impl<'a> Inspector<'a> {
     fn search_value(&mut self, value: Json, name: &str, path: &str) -> Result<(), Inconsistency> {
         self.searched += value.as_str().len();
         if self.searched > MAX_SEARCHED {
-            return Err(Inconsistency::new(
-                "its signatures are nested too deep for its size; flatten the document",
-            ));
+            return Err(Contradiction::TooDeep.into());
         }
-        let items = value.items().into_iter().flatten().enumerate();
-        for (position, item) in items.filter(|(_, item)| may_hold_signature(*item)) {
-            self.search_value(item, &format!("{name}[{position}]"), path)?;
+        for (position, item) in value.items().into_iter().flatten().enumerate() {
+            if may_hold_signature(item) {
+                self.search_value(item, &format!("{name}[{position}]"), path)?;
+            }
         }
         let Some(object) = value.object() else {
             return Ok(());
         };
-        let signed = Kind::of(&object).ok().filter(|kind| match kind {
-            Kind::Record => object.has("canonical_record") && object.has("receipt"),
-            Kind::Event => object.has("signature"),
-            Kind::Bundle => object.has("bundle_signature"),
-            Kind::IntegrityEvent => object.has("signature_b64"),
-            Kind::Receipt => object.text("kind").as_deref() == Some("pith_receipt"),
-            Kind::Signature => false,
-        });
-        // Every claim holds its path, so a deep one is cut short.
-        let path = format!("{}{name}.", if path.len() > 200 { "…" } else { path });
-        match signed {
-            Some(kind) => digest_of(&object)
-                .and_then(|digest| self.signed(&object, kind, digest, &path))
-                .map(drop),
-            None => self.search(&object, &[], &path),
+        let path = if path.len() > MAX_PATH_BYTES {
+            "…"
+        } else {
+            path
+        };
+        let searched = self.search_object(&object, &format!("{path}{name}."));
+        searched.map_err(|inconsistency| inconsistency.inside(name))
+    }
+
+    fn search_object(&mut self, object: &Object, path: &str) -> Result<(), Inconsistency> {
+        match Kind::of(object) {
+            Ok(kind) if looks_signed(object, kind) => {
+                self.signed(object, kind, digest_of(object)?, path)?;
+                Ok(())
+            }
+            _ => self.search(object, &[], path),
         }
-        .map_err(|inconsistency| inconsistency.inside(name))
+    }
+}
+
+/// A signature that has no block around it.
+fn bare_claim(object: &Object, digest: Digest, place: String) -> Result<Claim, Inconsistency> {
+    Ok(Claim {
+        place,
+        digest,
+        signature: parsed(object, "signature_b64")?,
+        key_id: None,
+        fingerprint: None,
+        time: None,
+    })
+}
+
+fn looks_signed(object: &Object, kind: Kind) -> bool {
+    match kind {
+        Kind::Record => object.has("canonical_record") && object.has("receipt"),
+        Kind::Event => object.has("signature"),
+        Kind::Bundle => object.has("bundle_signature"),
+        Kind::IntegrityEvent => object.has("signature_b64"),
+        Kind::Receipt => object.text("kind").as_deref() == Some("pith_receipt"),
+        Kind::Signature => false,
     }
 }
 
 fn may_hold_signature(value: Json) -> bool {
     value.as_str().starts_with(['{', '[']) && value.as_str().contains("\"signature_b64\":")
-}
-
-impl Inconsistency {
-    pub(super) fn new(what: impl Into<String>) -> Self {
-        Self(what.into())
-    }
-
-    pub(super) fn inside(self, member: &str) -> Self {
-        if self.0.len() > 1000 {
-            self
-        } else {
-            Self(format!("in {member}: {}", self.0))
-        }
-    }
-}
-
-pub(super) fn required<'a>(object: &Object<'a>, name: &str) -> Result<Object<'a>, Inconsistency> {
-    object
-        .object(name)
-        .ok_or_else(|| Inconsistency(format!("{name} is missing, or is not an object")))
-}
-
-pub(super) fn parsed<T: FromStr<Err: Display>>(
-    object: &Object,
-    name: &str,
-) -> Result<T, Inconsistency> {
-    let text = object
-        .text(name)
-        .ok_or_else(|| Inconsistency(format!("{name} is missing, or is not a string")))?;
-    text.parse()
-        .map_err(|error| Inconsistency(format!("{name}: {error}")))
-}
-
-pub(super) fn expect(object: &Object, name: &str, wanted: &str) -> Result<(), Inconsistency> {
-    match object.get(name) {
-        Some(value) if value.text().as_deref() == Some(wanted) => Ok(()),
-        Some(value) => Err(Inconsistency(format!(
-            "{name} is {}, but should be \"{}\"",
-            excerpt(value.as_str()),
-            excerpt(wanted)
-        ))),
-        None => Err(Inconsistency(format!(
-            "{name} is missing; it should be \"{}\"",
-            excerpt(wanted)
-        ))),
-    }
-}
-
-pub(super) fn expect_if_given(
-    object: &Object,
-    name: &str,
-    wanted: &str,
-) -> Result<(), Inconsistency> {
-    object
-        .given(name)
-        .map_or(Ok(()), |_| expect(object, name, wanted))
 }

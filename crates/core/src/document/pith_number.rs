@@ -1,6 +1,9 @@
 //! Pith numbers: `pith:YYYY:` and the first 26 base32 characters of a record's digest.
 
-use super::inspect::{Inconsistency, expect_if_given};
+use super::{
+    inconsistency::{Contradiction, Inconsistency},
+    members::expect_if_given,
+};
 use crate::{digest::Digest, json::Object};
 
 /// `None` if the record has no `metadata.submitted_at` to take the year from.
@@ -15,18 +18,14 @@ pub fn pith_number(record: &Object, digest: Digest) -> Option<String> {
 /// Checks the member `name` of `holder`, if it has one, and returns the number.
 pub(super) fn check(
     holder: &Object,
-    name: &str,
+    name: &'static str,
     record: &Object,
     digest: Digest,
 ) -> Result<Option<String>, Inconsistency> {
     if holder.given(name).is_none() {
         return Ok(None);
     }
-    let number = pith_number(record, digest).ok_or_else(|| {
-        Inconsistency::new(format!(
-            "it has a {name}, but the record has no metadata.submitted_at to give the year"
-        ))
-    })?;
+    let number = pith_number(record, digest).ok_or(Contradiction::NoYear { member: name })?;
     expect_if_given(holder, name, &number)?;
     Ok(Some(number))
 }

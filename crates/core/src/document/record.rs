@@ -1,8 +1,11 @@
 //! What a record, or a document that holds one, must agree on.
 
 use super::{
-    Purpose,
-    inspect::{Inconsistency, Inspector, expect_if_given, required},
+    copies,
+    inconsistency::{Contradiction, Inconsistency},
+    inspect::Inspector,
+    kind::Purpose,
+    members::{expect_if_given, required},
     pith_number,
 };
 use crate::{digest::Digest, json::Object};
@@ -30,12 +33,11 @@ pub(super) fn check_holder(
     let purpose =
         Purpose::of(&record).map_err(|inconsistency| inconsistency.inside("canonical_record"))?;
     if purpose != Purpose::Receipt {
-        return Err(Inconsistency::new(format!(
-            "canonical_record is {}, which is never a record",
-            purpose.subject()
-        )));
+        let subject = purpose.subject();
+        return Err(Contradiction::NeverARecord { subject }.into());
     }
     expect_if_given(holder, "canonical_sha256", &digest.to_string())?;
+    copies::check(holder, &record)?;
     pith_number::check_short_forms(holder, digest)?;
     pith_number::check(holder, "pith_number", &record, digest)
 }

@@ -1,7 +1,11 @@
 //! Names the parts of a document that anyone could change without breaking its signature.
 
-use super::{Inspection, Kind};
-use crate::{json::Object, text::excerpt};
+use super::kind::Kind;
+use crate::{
+    digest::Digest,
+    json::{Json, Object},
+    text::excerpt,
+};
 
 const MAX_NAMED: usize = 100;
 
@@ -32,7 +36,12 @@ const RECORD: [&str; 5] = [
 ];
 const INTEGRITY: [&str; 3] = ["payload_sha256", "signature_b64", "signing_key_id"];
 
-pub(super) fn uncovered(document: &Object, inspection: &Inspection) -> Vec<String> {
+/// For a document that has no signature of the registry's.
+pub(super) fn all(document: &Object) -> Vec<String> {
+    others(document, "", &[])
+}
+
+pub(super) fn in_signed(document: &Object, kind: Kind, digest: Digest) -> Vec<String> {
     let in_block = |name: &str, own: &[&str]| {
         let known = [&BLOCK, own].concat();
         document
@@ -42,8 +51,7 @@ pub(super) fn uncovered(document: &Object, inspection: &Inspection) -> Vec<Strin
     };
     let receipt_times = vec!["the receipt's times and builder_version".into()];
     let signed_at = vec!["signed_at".into()];
-    match inspection.kind {
-        _ if inspection.own_claim().is_none() => others(document, "", &[]),
+    match kind {
         Kind::Record => [
             others(document, "", &RECORD),
             in_block("receipt", &RECEIPT),
@@ -58,14 +66,11 @@ pub(super) fn uncovered(document: &Object, inspection: &Inspection) -> Vec<Strin
         Kind::Event => [in_block("signature", &[]), signed_at].concat(),
         Kind::Bundle => [in_block("bundle_signature", &["bundle_sha256"]), signed_at].concat(),
         Kind::IntegrityEvent => {
-            let signed = document
-                .get("payload")
-                .is_some_and(|payload| payload.digest() == inspection.digest);
-            others(
-                document,
-                "",
-                &[&INTEGRITY[..], signed.then_some("payload").as_slice()].concat(),
-            )
+            let mut known = INTEGRITY.to_vec();
+            if document.get("payload").map(Json::digest) == Some(digest) {
+                known.push("payload");
+            }
+            others(document, "", &known)
         }
         Kind::Signature => Vec::new(),
     }

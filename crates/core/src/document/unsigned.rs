@@ -1,9 +1,12 @@
 //! Prepares a document for signing: checks it, fills in the key, and finds its digest.
 
 use super::{
-    Claim, Kind, Purpose, digest_of,
+    block::Claim,
     event::{KEY_MEMBERS, REGISTRY},
-    inspect::{Inconsistency, Inspector, expect_if_given, parsed, required},
+    inconsistency::{Contradiction, Inconsistency},
+    inspect::Inspector,
+    kind::{Kind, Purpose, digest_of},
+    members::{expect, expect_if_given, parsed, required},
 };
 use crate::{
     digest::Digest,
@@ -87,11 +90,11 @@ impl<'a> Signer<'a> {
             });
         }
         if purpose == Purpose::Receipt && !object.has("canonical_record") {
+            if let Some(error) = too_deep_to_wrap {
+                return Err(error.into());
+            }
             let wrapper = Builder::default().set("canonical_record", canonical.as_str());
-            return too_deep_to_wrap.map_or_else(
-                || Ok(self.record(wrapper, canonical.root().digest())),
-                |error| Err(error.into()),
-            );
+            return Ok(self.record(wrapper, canonical.root().digest()));
         }
 
         let is_ours = |name: &str| self.keys.named(name).is_some();
@@ -107,10 +110,7 @@ impl<'a> Signer<'a> {
         } else if purpose == Purpose::Bundle {
             inspector.bundle(&object, "")?;
         } else if Kind::of(&object)? == Kind::IntegrityEvent {
-            return Err(Inconsistency::new(
-                "an integrity event has its own envelope; sign its payload's digest",
-            )
-            .into());
+            return Err(Inconsistency::from(Contradiction::OwnEnvelope).into());
         } else {
             inspector.event(&object, "")?;
         }
@@ -206,10 +206,14 @@ impl<'a> Signer<'a> {
             .collect();
         let entries = listed
             .items()
-            .ok_or_else(|| Inconsistency::new("public_keys is not an array"))?;
+            .ok_or(Contradiction::Shape {
+                member: "public_keys",
+                shape: "an array",
+            })
+            .map_err(Inconsistency::from)?;
         for entry in entries.filter_map(Json::object) {
             if let Some(key) = entry.text("key_id").and_then(|id| self.keys.by_id(&id)) {
-                super::inspect::expect(&entry, "public_key_b64", &key.public.to_string()).map_err(
+                expect(&entry, "public_key_b64", &key.public.to_string()).map_err(
                     |inconsistency| {
                         inconsistency.inside(&format!("the public_keys entry of {}", key.id))
                     },
@@ -231,9 +235,7 @@ impl<'a> Signer<'a> {
 }
 
 fn as_object(json: Json) -> Result<Object, Inconsistency> {
-    json.object().ok_or_else(|| {
-        Inconsistency::new("it is not a JSON object; send one object for each document")
-    })
+    Ok(json.object().ok_or(Contradiction::NotAnObject)?)
 }
 
 fn digest_of_built(builder: &Builder) -> Result<Digest, UnsignedError> {

@@ -53,7 +53,10 @@ pub enum BrokenRule {
 pub enum Replacement {
     #[error("its history starts with another `create`, so it is another registry's")]
     Unrelated,
-    #[error("it is a rollback: it has {offered} statements, and the saved one has {saved}")]
+    /// The saved history may replace the offered one.
+    #[error(
+        "it is older: it has {offered} statements, and the saved one, with {saved}, has replaced it"
+    )]
     Older { saved: usize, offered: usize },
     #[error("it is a fork: its history differs from the saved one at statement {at}")]
     Fork { at: usize },

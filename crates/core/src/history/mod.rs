@@ -1,10 +1,12 @@
 //! The key history: a chain of signed statements, and the keys that follow from it.
 
+mod checkpoint_signer;
 mod error;
 mod keys;
 mod rules;
 mod statement;
 
+pub use checkpoint_signer::CheckpointSigner;
 pub use error::{BrokenRule, HistoryError, Replacement};
 pub use keys::{Key, KeyRing, Status};
 pub use statement::{
@@ -51,7 +53,8 @@ impl History {
 
     /// The unsigned statement that would come next.
     pub fn draft(&self, action: Action, time: Time, log: Head) -> Statement {
-        let (origin, sequence) = (self.origin().clone(), self.next_sequence());
+        let origin = self.origin().clone();
+        let sequence = self.next_sequence();
         Statement {
             version: Statement::VERSION,
             origin,
@@ -123,26 +126,45 @@ impl History {
             .count() as u64
     }
 
+    /// Every head that a statement or a cut-off names, with that statement's sequence number.
+    pub fn heads(&self) -> impl Iterator<Item = (u64, Head)> {
+        self.statements
+            .iter()
+            .flat_map(|SignedStatement { statement, .. }| {
+                let cutoffs = statement.action.cutoffs().iter().map(|cutoff| cutoff.log);
+                cutoffs
+                    .chain([statement.log])
+                    .map(|head| (statement.sequence, head))
+            })
+    }
+
+    /// How many statements the two histories start with in common.
+    pub fn shared_with(&self, other: &Self) -> usize {
+        let pairs = self.statements.iter().zip(&other.statements);
+        pairs
+            .take_while(|(ours, theirs)| ours.statement == theirs.statement)
+            .count()
+    }
+
     /// Whether a reader who has saved this history may replace it with `offered`.
     pub fn may_become(&self, offered: &Self) -> Result<(), Replacement> {
-        let pairs = self.statements.iter().zip(&offered.statements);
-        let shared = pairs
-            .take_while(|(saved, new)| saved.statement == new.statement)
-            .count();
+        let shared = self.shared_with(offered);
         // The first `recover` after the fork was verified against the recovery keys in force at it.
         let recovers = |history: &Self| {
             history.statements[shared..]
                 .iter()
                 .any(|s| s.statement.action.is_recover())
         };
-        if shared == self.statements.len() || (shared > 0 && recovers(offered) && !recovers(self)) {
+        let extends = shared == self.statements.len();
+        let takes_back = shared > 0 && recovers(offered) && !recovers(self);
+        if extends || takes_back {
             Ok(())
         } else if shared == 0 {
             Err(Replacement::Unrelated)
-        } else if shared == offered.statements.len() {
+        } else if shared == offered.statements.len() || (recovers(self) && !recovers(offered)) {
             Err(Replacement::Older {
                 saved: self.statements.len(),
-                offered: shared,
+                offered: offered.statements.len(),
             })
         } else {
             Err(Replacement::Fork { at: shared })

@@ -45,7 +45,8 @@ impl History {
     }
 
     pub(super) fn extend(&mut self, signed: SignedStatement) -> Result<(), BrokenRule> {
-        let (statement, last) = (&signed.statement, self.last());
+        let statement = &signed.statement;
+        let last = self.last();
         check_sequence(statement, self.next_sequence())?;
         let active = self.active().public;
         let (signers, quorum) = match &statement.action {
@@ -216,7 +217,8 @@ impl History {
         }
         for cutoff in statement.action.cutoffs() {
             for key in self.keys.0.iter_mut().filter(|key| key.id == cutoff.key_id) {
-                (key.status, key.cutoff) = (Status::Revoked, Some(cutoff.clone()));
+                key.status = Status::Revoked;
+                key.cutoff = Some(cutoff.clone());
             }
         }
     }
@@ -249,8 +251,9 @@ impl History {
             (old.status, old.run.end) = (Status::Retired, index)
         });
         self.change(Status::Next, |new| {
-            (new.status, new.took_over_at, new.run) =
-                (Status::Active, Some(statement.time), index..u64::MAX);
+            new.status = Status::Active;
+            new.took_over_at = Some(statement.time);
+            new.run = index..u64::MAX;
         });
     }
 }
@@ -283,7 +286,8 @@ fn check_signatures(
     let voters = quorum.map_or(&[][..], |quorum| &quorum.keys_b64);
     let mut seen = Vec::new();
     for endorsement in &signed.signatures {
-        let (fingerprint, signature) = (endorsement.fingerprint, &endorsement.signature_b64);
+        let fingerprint = endorsement.fingerprint;
+        let signature = &endorsement.signature_b64;
         let key = signers
             .iter()
             .chain(voters)
@@ -302,10 +306,8 @@ fn check_signatures(
     if let Some(absent) = signers.iter().find(|key| !seen.contains(key)) {
         return Err(BrokenRule::Unsigned(absent.fingerprint()));
     }
-    let (signed, needed) = (
-        voters.iter().filter(|key| seen.contains(key)).count(),
-        quorum.map_or(0, |q| q.threshold),
-    );
+    let signed = voters.iter().filter(|key| seen.contains(key)).count();
+    let needed = quorum.map_or(0, |q| q.threshold);
     if signed < needed {
         Err(BrokenRule::Threshold { signed, needed })
     } else {

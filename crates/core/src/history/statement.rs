@@ -139,7 +139,8 @@ impl SignedStatement {
             .iter()
             .find(|signature| signature.fingerprint == active)?
             .signature_b64;
-        let (time, digest) = (self.statement.time, self.statement.hash());
+        let time = self.statement.time;
+        let digest = self.statement.hash();
         Some(Entry {
             kind: EntryKind::Statement,
             time,

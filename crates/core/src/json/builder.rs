@@ -1,8 +1,8 @@
 //! Writes JSON strings, and objects with some members replaced.
 
-use std::{borrow::Cow, fmt::Write};
+use std::borrow::Cow;
 
-use super::Object;
+use super::{escape::push_escaped, value::Object};
 
 /// An object under construction. Members keep their order; new ones go last.
 #[derive(Default)]
@@ -43,7 +43,8 @@ impl<'a> Builder<'a> {
             .iter()
             .map(|(name, value)| name.len() + value.len() + 4)
             .sum();
-        let (mut out, mut offset) = (String::with_capacity(length + 2), 0);
+        let mut out = String::with_capacity(length + 2);
+        let mut offset = 0;
         out.push('{');
         for (position, (name, value)) in self.0.iter().enumerate() {
             out.extend([if position == 0 { "\"" } else { ",\"" }, name, "\":"]);
@@ -64,18 +65,4 @@ pub fn quoted(text: &str) -> String {
     text.chars().for_each(|c| push_escaped(&mut out, c));
     out.push('"');
     out
-}
-
-pub(super) fn push_escaped(out: &mut String, c: char) {
-    match c {
-        '"' => out.push_str("\\\""),
-        '\\' => out.push_str("\\\\"),
-        '\u{8}' => out.push_str("\\b"),
-        '\t' => out.push_str("\\t"),
-        '\n' => out.push_str("\\n"),
-        '\u{c}' => out.push_str("\\f"),
-        '\r' => out.push_str("\\r"),
-        ..' ' => drop(write!(out, "\\u{:04x}", u32::from(c))),
-        _ => out.push(c),
-    }
 }

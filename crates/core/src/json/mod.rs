@@ -7,6 +7,7 @@
 
 mod builder;
 mod error;
+mod escape;
 mod number;
 mod rewrite;
 mod value;

@@ -2,7 +2,11 @@
 
 use std::cmp::Ordering;
 
-use super::{JsonError, MAX_DIGITS, Problem, builder::push_escaped, number, value::unescape};
+use super::{
+    JsonError, MAX_DIGITS, Problem,
+    escape::{push_escaped, read_escape, unescape},
+    number,
+};
 use crate::text::excerpt;
 
 pub(super) fn rewrite(text: &str, sort: bool, max_depth: usize) -> Result<String, JsonError> {
@@ -146,14 +150,16 @@ impl Parser<'_> {
 
     fn object(&mut self, depth: usize) -> Result<(), Problem> {
         self.take(b'{');
-        let (first, body) = (self.members.len(), self.out.len());
+        let first = self.members.len();
+        let body = self.out.len();
         let mut in_order = true;
         let mut more = !self.take(b'}');
         while more {
             if self.next_token() != Some(b'"') {
                 return Err(Problem::Expected("a member name in double quotes"));
             }
-            let (start, source) = (self.out.len(), self.at);
+            let start = self.out.len();
+            let source = self.at;
             let escaped = self.string()?;
             let name_end = self.out.len();
             if !self.take(b':') {
@@ -184,7 +190,8 @@ impl Parser<'_> {
     }
 
     fn reorder(&mut self, first: usize, body: usize) -> Result<(), Problem> {
-        let (members, out) = (&mut self.members[first..], &mut self.out);
+        let members = &mut self.members[first..];
+        let out = &mut self.out;
         members.sort_unstable_by(|a, b| a.compare(b, out));
         if let Some([a, b]) = members
             .windows(2)
@@ -207,7 +214,8 @@ impl Parser<'_> {
 
     /// Returns whether the string had an escape.
     fn string(&mut self) -> Result<bool, Problem> {
-        let (mut copied, mut escaped) = (self.at, false);
+        let mut copied = self.at;
+        let mut escaped = false;
         self.at += 1;
         loop {
             self.at += plain_run(&self.text.as_bytes()[self.at..]);
@@ -219,10 +227,11 @@ impl Parser<'_> {
                 }
                 Some(b'\\') => {
                     self.out.push_str(&self.text[copied..self.at]);
-                    let (c, length) = escape(&self.text.as_bytes()[self.at..])?;
+                    let (c, length) = read_escape(&self.text.as_bytes()[self.at..])?;
                     push_escaped(&mut self.out, c);
                     self.at += length;
-                    (copied, escaped) = (self.at, true);
+                    copied = self.at;
+                    escaped = true;
                 }
                 Some(_) => return Err(Problem::Control),
                 None => return Err(Problem::Truncated),
@@ -298,31 +307,4 @@ fn plain_run(bytes: &[u8]) -> usize {
             .iter()
             .take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20))
             .count()
-}
-
-/// The character that the escape at the start of `bytes` stands for, and the escape's length.
-pub(super) fn escape(bytes: &[u8]) -> Result<(char, usize), Problem> {
-    let unit = |at: usize| {
-        let digits = bytes.get(at..at + 6)?.strip_prefix(b"\\u")?;
-        digits.iter().try_fold(0, |unit, &digit| {
-            Some(unit << 4 | char::from(digit).to_digit(16)? as u16)
-        })
-    };
-    let simple = match bytes.get(1).ok_or(Problem::Truncated)? {
-        &byte @ (b'"' | b'\\' | b'/') => byte.into(),
-        b'b' => '\u{8}',
-        b'f' => '\u{c}',
-        b'n' => '\n',
-        b'r' => '\r',
-        b't' => '\t',
-        _ => {
-            let units = std::iter::once(unit(0).ok_or(Problem::Escape)?).chain(unit(6));
-            let c = char::decode_utf16(units)
-                .next()
-                .and_then(Result::ok)
-                .ok_or(Problem::Surrogate)?;
-            return Ok((c, 6 * c.len_utf16()));
-        }
-    };
-    Ok((simple, 2))
 }

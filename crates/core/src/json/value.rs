@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, iter};
 
-use super::rewrite::escape;
+use super::escape::unescape;
 use crate::digest::{Digest, Hasher};
 
 /// One value, as valid JSON text with no white space.
@@ -63,8 +63,10 @@ impl<'a> Json<'a> {
     fn children(self) -> impl Iterator<Item = Json<'a>> {
         let mut rest = &self.0[1..self.0.len() - 1];
         iter::from_fn(move || {
-            let (child, after) =
-                (!rest.is_empty()).then(|| rest.split_at(value_length(rest.as_bytes())))?;
+            if rest.is_empty() {
+                return None;
+            }
+            let (child, after) = rest.split_at(value_length(rest.as_bytes()));
             rest = after.get(1..).unwrap_or_default();
             Some(Json(child))
         })
@@ -137,7 +139,8 @@ impl<'a> Object<'a> {
 
 /// The length of the value that `bytes` starts with.
 fn value_length(bytes: &[u8]) -> usize {
-    let (mut at, mut depth) = (0, 0_usize);
+    let mut at = 0;
+    let mut depth = 0_usize;
     while let Some(byte) = bytes.get(at) {
         match byte {
             b'"' => loop {
@@ -157,16 +160,4 @@ fn value_length(bytes: &[u8]) -> usize {
         at += 1;
     }
     at
-}
-
-/// The characters that the inside of a valid string stands for.
-pub(super) fn unescape(mut inner: &str) -> impl Iterator<Item = char> {
-    iter::from_fn(move || {
-        let (c, length) = match inner.chars().next()? {
-            '\\' => escape(inner.as_bytes()).ok()?,
-            c => (c, c.len_utf8()),
-        };
-        inner = &inner[length..];
-        Some(c)
-    })
 }

@@ -14,9 +14,11 @@ use crate::{
 };
 
 const ED25519: u8 = 1;
+/// The name on the signature line of a checkpoint that nobody has signed.
+const UNSIGNED: &str = "unsigned";
 
 /// A checkpoint as it was read. Nothing is verified until [`Checkpoint::is_signed_by`].
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Checkpoint {
     /// As `body` states it.
     head: Head,
@@ -72,30 +74,49 @@ impl Checkpoint {
     /// The same log's checkpoint at a cut-off's head, for a proof that is made from a mirror. The
     /// revocation vouches for that head, and the one signature line is there because a note needs one.
     pub fn unsigned_at(&self, head: Head) -> Self {
-        let origin = self.body.lines().next().unwrap_or_default();
         Self {
             head,
-            body: body(origin, head),
-            signatures: vec![("unsigned".into(), vec![0; 5])],
+            body: body(self.origin(), head),
+            signatures: vec![(UNSIGNED.into(), vec![0; 5])],
         }
+    }
+
+    /// Whether it is as [`Checkpoint::unsigned_at`] makes one.
+    pub fn is_unsigned(&self) -> bool {
+        matches!(&self.signatures[..], [(name, _)] if name == UNSIGNED)
+    }
+
+    /// Its first line.
+    pub fn origin(&self) -> &str {
+        self.body.lines().next().unwrap_or_default()
+    }
+
+    /// Whether a signature line names this key, whatever the signature is worth.
+    pub fn names(&self, origin: &Origin, key: PublicKey) -> bool {
+        !self.signatures_of(origin, key).is_empty()
     }
 
     /// Signatures by other keys, such as witnesses', are ignored.
     pub fn is_signed_by(&self, origin: &Origin, key: PublicKey) -> bool {
+        let is_good = |bytes: &[u8]| {
+            Signature::from_slice(bytes)
+                .is_ok_and(|signature| key.verifies(self.body.as_bytes(), &signature))
+        };
+        let signatures = self.signatures_of(origin, key);
+        self.origin() == origin.as_str()
+            && !signatures.is_empty()
+            && signatures.into_iter().all(is_good)
+    }
+
+    fn signatures_of(&self, origin: &Origin, key: PublicKey) -> Vec<&[u8]> {
         let id = note_key_id(origin, key);
         let named = self
             .signatures
             .iter()
             .filter(|(name, _)| name == origin.as_str());
-        let mut ours = named
+        named
             .filter_map(|(_, bytes)| bytes.strip_prefix(&id))
-            .peekable();
-        self.body.split('\n').next() == Some(origin.as_str())
-            && ours.peek().is_some()
-            && ours.all(|bytes| {
-                Signature::from_slice(bytes)
-                    .is_ok_and(|found| key.verifies(self.body.as_bytes(), &found))
-            })
+            .collect()
     }
 }
 
@@ -116,8 +137,8 @@ impl FromStr for Checkpoint {
             .iter()
             .position(|line| line.is_empty())
             .ok_or(Malformed("the checkpoint has no signature"))?;
-        let (body @ [_, size, root, ..], signatures) = (&lines[..blank], &lines[blank + 1..])
-        else {
+        let signatures = &lines[blank + 1..];
+        let body @ [_, size, root, ..] = &lines[..blank] else {
             return Err(Malformed("a checkpoint has an origin, a size and a root"));
         };
         if signatures.len() > 100 || lines.iter().any(|line| line.contains(char::is_control)) {

@@ -9,7 +9,7 @@ use super::{
     checkpoint::{hash_line, tidy_lines},
     decimal,
     tile::siblings,
-    tree::node_hash,
+    tree::{Tree, node_hash},
 };
 use crate::{digest::Digest, text::decode_base64};
 
@@ -28,16 +28,19 @@ impl Head {
     /// that leaf. An inclusion proof is thereby a consistency proof too.
     pub fn prefix_through(self, index: u64, leaf: Digest, path: &[Digest]) -> Option<Head> {
         let spans = siblings(index, self.size);
-        let (mut whole, mut prefix) = (leaf, leaf);
+        let mut whole = leaf;
+        let mut prefix = leaf;
         for (span, &hash) in spans.iter().zip(path) {
             if span.start < index {
-                (whole, prefix) = (node_hash(hash, whole), node_hash(hash, prefix));
+                whole = node_hash(hash, whole);
+                prefix = node_hash(hash, prefix);
             } else {
                 whole = node_hash(whole, hash);
             }
         }
-        (index < self.size && spans.len() == path.len() && whole == self.root).then(|| Head {
-            size: index + 1,
+        let is_proved = index < self.size && spans.len() == path.len() && whole == self.root;
+        is_proved.then_some(Head {
+            size: index.saturating_add(1),
             root: prefix,
         })
     }
@@ -49,6 +52,36 @@ impl Proof {
             .head()
             .prefix_through(self.index, self.entry.leaf_hash(), &self.path)
             .is_some()
+    }
+
+    /// The earlier heads of the checkpoint's log that the proof shows, smallest first. The entry and
+    /// the path's subtrees cover the log end to end, so it shows the head at the end of each.
+    /// It shows none if it does not lead to its root. Only those of a `wanted` size are computed.
+    pub fn earlier_heads(&self, mut wanted: impl FnMut(u64) -> bool) -> Vec<Head> {
+        if !self.leads_to_its_root() {
+            return Vec::new();
+        }
+        let spans = siblings(self.index, self.checkpoint.head().size);
+        let mut pieces: Vec<_> = spans.into_iter().zip(self.path.iter().copied()).collect();
+        pieces.push((self.index..self.index + 1, self.entry.leaf_hash()));
+        pieces.sort_by_key(|(span, _)| span.start);
+        // The last piece ends at the checkpoint's own head.
+        pieces.pop();
+
+        let mut tree = Tree::default();
+        let mut heads = Vec::new();
+        for (span, hash) in pieces {
+            tree.push_subtree(span.end - span.start, hash);
+            if wanted(tree.size()) {
+                heads.push(tree.head());
+            }
+        }
+        heads
+    }
+
+    /// Whether a text is meant as a proof, and not as a checkpoint.
+    pub fn starts(text: &str) -> bool {
+        text.trim_start().starts_with(HEADER)
     }
 
     /// Reads a file of one or more proofs, one after another.

@@ -2,10 +2,12 @@
 
 use std::{collections::HashMap, fmt, ops::Range, str::FromStr};
 
-use super::{Malformed, Tree, decimal, root_of};
+use super::{Head, Malformed, Tree, decimal, root_of};
 use crate::digest::Digest;
 
 pub const TILE_WIDTH: u64 = 256;
+/// With the roots computed from them, this is some 50 MiB at most.
+const MAX_CACHED_TILES: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum TileKind {
@@ -144,6 +146,8 @@ pub struct TileReader<F> {
     size: u64,
     fetch: F,
     tiles: HashMap<Tile, Vec<Digest>>,
+    /// The roots of perfect subtrees, by their start and height. Neighbours' proofs share most.
+    roots: HashMap<(u64, u32), Digest>,
 }
 
 impl<E, F: FnMut(Tile) -> Result<Vec<Digest>, E>> TileReader<F> {
@@ -152,6 +156,7 @@ impl<E, F: FnMut(Tile) -> Result<Vec<Digest>, E>> TileReader<F> {
             size,
             fetch,
             tiles: HashMap::new(),
+            roots: HashMap::new(),
         }
     }
 
@@ -168,43 +173,70 @@ impl<E, F: FnMut(Tile) -> Result<Vec<Digest>, E>> TileReader<F> {
             .collect()
     }
 
+    /// The hash of the leaf at `index`, which is below the reader's size.
+    pub fn leaf(&mut self, index: u64) -> Result<Digest, E> {
+        self.perfect_root(index, 0)
+    }
+
+    /// The head that the tree had at `size`, from 1 up to the reader's. It is proved to be under
+    /// `root`, and is `None` if the tiles are not those of that root.
+    pub fn proved_head(&mut self, root: Digest, size: u64) -> Result<Option<Head>, E> {
+        let whole = Head {
+            size: self.size,
+            root,
+        };
+        let index = size - 1;
+        let leaf = self.leaf(index)?;
+        let path = self.path(index, self.size)?;
+        Ok(whole.prefix_through(index, leaf, &path))
+    }
+
     /// `span` starts at a multiple of its length rounded up to a power of two.
     fn subtree(&mut self, span: Range<u64>) -> Result<Tree, E> {
-        let mut tree = Tree {
-            size: span.end - span.start,
-            edge: Vec::new(),
-        };
+        let mut tree = Tree::default();
         let mut start = span.start;
         while let Some(height) = (span.end - start).checked_ilog2() {
-            let (level, count) = (height / 8, 1 << (height % 8));
-            let first = start >> (8 * level);
-            let tile = TileKind::Hashes { level: level as u8 }.tile(first / TILE_WIDTH, self.size);
-            let tile = tile.expect("the span is within the tree");
-            if !self.tiles.contains_key(&tile) {
-                self.tiles.insert(tile, (self.fetch)(tile)?);
-            }
-            tree.edge.push(root_of(
-                &self.tiles[&tile][(first % TILE_WIDTH) as usize..][..count],
-            ));
+            tree.push_subtree(1 << height, self.perfect_root(start, height)?);
             start += 1 << height;
         }
         Ok(tree)
+    }
+
+    fn perfect_root(&mut self, start: u64, height: u32) -> Result<Digest, E> {
+        if let Some(root) = self.roots.get(&(start, height)) {
+            return Ok(*root);
+        }
+        if self.tiles.len() > MAX_CACHED_TILES {
+            self.tiles.clear();
+            self.roots.clear();
+        }
+        let level = (height / 8) as u8;
+        let first = start >> (8 * level);
+        let tile = TileKind::Hashes { level }.holding(first, self.size);
+        if !self.tiles.contains_key(&tile) {
+            self.tiles.insert(tile, (self.fetch)(tile)?);
+        }
+        let offset = (first % TILE_WIDTH) as usize;
+        let count = 1 << (height % 8);
+        let root = root_of(&self.tiles[&tile][offset..offset + count]);
+        self.roots.insert((start, height), root);
+        Ok(root)
     }
 }
 
 /// The spans of the subtrees beside the way from a leaf to the root (RFC 6962, section 2.1.1).
 pub(super) fn siblings(index: u64, size: u64) -> Vec<Range<u64>> {
-    let (mut span, mut found) = (0..size, Vec::new());
+    let mut span = 0..size;
+    let mut found = Vec::new();
     while span.end - span.start > 1 {
         let middle = span.start + (1 << (span.end - span.start - 1).ilog2());
-        let (left, right) = (span.start..middle, middle..span.end);
-        let sibling;
-        (span, sibling) = if index < middle {
-            (left, right)
+        if index < middle {
+            found.push(middle..span.end);
+            span.end = middle;
         } else {
-            (right, left)
-        };
-        found.push(sibling);
+            found.push(span.start..middle);
+            span.start = middle;
+        }
     }
     found.reverse();
     found

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Head {
     pub size: u64,
     pub root: Digest,
@@ -21,8 +21,8 @@ pub struct Node {
 /// Enough of a tree to append to it: the roots of its perfect subtrees, largest first.
 #[derive(Clone, Debug, Default)]
 pub struct Tree {
-    pub(super) size: u64,
-    pub(super) edge: Vec<Digest>,
+    size: u64,
+    edge: Vec<Digest>,
 }
 
 pub fn leaf_hash(leaf: &[u8]) -> Digest {
@@ -67,6 +67,20 @@ impl Tree {
             size: self.size,
             root: root.unwrap_or_else(|| root_of(&[])),
         }
+    }
+
+    /// Appends a perfect subtree of `size` leaves, a power of two that divides this tree's size.
+    pub(super) fn push_subtree(&mut self, size: u64, root: Digest) {
+        let mut hash = root;
+        for _ in 0..(self.size / size).trailing_ones() {
+            let left = self
+                .edge
+                .pop()
+                .expect("the edge has a hash for each bit of the size");
+            hash = node_hash(left, hash);
+        }
+        self.edge.push(hash);
+        self.size += size;
     }
 
     /// Appends a leaf hash, and reports each tile node that it completes.

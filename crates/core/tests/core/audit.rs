@@ -6,8 +6,7 @@ use pith_signer_core::{
     log_rules::{Auditor, Finding, check_signature},
     time::Time,
 };
-
-use crate::registry::{Registry, at, create, id, just_before, recover, schedule};
+use pith_signer_fixtures::{Registry, at, create, id, just_before, recover, schedule};
 
 fn audit_to(registry: &Registry, head: Head) -> Result<(), Finding> {
     let mut auditor = Auditor::new(&registry.history, Tree::default(), Time::EPOCH);

@@ -1,14 +1,14 @@
 //! Bundles: what must agree before one is signed, and what is added to it.
 
 use pith_signer_core::{digest::Digest, document::Purpose};
-use serde_json::{Value, json};
 
 use crate::{
     documents::integrity_event,
     key_documents::bare,
-    registry::{Registry, id, key},
-    signing::{assert_refused, digest, each_leaf_changed, record, verify, with},
+    signing::{assert_refused, digest, each_leaf_changed, verify, with},
 };
+use pith_signer_fixtures::{Registry, id, key, record};
+use serde_json::{Value, json};
 
 /// Its event is by key 1, and its state has no hash yet.
 fn draft() -> Value {

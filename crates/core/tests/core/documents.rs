@@ -5,12 +5,10 @@ use pith_signer_core::{
     document::{Kind, Purpose, UnsignedError, inspect},
     json::{Canonical, MAX_DEPTH},
 };
-use serde_json::{Value, json};
+use pith_signer_fixtures::{Registry, at, fingerprint, id, key, record};
 
-use crate::{
-    registry::{Registry, at, fingerprint, id, key},
-    signing::{assert_refused, digest, record, verify, with},
-};
+use crate::signing::{assert_refused, digest, verify, with};
+use serde_json::{Value, json};
 
 pub fn integrity_event(payload: Value) -> Value {
     let digest: Digest = digest(&payload).parse().unwrap();
@@ -196,10 +194,8 @@ fn another_signers_event_is_not_made_genuine_by_a_receipt_inside_it() {
 #[test]
 fn members_added_where_no_signature_reaches_are_named() {
     let registry = Registry::new();
-    let (record, event) = (
-        registry.signed_record(),
-        registry.signed_event("note", json!({})),
-    );
+    let record = registry.signed_record();
+    let event = registry.signed_event("note", json!({}));
     for (mut document, pointer, named) in [
         (record["receipt"].clone(), "", "added"),
         (record, "/receipt", "receipt.added"),
@@ -234,7 +230,8 @@ fn a_flood_of_uncovered_members_is_counted_and_not_listed() {
 
 #[test]
 fn an_integrity_events_payload_is_covered_only_if_it_has_the_signed_digest() {
-    let (registry, event) = (Registry::new(), integrity_event(json!({"clean": true})));
+    let registry = Registry::new();
+    let event = integrity_event(json!({"clean": true}));
     let inspection = verify(&registry.trust(), &event).unwrap();
     assert_eq!(inspection.kind, Kind::IntegrityEvent);
     assert_eq!(
@@ -287,7 +284,9 @@ fn a_bare_record_leaves_room_for_its_wrapper() {
 #[test]
 fn the_search_for_signatures_is_bounded_by_size_times_depth() {
     let event = |size| {
-        let (open, filler, close) = ("[".repeat(120), "x".repeat(size), "]".repeat(120));
+        let open = "[".repeat(120);
+        let filler = "x".repeat(size);
+        let close = "]".repeat(120);
         format!(r#"{{"event_type":"note","payload":{open}{{"signature_b64":"{filler}"}}{close}}}"#)
     };
     assert!(

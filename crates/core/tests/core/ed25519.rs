@@ -4,11 +4,10 @@ use curve25519_dalek::{EdwardsPoint, Scalar, constants::EIGHT_TORSION};
 use data_encoding::BASE64;
 use ed25519_dalek::{Signer, SigningKey, Verifier, VerifyingKey};
 use pith_signer_core::public_key::{PublicKey, Signature};
+use pith_signer_fixtures::key;
 use pith_signer_secrets::private_key::PrivateKey;
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use sha2::{Digest, Sha512};
-
-use crate::registry::key;
 
 /// Our answer, once it is seen to be that of `verify_strict`.
 fn verifies(public: &[u8; 32], message: &[u8], signature: [u8; 64]) -> bool {
@@ -42,8 +41,10 @@ fn signatures_are_byte_equal_to_daleks_and_fail_with_any_bit_flipped() {
     for bit in 0..512 {
         let seed = rng.random();
         let message: Vec<u8> = (0..bit % 200).map(|_| rng.random()).collect();
-        let (ours, theirs) = (PrivateKey::from_seed(&seed), SigningKey::from_bytes(&seed));
-        let (public, mut signature) = (*ours.public().bytes(), ours.sign(&message).0);
+        let ours = PrivateKey::from_seed(&seed);
+        let theirs = SigningKey::from_bytes(&seed);
+        let public = *ours.public().bytes();
+        let mut signature = ours.sign(&message).0;
         assert_eq!(public, theirs.verifying_key().to_bytes());
         assert_eq!(signature, theirs.sign(&message).to_bytes());
         assert!(verifies(&public, &message, signature));
@@ -59,7 +60,8 @@ fn an_s_with_the_group_order_added_is_refused() {
         let mut carry = 1;
         for (byte, order_less_one) in signature[32..].iter_mut().zip((-Scalar::ONE).to_bytes()) {
             let sum = u16::from(*byte) + u16::from(order_less_one) + carry;
-            (*byte, carry) = (sum as u8, sum >> 8);
+            *byte = sum as u8;
+            carry = sum >> 8;
         }
         assert!(!verifies(key(1).public().bytes(), b"m", signature));
     }
@@ -87,8 +89,12 @@ fn an_r_of_small_order_is_refused_even_where_the_equation_holds() {
 fn a_second_encoding_of_the_identity_is_refused_as_r() {
     let secret = Scalar::from(7_u8);
     let public = EdwardsPoint::mul_base(&secret).compress().to_bytes();
-    let (mut negative, mut wrapped) = ([0; 32], [0xff; 32]);
-    (negative[0], negative[31], wrapped[0], wrapped[31]) = (1, 0x80, 0xee, 0x7f);
+    let mut negative = [0; 32];
+    let mut wrapped = [0xff; 32];
+    negative[0] = 1;
+    negative[31] = 0x80;
+    wrapped[0] = 0xee;
+    wrapped[31] = 0x7f;
     for r in [negative, wrapped] {
         assert!(!verifies(
             &public,
@@ -100,7 +106,8 @@ fn a_second_encoding_of_the_identity_is_refused_as_r() {
 
 #[test]
 fn points_of_mixed_order_get_daleks_answers() {
-    let (secret, nonce) = (Scalar::from(7_u8), Scalar::from(9_u8));
+    let secret = Scalar::from(7_u8);
+    let nonce = Scalar::from(9_u8);
     let mixed = |scalar| {
         EIGHT_TORSION.map(|part| {
             (EdwardsPoint::mul_base(&scalar) + part)

@@ -5,8 +5,9 @@ use pith_signer_core::{
     history::{Action, BrokenRule, History, SignedStatement, Statement},
     json::Canonical,
 };
-
-use crate::registry::{Registry, at, create, endorse, fingerprint, id, just_before, key, schedule};
+use pith_signer_fixtures::{
+    Registry, at, create, endorse, fingerprint, id, just_before, key, schedule,
+};
 
 fn after_edit(edit: impl FnOnce(&mut Statement)) -> Result<(), BrokenRule> {
     let mut registry = Registry::new();
@@ -19,7 +20,8 @@ fn after_edit(edit: impl FnOnce(&mut Statement)) -> Result<(), BrokenRule> {
 fn the_signed_bytes_are_a_label_and_canonical_json() {
     let registry = Registry::new();
     let statement = registry.draft(Action::Cancel { key_id: id(2) }, 1);
-    let (root, previous) = (registry.head(1).root, registry.history.pin());
+    let root = registry.head(1).root;
+    let previous = registry.history.pin();
     let bytes = format!(
         "pith-signer/statement/v1\n{{\"action\":\"cancel\",\"key_id\":\"demo-v2-2027-01\",\
          \"log\":{{\"root\":\"{root}\",\"size\":1}},\"origin\":\"registry.example\",\"previous\":\"{previous}\",\

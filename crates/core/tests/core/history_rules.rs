@@ -5,11 +5,11 @@ use pith_signer_core::{
     history::{Action, BrokenRule, Cutoff, NewKey, Status},
     log::Head,
 };
-
-use crate::{
-    registry::{LOG_KEY, RECOVERY, Registry, at, endorse, id, just_before, new_key, schedule},
-    signing::assert_refused,
+use pith_signer_fixtures::{
+    LOG_KEY, RECOVERY, Registry, at, endorse, id, just_before, new_key, schedule,
 };
+
+use crate::signing::assert_refused;
 
 fn pending() -> Registry {
     let mut registry = Registry::new();

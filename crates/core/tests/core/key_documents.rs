@@ -4,14 +4,12 @@ use pith_signer_core::{
     history::{Action, BrokenRule, History, HistoryError},
     key_document::{self, KeyDocumentError},
     key_entry::Publication,
-    trust::Trust,
+    published_keys::PublishedKeys,
 };
-use serde_json::{Value, json};
+use pith_signer_fixtures::{Registry, at, fingerprint, id, key, schedule};
 
-use crate::{
-    registry::{Registry, at, fingerprint, id, key, schedule},
-    signing::{assert_refused, each_leaf_changed, with},
-};
+use crate::signing::{assert_refused, each_leaf_changed, with};
+use serde_json::{Value, json};
 
 /// Key 1 is revoked, 2 active, 3 cancelled and 4 next.
 fn document() -> Value {
@@ -109,7 +107,11 @@ fn a_list_of_keys_that_differs_from_the_history_is_refused() {
 fn only_urls_and_notes_can_be_changed() {
     for (pointer, changed) in each_leaf_changed(&document()) {
         let free = pointer.ends_with("/url") || pointer.ends_with("/notes");
-        assert_eq!(Trust::read(&changed.to_string()).is_ok(), free, "{pointer}");
+        assert_eq!(
+            PublishedKeys::read(&changed.to_string()).is_ok(),
+            free,
+            "{pointer}"
+        );
     }
 }
 
@@ -117,12 +119,12 @@ fn only_urls_and_notes_can_be_changed() {
 fn a_document_stripped_of_its_history_is_not_a_bare_entry() {
     let mut document = document();
     document.as_object_mut().unwrap().remove("history");
-    assert_refused(Trust::read(&document.to_string()), "no `history`");
+    assert_refused(PublishedKeys::read(&document.to_string()), "no `history`");
 }
 
 #[test]
 fn bare_entries_must_be_distinct_consistent_and_trusted() {
-    let read = |entries: Value| Trust::read(&entries.to_string());
+    let read = |entries: Value| PublishedKeys::read(&entries.to_string());
     assert_eq!(
         read(document()["keys"].clone())
             .unwrap()

@@ -7,12 +7,13 @@ use pith_signer_core::{
     public_key::{Fingerprint, Signature},
     time::Time,
 };
-
-use crate::registry::{LOG_KEY, Registry, key};
+use pith_signer_fixtures::{LOG_KEY, Registry, key};
 
 fn entry() -> Entry {
     let time = Time::from_micros(0x0102).unwrap();
-    let (key, digest, signature) = (Fingerprint([3; 16]), Digest([4; 32]), Signature([5; 64]));
+    let key = Fingerprint([3; 16]);
+    let digest = Digest([4; 32]);
+    let signature = Signature([5; 64]);
     Entry {
         kind: EntryKind::Event,
         time,
@@ -89,10 +90,8 @@ fn a_tile_has_exactly_one_path() {
 #[test]
 fn a_checkpoint_is_signed_only_as_it_stands_and_by_the_log_key() {
     let registry = Registry::rotated();
-    let (origin, text) = (
-        registry.history.origin(),
-        registry.checkpoint(3, LOG_KEY).to_string(),
-    );
+    let origin = registry.history.origin();
+    let text = registry.checkpoint(3, LOG_KEY).to_string();
     let signed = |text: &str, n| {
         text.parse::<Checkpoint>()
             .unwrap()

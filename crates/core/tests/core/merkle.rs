@@ -6,33 +6,7 @@ use pith_signer_core::{
     digest::Digest,
     log::{Head, Tile, TileReader, Tree, leaf_hash, root_of},
 };
-
-fn split(length: usize) -> usize {
-    (0..)
-        .map(|height| 1 << height)
-        .take_while(|left| *left < length)
-        .last()
-        .unwrap()
-}
-
-fn naive_root(leaves: &[Digest]) -> Digest {
-    if let [leaf] = leaves {
-        return *leaf;
-    }
-    let (left, right) = leaves.split_at(split(leaves.len()));
-    Digest::of_parts(&[&[1], &naive_root(left).0, &naive_root(right).0])
-}
-
-pub fn naive_path(index: usize, leaves: &[Digest]) -> Vec<Digest> {
-    if leaves.len() == 1 {
-        return Vec::new();
-    }
-    let (left, right) = leaves.split_at(split(leaves.len()));
-    match index.checked_sub(left.len()) {
-        None => [naive_path(index, left), vec![naive_root(right)]].concat(),
-        Some(index) => [naive_path(index, right), vec![naive_root(left)]].concat(),
-    }
-}
+use pith_signer_fixtures::{Registry, at, naive_path, naive_root};
 
 fn leaves(count: usize) -> Vec<Digest> {
     (0..count as u64)
@@ -43,11 +17,9 @@ fn leaves(count: usize) -> Vec<Digest> {
 /// Checks each of `sizes`, through the tiles of a log that has grown to the last of them.
 fn check(sizes: &[usize], indexes: impl Fn(usize) -> Vec<usize>) {
     let leaves = leaves(*sizes.last().unwrap());
-    let (mut tree, mut heads, mut levels) = (
-        Tree::default(),
-        HashMap::new(),
-        [leaves.clone(), vec![], vec![]],
-    );
+    let mut tree = Tree::default();
+    let mut heads = HashMap::new();
+    let mut levels = [leaves.clone(), vec![], vec![]];
     for leaf in &leaves {
         tree.push(*leaf, |node| {
             assert_eq!(node.index as usize, levels[usize::from(node.level)].len());
@@ -120,13 +92,11 @@ fn trees_around_a_tile_of_tiles_match_the_naive_tree() {
 #[test]
 fn a_path_proves_nothing_once_anything_is_changed() {
     let leaves = leaves(13);
-    let (head, path) = (
-        Head {
-            size: 13,
-            root: naive_root(&leaves),
-        },
-        naive_path(12, &leaves),
-    );
+    let head = Head {
+        size: 13,
+        root: naive_root(&leaves),
+    };
+    let path = naive_path(12, &leaves);
     assert_eq!(head.prefix_through(12, leaves[12], &path), Some(head));
     for index in [0, 11, 13, u64::MAX] {
         assert_eq!(head.prefix_through(index, leaves[12], &path), None);
@@ -147,4 +117,23 @@ fn a_path_proves_nothing_once_anything_is_changed() {
         .prefix_through(12, leaves[12], &path),
         None
     );
+}
+
+#[test]
+fn a_proof_shows_only_true_heads_and_among_them_the_one_that_ends_with_its_entry() {
+    let mut registry = Registry::new();
+    for number in 0..20 {
+        registry.issue(1, &number.to_string(), at(1));
+    }
+    for size in 1..=registry.size() {
+        for index in 0..size {
+            let mut proof = registry.proof(index, size);
+            let heads = proof.earlier_heads(|_| true);
+            assert_eq!(heads.len(), proof.path.len());
+            assert!(heads.iter().all(|head| *head == registry.head(head.size)));
+            assert!(index + 1 == size || heads.contains(&registry.head(index + 1)));
+            proof.entry.time = at(2);
+            assert_eq!(proof.earlier_heads(|_| true), []);
+        }
+    }
 }

@@ -1,14 +1,12 @@
 //! Recovery keys, and when a saved history may be replaced.
 
 use pith_signer_core::history::{Action, BrokenRule, History, Replacement, Status};
-
-use crate::{
-    registry::{
-        LOG_KEY, RECOVERY, Registry, at, create, endorse, fingerprint, id, key, new_key, recover,
-        recovery_keys, schedule,
-    },
-    signing::assert_refused,
+use pith_signer_fixtures::{
+    LOG_KEY, RECOVERY, Registry, at, create, endorse, fingerprint, id, key, new_key, recover,
+    recovery_keys, schedule,
 };
+
+use crate::signing::assert_refused;
 
 fn recovered(mut registry: Registry, n: u8) -> Registry {
     registry
@@ -114,7 +112,8 @@ fn recover_retires_the_active_key_cancels_the_next_and_may_loosen_a_cut_off() {
 #[test]
 fn new_recovery_keys_have_a_say_only_after_the_old_ones_name_them() {
     let mut registry = Registry::new();
-    let (log_key_b64, recovery) = (Some(key(99).public()), recovery_keys(1, &[103, 104]));
+    let log_key_b64 = Some(key(99).public());
+    let recovery = recovery_keys(1, &[103, 104]);
     let action = Action::Recover {
         key: new_key(5),
         cutoffs: vec![],
@@ -137,7 +136,8 @@ fn new_recovery_keys_have_a_say_only_after_the_old_ones_name_them() {
 
 #[test]
 fn a_saved_history_is_replaced_only_by_one_that_extends_it() {
-    let (first, saved) = (Registry::new(), Registry::rotated());
+    let first = Registry::new();
+    let saved = Registry::rotated();
     let mut fork = first.clone();
     fork.rotate(1, 3, 100);
     fork.rotate(3, 4, 200);
@@ -158,10 +158,17 @@ fn a_saved_history_is_replaced_only_by_one_that_extends_it() {
 
 #[test]
 fn a_fork_wins_only_if_it_alone_holds_a_recover() {
-    let (hijacked, rescued) = (Registry::rotated(), recovered(Registry::new(), 5));
+    let hijacked = Registry::rotated();
+    let rescued = recovered(Registry::new(), 5);
     let fork = Err(Replacement::Fork { at: 1 });
     assert_eq!(hijacked.history.may_become(&rescued.history), Ok(()));
-    assert_eq!(rescued.history.may_become(&hijacked.history), fork);
+    assert_eq!(
+        rescued.history.may_become(&hijacked.history),
+        Err(Replacement::Older {
+            saved: 2,
+            offered: 3
+        })
+    );
     assert_eq!(
         rescued.history.may_become(&recovered(hijacked, 6).history),
         fork

@@ -1,21 +1,20 @@
-//! Signs and verifies whole documents, as the daemon and the verifier put the core together.
+//! Checks whole documents with the core's rules, and changes them.
 
 use std::error::Error;
 
 use pith_signer_core::{
-    document::{
-        Block, Inspection, Purpose, ReceiptOptions, Signer, Unsigned, UnsignedError, inspect,
-    },
+    attribution::{Attribution, AttributionError, attribute},
+    document::{Claim, Inspection, inspect},
     json::Canonical,
-    key_entry::Publication,
-    trust::Trust,
+    published_keys::PublishedKeys,
 };
 use serde_json::{Value, json};
 
-use crate::registry::{Registry, fingerprint, key, verdict};
-
-pub fn record() -> Value {
-    json!({"source": {"id": "2701.00001"}, "metadata": {"submitted_at": "2026-12-31T09:00:00Z"}})
+/// For keys of which none is revoked.
+pub fn verdict(trust: &PublishedKeys, claim: &Claim) -> Result<(), AttributionError> {
+    let attribution = attribute(trust.keys(), claim)?;
+    assert!(matches!(attribution, Attribution::Unrevoked(_)));
+    Ok(())
 }
 
 pub fn digest(value: &Value) -> String {
@@ -31,20 +30,21 @@ pub fn with(mut value: Value, name: &str, member: Value) -> Value {
     value
 }
 
-pub fn verify(trust: &Trust, document: &Value) -> Result<Inspection, Box<dyn Error>> {
+pub fn verify(trust: &PublishedKeys, document: &Value) -> Result<Inspection, Box<dyn Error>> {
     let canonical = Canonical::parse(&document.to_string())?;
     let inspection = inspect(canonical.root(), &|name| trust.keys().named(name).is_some())?;
     inspection.own_claim().ok_or("it is another signer's")?;
     inspection
         .claims
         .iter()
-        .try_for_each(|claim| verdict(trust, claim, None).map(drop))?;
+        .try_for_each(|claim| verdict(trust, claim))?;
     Ok(inspection)
 }
 
 /// The JSON pointer of each leaf, with the document as it is when that leaf alone is changed.
 pub fn each_leaf_changed(document: &Value) -> Vec<(String, Value)> {
-    let (mut pending, mut changed) = (vec![String::new()], Vec::new());
+    let mut pending = vec![String::new()];
+    let mut changed = Vec::new();
     while let Some(pointer) = pending.pop() {
         let other = match document.pointer(&pointer).unwrap() {
             Value::Object(members) if !members.is_empty() => {
@@ -83,63 +83,4 @@ pub fn assert_refused<T>(result: Result<T, impl ToString>, reason: &str) {
         error.contains(reason),
         "expected `{reason}`, found `{error}`"
     );
-}
-
-impl Registry {
-    pub fn prepare(&self, purpose: Purpose, text: &str) -> Result<Unsigned<'_>, UnsignedError> {
-        static PUBLICATION: Publication = Publication {
-            site: String::new(),
-            notes: String::new(),
-        };
-        let (origin, keys, active) = (
-            self.history.origin().as_str(),
-            self.history.keys(),
-            self.history.active(),
-        );
-        Signer {
-            origin,
-            keys,
-            active,
-            publication: &PUBLICATION,
-        }
-        .prepare(purpose, text)
-    }
-
-    pub fn sign(&self, purpose: Purpose, document: &Value) -> Result<Value, UnsignedError> {
-        let Unsigned {
-            digest,
-            incomplete,
-            key: signer,
-            first_computed_at,
-            ..
-        } = self.prepare(purpose, &document.to_string())?;
-        let n = (1..)
-            .find(|&n| fingerprint(n) == signer.fingerprint())
-            .unwrap();
-        let block = Block {
-            purpose,
-            digest,
-            signature: key(n).sign(&digest.0),
-            key_id: &signer.id,
-            fingerprint: signer.fingerprint(),
-            signed_at: &signer.took_over_at.unwrap().to_string(),
-            receipt: &ReceiptOptions {
-                first_computed_at,
-                ..ReceiptOptions::default()
-            },
-        };
-        Ok(serde_json::from_str(&incomplete.fill(&block.to_json())).unwrap())
-    }
-
-    pub fn signed_record(&self) -> Value {
-        self.sign(Purpose::Receipt, &record()).unwrap()
-    }
-
-    pub fn signed_event(&self, event_type: &str, payload: Value) -> Value {
-        self.sign(
-            Purpose::Event,
-            &json!({"event_type": event_type, "payload": payload}),
-        )
-        .unwrap()
-    }
 }

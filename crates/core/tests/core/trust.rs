@@ -1,18 +1,18 @@
 //! Pins, and which key answers for a signature at which time.
 
 use pith_signer_core::{
+    attribution::AttributionError,
     digest::Digest,
     document::Claim,
     history::Action,
+    pin::{Pin, PinError},
+    published_keys::PublishedKeys,
     time::Time,
-    trust::{Doubt, Pin, PinError, Trust},
 };
-use serde_json::json;
 
-use crate::{
-    key_documents::bare,
-    registry::{Registry, at, claim, create, fingerprint, id, just_before, schedule, verdict},
-};
+use crate::{key_documents::bare, signing::verdict};
+use pith_signer_fixtures::{Registry, at, claim, create, fingerprint, id, just_before, schedule};
+use serde_json::json;
 
 #[test]
 fn one_pin_covers_the_keys_before_and_after_it() {
@@ -26,20 +26,18 @@ fn one_pin_covers_the_keys_before_and_after_it() {
     ] {
         let trust = registry.trust().pinned(pin).unwrap();
         for (n, seconds) in [(1, 50), (2, 150), (3, 250)] {
-            assert_eq!(verdict(&trust, &claim(n, "a", at(seconds)), None), Ok(None));
+            assert_eq!(verdict(&trust, &claim(n, "a", at(seconds))), Ok(()));
         }
     }
     for pin in [Pin::Key(fingerprint(9)), Pin::Statement(Digest::of(""))] {
-        assert_eq!(
-            pin.check(&registry.history),
-            Err(PinError::Absent(pin.to_string()))
-        );
+        assert_eq!(pin.check(&registry.history), Err(PinError::Absent(pin)));
     }
 }
 
 #[test]
 fn a_pinned_key_that_was_only_ever_scheduled_vouches_for_nothing() {
-    let (mut registry, pin) = (Registry::new(), Pin::Key(fingerprint(2)));
+    let mut registry = Registry::new();
+    let pin = Pin::Key(fingerprint(2));
     registry.state(schedule(2, 100), 10, &[1, 2]).unwrap();
     assert_eq!(
         pin.check(&registry.history),
@@ -54,54 +52,51 @@ fn a_pinned_key_that_was_only_ever_scheduled_vouches_for_nothing() {
         Err(PinError::NeverActive(fingerprint(2)))
     );
     assert_eq!(
-        verdict(&registry.trust(), &claim(2, "a", at(100)), None),
-        Err(Doubt::Cancelled(id(2)))
+        verdict(&registry.trust(), &claim(2, "a", at(100))),
+        Err(AttributionError::Cancelled(id(2)))
     );
 }
 
 #[test]
 fn a_pin_on_a_list_of_entries_keeps_only_the_pinned_one() {
-    let entries = || Trust::read(&json!([bare(1), bare(2)]).to_string()).unwrap();
+    let entries = || PublishedKeys::read(&json!([bare(1), bare(2)]).to_string()).unwrap();
     let trust = entries().pinned(Pin::Key(fingerprint(1))).unwrap();
-    assert_eq!(verdict(&trust, &claim(1, "a", at(0)), None), Ok(None));
+    assert_eq!(verdict(&trust, &claim(1, "a", at(0))), Ok(()));
     assert!(matches!(
-        verdict(&trust, &claim(2, "a", at(0)), None),
-        Err(Doubt::UnknownKey(_))
+        verdict(&trust, &claim(2, "a", at(0))),
+        Err(AttributionError::UnknownKey { .. })
     ));
     assert!(entries().pinned(Pin::Statement(Digest::of(""))).is_err());
 }
 
 #[test]
-fn an_unknown_key_is_undecided_and_a_bad_signature_is_not() {
+fn an_unknown_key_is_told_from_a_bad_signature() {
     let trust = Registry::new().trust();
-    let unknown = verdict(&trust, &claim(9, "a", at(1)), None).unwrap_err();
+    let unknown = verdict(&trust, &claim(9, "a", at(1))).unwrap_err();
     let bad = verdict(
         &trust,
         &Claim {
             digest: Digest::of("b"),
             ..claim(1, "a", at(1))
         },
-        None,
     )
     .unwrap_err();
-    assert!(matches!(unknown, Doubt::UnknownKey(_)) && unknown.is_undecided());
-    assert_eq!(
-        (bad.is_undecided(), bad),
-        (false, Doubt::BadSignature(id(1)))
-    );
+    assert!(matches!(unknown, AttributionError::UnknownKey { .. }));
+    assert_eq!(bad, AttributionError::BadSignature(id(1)));
 }
 
 #[test]
 fn a_key_id_and_a_fingerprint_must_be_of_one_key() {
     let trust = Registry::rotated().trust();
     for (name, print) in [(1, 2), (2, 1), (1, 9), (9, 1)] {
-        let (key_id, fingerprint) = (Some(id(name).to_string()), Some(fingerprint(print)));
+        let key_id = Some(id(name).to_string());
+        let fingerprint = Some(fingerprint(print));
         let claim = Claim {
             key_id,
             fingerprint,
             ..claim(1, "a", at(1))
         };
-        assert_eq!(verdict(&trust, &claim, None), Err(Doubt::Mislabelled));
+        assert_eq!(verdict(&trust, &claim), Err(AttributionError::Mislabelled));
     }
 }
 
@@ -115,12 +110,12 @@ fn windows_hold_to_the_microsecond_in_a_cached_document_too() {
             (1, just_before(at(100)), at(100)),
             (2, at(100), just_before(at(100))),
         ] {
-            assert_eq!(verdict(&trust, &claim(n, "a", inside), None), Ok(None));
-            let doubt = Doubt::OutsideWindow {
+            assert_eq!(verdict(&trust, &claim(n, "a", inside)), Ok(()));
+            let error = AttributionError::OutsideWindow {
                 key: id(n),
                 time: outside,
             };
-            assert_eq!(verdict(&trust, &claim(n, "a", outside), None), Err(doubt));
+            assert_eq!(verdict(&trust, &claim(n, "a", outside)), Err(error));
         }
     }
 }
@@ -128,27 +123,5 @@ fn windows_hold_to_the_microsecond_in_a_cached_document_too() {
 #[test]
 fn an_imported_key_has_no_start() {
     let trust = Registry::from(create(true, None)).trust();
-    assert_eq!(verdict(&trust, &claim(1, "a", Time::EPOCH), None), Ok(None));
-}
-
-#[test]
-fn a_signature_with_no_key_or_time_counts_for_the_active_key_or_with_a_proof() {
-    let anonymous = |claim| Claim {
-        key_id: None,
-        fingerprint: None,
-        time: None,
-        ..claim
-    };
-    let mut registry = Registry::new();
-    let old = anonymous(registry.issue(1, "a", at(5)));
-    assert_eq!(verdict(&registry.trust(), &old, None), Ok(None));
-    registry.rotate(1, 2, 100);
-    assert_eq!(
-        verdict(&registry.trust(), &old, None),
-        Err(Doubt::Anonymous)
-    );
-    assert_eq!(
-        verdict(&registry.trust(), &old, Some(&registry.proof(1, 4))),
-        Ok(Some(at(5)))
-    );
+    assert_eq!(verdict(&trust, &claim(1, "a", Time::EPOCH)), Ok(()));
 }

@@ -6,13 +6,12 @@ use pith_signer_core::{
     digest::{Digest, DigestError},
     key_id::KeyId,
     origin::Origin,
+    pin::Pin,
     public_key::Fingerprint,
     text,
     time::{Time, TimeError, describe, parse_duration},
-    trust::Pin,
 };
-
-use crate::registry::{at, fingerprint, key};
+use pith_signer_fixtures::{at, fingerprint, key};
 
 #[test]
 fn a_typed_time_is_echoed_in_utc() {
@@ -76,6 +75,7 @@ fn a_duration_is_whole_numbers_with_units() {
         ("36H", 129_600),
         ("1h30m", 5400),
         (" 1 week 2 secs", 604_802),
+        ("30M 1 hrs", 5400),
     ] {
         assert_eq!(parse_duration(typed).unwrap().as_secs(), seconds);
     }
@@ -86,6 +86,9 @@ fn a_duration_is_whole_numbers_with_units() {
         "-1d",
         "1.5h",
         "1h30",
+        "1 30m",
+        "500ms",
+        "1month",
         "1mo",
         "1y",
         "99999999999w",
@@ -127,10 +130,8 @@ fn a_digest_is_hex_in_either_case_with_or_without_its_label() {
 
 #[test]
 fn a_fingerprint_is_hex_or_base32_in_either_case() {
-    let (hex, base32) = (
-        fingerprint(1).to_string(),
-        key(1).public().base32_fingerprint(),
-    );
+    let hex = fingerprint(1).to_string();
+    let base32 = key(1).public().base32_fingerprint();
     let colons = fingerprint(1).0.map(|byte| format!("{byte:02X}")).join(":");
     for typed in [&hex, &colons, &base32, &base32.to_lowercase()] {
         assert!(

@@ -5,7 +5,7 @@ use std::{
     fmt,
 };
 
-use pith_signer_audit::site::Site;
+use pith_signer_audit::Site;
 use pith_signer_core::{
     digest::Digest,
     log::{Entry, EntryKind, Head, TileKind, Tree},
@@ -65,8 +65,8 @@ impl FinalLog {
     pub fn fetch(url: &str) -> Result<Self, Box<dyn std::error::Error>> {
         let site = Site::at(url)?;
         let published = site.published()?;
-        let history = published.history;
-        let size = published.checkpoint.head().size;
+        let history = published.history().clone();
+        let size = published.head().size;
         let mut entries = Vec::new();
         for tile in (0..).map_while(|index| TileKind::Entries.tile(index, size)) {
             entries.extend(site.entries(tile)?);

@@ -2,7 +2,7 @@
 
 use std::{sync::mpsc::Receiver, thread, time::Duration};
 
-use pith_signer_audit::site::Site;
+use pith_signer_audit::Site;
 use pith_signer_client::Options;
 use pith_signer_core::{digest::Digest, history::History};
 use pith_signer_harness::Sandbox;
@@ -47,7 +47,8 @@ pub fn operate(changes: Receiver<Change>, options: &Options, sites: &[String], l
 }
 
 fn history(site: &str) -> Option<History> {
-    pith_signer_core::key_document::read(&Site::at(site).ok()?.key_document().ok()?).ok()
+    let document = Site::at(site).ok()?.key_document().ok()?;
+    Some(document.history().clone())
 }
 
 fn command(change: Change, history: &History) -> String {

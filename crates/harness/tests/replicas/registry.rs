@@ -1,6 +1,6 @@
 //! A registry on a database of its own, and what the tests ask of its replicas.
 
-use pith_signer_audit::site::Site;
+use pith_signer_audit::Site;
 use pith_signer_core::{digest::Digest, log::Head};
 use pith_signer_harness::{Cluster, Postgres, Run, eventually};
 use serde_json::Value;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use pith_signer_core::{
     history::History,
     log::{Head, Tree},
+    pin::Pin,
     time::Time,
-    trust::Pin,
 };
 
 use super::witness::Seen;

@@ -2,14 +2,14 @@
 //! would fork the log. So it stays read-only until it has caught up.
 
 use pith_signer_audit::{
-    audit::{self, Archive, Divergence, Held},
-    site::{Published, Site},
+    Site,
+    internal::{self as audit, Archive, Divergence, Held, Published},
 };
 use pith_signer_core::{
     digest::Digest,
     log::{Entry, EntryKind, Tile, Tree},
+    pin::Pin,
     text::count,
-    trust::Pin,
 };
 use pith_signer_terminal::{self as terminal, Context, Exit, Result, fail};
 
@@ -79,11 +79,10 @@ fn catch_up(installation: &Installation, store: &mut Store, site: &Site, yes: bo
     let looks_current = standing == Standing::Live
         && seen.is_none_or(|seen| state.check_extends(store, seen).is_ok());
     check_not_moved(standing)?;
-    let (ours, theirs) = (state.history.clone(), &published.history);
+    let (ours, theirs) = (state.history.clone(), published.history());
     let continues = Pin::Statement(ours.pin()).check(theirs).is_ok();
     let has_more_statements = continues && theirs.next_sequence() > ours.next_sequence();
-    let is_ahead =
-        has_more_statements || (continues && published.checkpoint.head().size > state.head.size);
+    let is_ahead = has_more_statements || (continues && published.head().size > state.head.size);
     // From here the store must not sign, whether or not catching up succeeds.
     let hold_back =
         |store: &mut Store| store.write(|store, _| store.set_standing(Standing::Behind));
@@ -97,10 +96,10 @@ fn catch_up(installation: &Installation, store: &mut Store, site: &Site, yes: bo
         site,
         published: &published,
     };
-    match audit::divergence(site, published.checkpoint.head(), &mut archive)? {
+    match audit::divergence(site, published.head(), &mut archive)? {
         Some(fork @ Divergence::Fork { .. }) => {
             if published
-                .checkpoint
+                .checkpoint()
                 .is_signed_by(ours.origin(), ours.log_key())
             {
                 hold_back(archive.store)?;
@@ -110,13 +109,13 @@ fn catch_up(installation: &Installation, store: &mut Store, site: &Site, yes: bo
                 "{site} does not continue this store: {fork}; use another backup or mirror"
             )
         }
-        _ if is_ahead && published.checkpoint.head().size <= archive.held.head.size => {
+        _ if is_ahead && published.head().size <= archive.held.head.size => {
             fail!(
                 Refused,
                 "{site} does not reach far enough: its key history is ahead of its checkpoint; update the mirror"
             )
         }
-        _ if looks_current && published.checkpoint.head().size <= archive.held.head.size => {
+        _ if looks_current && published.head().size <= archive.held.head.size => {
             return terminal::print(format_args!(
                 "nothing to do: the store has all that {site} has"
             ));
@@ -130,7 +129,12 @@ fn catch_up(installation: &Installation, store: &mut Store, site: &Site, yes: bo
                 "the key history at {site} does not continue this store's; use another backup or mirror"
             )
         }
-        None => audit::run(site, &published, &mut archive)?,
+        None => drop(audit::audit_entries(
+            site,
+            &published,
+            &mut archive,
+            |_, _| {},
+        )?),
     }
 
     let row = store.head()?;
@@ -174,6 +178,8 @@ struct CatchingUp<'a> {
 }
 
 impl Archive for CatchingUp<'_> {
+    type Error = pith_signer_terminal::Failure;
+
     fn held(&self) -> Held {
         Held {
             head: self.held.head,
@@ -192,7 +198,7 @@ impl Archive for CatchingUp<'_> {
         for entry in entries {
             if entry.kind == EntryKind::Statement {
                 let (statements, index) =
-                    (self.published.history.statements(), append.tree().size());
+                    (self.published.history().statements(), append.tree().size());
                 statements
                     .iter()
                     .filter(|signed| signed.statement.log.size == index)
@@ -201,11 +207,7 @@ impl Archive for CatchingUp<'_> {
             append.push(*entry, "");
         }
         let head = append.tree().head();
-        if self
-            .site
-            .prefix(self.published.checkpoint.head(), head.size)?
-            != Some(head)
-        {
+        if self.site.prefix(self.published.head(), head.size)? != Some(head) {
             fail!(
                 Refused,
                 "the entries up to {} at {} are not under its checkpoint; use another mirror",

@@ -11,7 +11,7 @@ use axum::{
 };
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, StatusCode, Uri, header::*};
-use pith_signer_audit::site::NOT_LOGGED_HEADER;
+use pith_signer_audit::internal::NOT_LOGGED_HEADER;
 use pith_signer_core::{digest::Digest, log::Tile};
 use tokio::sync::Semaphore;
 

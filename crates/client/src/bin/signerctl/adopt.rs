@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 
 use pith_signer_core::{
-    document::Claim,
+    attribution::{AttributionError, attribute},
     history::{Key, KeyRing, Status},
     text::count,
-    trust::Doubt,
 };
 use pith_signer_files as files;
 use pith_signer_proto::{AdoptSignaturesRequest, EarlierSignature, MAX_BATCH_ITEMS};
@@ -15,22 +14,15 @@ use rayon::prelude::*;
 use serde_json::json;
 
 use crate::{
-    cli::Connection,
-    daemon::Daemon,
-    documents::{Document, Documents, Tally},
-    key_reading::daemon_trust,
-    output::Output,
-    verify::inspect_document,
+    cli::Connection, daemon::Daemon, document::Document, documents::Documents, output::Output,
+    sources::daemon_trust, tally::Tally,
 };
 
 pub fn run(connection: &Connection, paths: &[PathBuf], yes: bool, output: Output) -> Result<Exit> {
     let daemon = Daemon::connect(connection)?;
     let trust = daemon_trust(&daemon)?;
-    let Some(key) = trust
-        .keys()
-        .with_status(Status::Active)
-        .filter(|key| key.imported)
-    else {
+    let keys = trust.published().keys();
+    let Some(key) = keys.with_status(Status::Active).filter(|key| key.imported) else {
         fail!(
             Refused,
             "adoption is open only while an imported key is active, and the active key was made by the daemon"
@@ -49,7 +41,10 @@ pub fn run(connection: &Connection, paths: &[PathBuf], yes: bool, output: Output
     }
     terminal::confirm("Adopt them?", yes)?;
 
-    let (mut tally, mut adopted, mut already_logged, mut by_others) = (Tally::new(), 0, 0, 0);
+    let mut tally = Tally::new();
+    let mut adopted = 0;
+    let mut already_logged = 0;
+    let mut by_others = 0;
     for path in paths {
         let mut documents = match Documents::open(path) {
             Ok(documents) => documents,
@@ -60,11 +55,10 @@ pub fn run(connection: &Connection, paths: &[PathBuf], yes: bool, output: Output
         };
         while let Some(batch) = documents.next_batch()? {
             let mut signatures = Vec::new();
-            for found in batch
+            let found = batch
                 .par_iter()
-                .map(|document| signatures_in(document, trust.keys(), key))
-                .collect::<Vec<_>>()
-            {
+                .map(|document| signatures_in(document, keys, key));
+            for found in found.collect::<Vec<_>>() {
                 match found {
                     Ok((ours, others)) => {
                         signatures.extend(ours);
@@ -80,8 +74,8 @@ pub fn run(connection: &Connection, paths: &[PathBuf], yes: bool, output: Output
                 let done = daemon.admin(request, async |mut admin, request| {
                     admin.adopt_signatures(request).await
                 })?;
-                (adopted, already_logged) =
-                    (adopted + done.adopted, already_logged + done.already_logged);
+                adopted += done.adopted;
+                already_logged += done.already_logged;
             }
         }
     }
@@ -102,22 +96,19 @@ fn signatures_in(
     keys: &KeyRing,
     key: &Key,
 ) -> Result<(Vec<EarlierSignature>, usize)> {
-    let inspection = inspect_document(document, keys)?;
+    let inspection = document.inspect(keys)?;
     let mut ours = Vec::new();
-    for claim @ Claim {
-        digest,
-        signature,
-        place,
-        ..
-    } in &inspection.claims
-    {
-        match keys.signer_of(claim) {
-            Ok(signer) if signer.id == key.id => ours.push(EarlierSignature {
-                sha256: digest.0.into(),
-                signature: signature.0.into(),
-            }),
-            Ok(_) | Err(Doubt::UnknownKey(_)) => {}
-            Err(doubt) => fail!(Refused, "{}: {place} {doubt}", document.place()),
+    for claim in &inspection.claims {
+        match attribute(keys, claim) {
+            // The key is the active one, so it is not revoked.
+            Ok(attribution) if attribution.signature().key().id == key.id => {
+                ours.push(EarlierSignature {
+                    sha256: claim.digest.0.into(),
+                    signature: claim.signature.0.into(),
+                });
+            }
+            Ok(_) | Err(AttributionError::UnknownKey { .. }) => {}
+            Err(error) => fail!(Refused, "{}: {} {error}", document.place(), claim.place),
         }
     }
     let others = inspection.claims.len() - ours.len() + inspection.unchecked.len();

@@ -7,13 +7,18 @@ use pith_signer_terminal::{self as terminal, Context, Exit, Result};
 use serde_json::json;
 
 use crate::{
-    documents::{Document, Documents, Tally, raw_digest},
+    document::Document,
+    documents::{Documents, raw_digest},
     output::Output,
+    tally::Tally,
+    values::Arrays,
 };
 
 /// One document is printed with no line feed, so that it can be hashed. In bulk, each has one.
 pub fn canon(path: &Path) -> Result<Exit> {
-    let (mut documents, mut tally, mut printed) = (Documents::open(path)?, Tally::new(), 0);
+    let mut documents = Documents::open_as(path, Arrays::Values)?;
+    let mut tally = Tally::new();
+    let mut printed = 0;
     while let Some(batch) = documents.next_batch()? {
         let mut lines = String::new();
         for document in batch {
@@ -47,7 +52,8 @@ pub fn digest(path: &Path, raw: bool, output: Output) -> Result<Exit> {
             )
             .map(|()| Exit::Done);
     }
-    let (mut documents, mut tally) = (Documents::open(path)?, Tally::new());
+    let mut documents = Documents::open_as(path, Arrays::Values)?;
+    let mut tally = Tally::new();
     while let Some(batch) = documents.next_batch()? {
         let mut lines = String::new();
         for document in batch {

@@ -5,13 +5,13 @@ use std::{path::PathBuf, time::Duration};
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use pith_signer_core::{
     digest::Digest,
+    pin::Pin,
     time::{Time, parse_duration},
-    trust::Pin,
 };
 
 const EXIT_STATUS: &str =
     "Exit status: 0 done or valid; 1 refused or not valid; 2 wrong usage or unreadable input;
-3 undecided (the key is not trusted, or a proof is needed); 4 daemon or URL unreachable.";
+3 undecided (a check could not be made); 4 daemon or URL unreachable.";
 const CONNECTION: &str = "Reaching the daemon";
 
 /// Signs, verifies and audits Pith documents, and manages a signerd's keys.
@@ -35,7 +35,7 @@ pub struct Connection {
     /// A file with a bearer token [env: SIGNER_TOKEN_FILE, or the token itself in SIGNER_TOKEN]
     #[arg(long, global = true, value_name = "FILE", help_heading = CONNECTION)]
     pub token_file: Option<PathBuf>,
-    /// The CA of the daemon's certificate [env: SIGNER_CA_FILE] [default: the system's]
+    /// The CA of the daemon's certificate, and one more for sites [env: SIGNER_CA_FILE] [default: the system's]
     #[arg(long, global = true, value_name = "FILE", help_heading = CONNECTION)]
     pub ca_file: Option<PathBuf>,
     /// A client certificate [env: SIGNER_CERT_FILE]
@@ -88,10 +88,11 @@ pub enum Command {
 }
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("what").required(true).args(["file", "digest", "raw"]))]
+#[command(group = ArgGroup::new("what").required(true).args(["files", "digest", "raw"]))]
 pub struct Sign {
-    /// A record, event or bundle, told by its shape, or JSON Lines of them; - is stdin
-    pub file: Option<PathBuf>,
+    /// Records, events and bundles, told by their shape: one, an array, JSON Lines or a stream; - is stdin
+    #[arg(value_name = "FILE")]
+    pub files: Vec<PathBuf>,
     /// Get a detached receipt for this SHA-256 digest
     #[arg(long, value_name = "HEX")]
     pub digest: Option<Digest>,
@@ -108,21 +109,24 @@ pub struct Sign {
 
 #[derive(Args)]
 pub struct Verify {
-    /// Records, events, bundles, receipts or integrity events, as JSON or JSON Lines; - is stdin
+    /// Records, events, bundles, receipts or integrity events: one, an array, JSON Lines or a stream; - is stdin
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
     /// The registry's key document, a bare key entry, or a list of entries
     #[arg(long, value_name = "FILE|URL")]
-    pub keys: String,
+    pub keys: PathBuf,
     /// Require this key fingerprint or statement hash in the key history
     #[arg(long, value_name = "PIN")]
     pub trust: Option<Pin>,
     /// Get proofs from the registry's site or a mirror
     #[arg(long, value_name = "URL|DIR")]
-    pub log: Option<String>,
+    pub log: Option<PathBuf>,
     /// Proofs from `signerctl log proof`; may be repeated
     #[arg(long, value_name = "FILE")]
     pub proof: Vec<PathBuf>,
+    /// Require that every signature is shown to be in the log. Without it, a stolen key's may pass
+    #[arg(long)]
+    pub require_logged: bool,
     /// The file whose exact bytes a detached receipt is for
     #[arg(long, value_name = "FILE")]
     pub raw: Option<PathBuf>,
@@ -134,7 +138,7 @@ pub enum Key {
     List {
         /// Read this key document instead of asking the daemon
         #[arg(long, value_name = "FILE|URL")]
-        keys: Option<String>,
+        keys: Option<PathBuf>,
     },
     /// Schedule a rollover to a new key
     Rotate(Rotate),
@@ -151,13 +155,13 @@ pub enum Key {
         format: KeyFormat,
         /// Read this key document instead of asking the daemon
         #[arg(long, value_name = "FILE|URL")]
-        keys: Option<String>,
+        keys: Option<PathBuf>,
     },
     /// Save the key document, if it extends the one saved before
     Fetch {
         /// The registry's site, or a mirror
-        url: String,
-        /// The saved key document
+        url: PathBuf,
+        /// The saved key document; - is stdout
         #[arg(long, value_name = "FILE")]
         out: PathBuf,
         /// Require this key fingerprint or statement hash in the key history
@@ -224,11 +228,13 @@ pub enum Log {
     Audit(Audit),
     /// Print a proof that each signature in a document is in the log
     Proof(Proof),
-    /// List log entries, with their callers
+    /// Say whether two views of the log can both be true
+    Compare(Compare),
+    /// List log entries. The daemon also gives their callers
     List(List),
     /// Log the signatures that the imported key made before the daemon held it
     Adopt {
-        /// Receipts, records, events, bundles or integrity events, as JSON or JSON Lines; - is stdin
+        /// Receipts, records, events, bundles or integrity events: one, an array, JSON Lines or a stream; - is stdin
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
         /// Do not ask
@@ -241,10 +247,10 @@ pub enum Log {
 pub struct Audit {
     /// The registry's site, or a mirror
     #[arg(value_name = "URL|DIR")]
-    pub log: String,
+    pub log: PathBuf,
     /// A key document that the log's must extend
     #[arg(long, value_name = "FILE|URL")]
-    pub keys: Option<String>,
+    pub keys: Option<PathBuf>,
     /// Require this key fingerprint or statement hash in the key history
     #[arg(long, value_name = "PIN")]
     pub trust: Option<Pin>,
@@ -254,16 +260,40 @@ pub struct Audit {
 }
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("what").required(true).args(["file", "digest"]))]
 pub struct Proof {
-    /// A signed document, or JSON Lines of them; - is stdin
-    pub file: PathBuf,
-    /// The registry's site [default: the one in the daemon's key document]
-    #[arg(long, value_name = "URL")]
-    pub log: Option<String>,
+    /// Signed documents, or a SHA-256 digest; - is stdin
+    #[arg(value_name = "FILE|HEX")]
+    pub file: Option<PathBuf>,
+    /// Prove the earliest entry with this SHA-256 digest
+    #[arg(long, value_name = "HEX")]
+    pub digest: Option<Digest>,
+    /// The registry's site, or a mirror [default: the site in the daemon's key document]
+    #[arg(long, value_name = "URL|DIR")]
+    pub log: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(
+    after_help = "Exit status: 0 one extends the other; 1 a fork; 3 the hashes in hand cannot tell."
+)]
+pub struct Compare {
+    /// A site, a mirror, a checkpoint or a file of proofs
+    #[arg(value_name = "A")]
+    pub first: PathBuf,
+    /// Another
+    #[arg(value_name = "B")]
+    pub second: PathBuf,
+    /// A key document, to check the signatures on checkpoints and proofs
+    #[arg(long, value_name = "FILE|URL")]
+    pub keys: Option<PathBuf>,
 }
 
 #[derive(Args)]
 pub struct List {
+    /// Read the registry's site or a mirror, instead of asking the daemon
+    #[arg(long, value_name = "URL|DIR", conflicts_with = "caller")]
+    pub log: Option<PathBuf>,
     /// Only this key's
     #[arg(long, value_name = "KEY_ID")]
     pub key: Option<String>,

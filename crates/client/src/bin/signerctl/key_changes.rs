@@ -1,8 +1,6 @@
 //! `signerctl key rotate`, `cancel` and `revoke`. Each shows its effect, asks, and then acts only if
 //! the history is still the one that was shown.
 
-use std::{thread, time::Duration};
-
 use pith_signer_core::text::count;
 use pith_signer_proto::{
     CancelRolloverRequest, GetStatusResponse, RevokeKeyRequest, RotateKeyRequest,
@@ -16,10 +14,6 @@ use crate::{
     daemon::Daemon,
     output::{Output, given},
 };
-
-/// An immediate rollover leaves nothing pending to refuse a second one. This pause lets commands
-/// that were started together all read the same history, so that one of them acts.
-const SETTLE: Duration = Duration::from_millis(300);
 
 const TOP_LEVEL_WARNING: &str = "warning: whoever reads only the top level of the key document will then no longer verify\n\
                                  older signatures. They need its `keys`, or `signerctl verify`.";
@@ -63,7 +57,6 @@ pub fn rotate(connection: &Connection, arguments: &Rotate, output: Output) -> Re
     ));
     if arguments.now {
         terminal::note(NO_LEAD_WARNING);
-        thread::sleep(SETTLE);
     }
     terminal::confirm(
         if arguments.now {
@@ -122,13 +115,11 @@ pub fn cancel(connection: &Connection, consent: &Consent, output: Output) -> Res
 
 pub fn revoke(connection: &Connection, arguments: Revoke, output: Output) -> Result<()> {
     let (daemon, _, expected_sequence) = look(connection, &arguments.consent)?;
-    let (key_id, since) = (
-        arguments.key_id,
-        arguments
-            .since
-            .map(|since| since.to_string())
-            .unwrap_or_default(),
-    );
+    let key_id = arguments.key_id;
+    let since = arguments
+        .since
+        .map(|since| since.to_string())
+        .unwrap_or_default();
     let call = |dry_run| {
         let request = RevokeKeyRequest {
             expected_sequence,

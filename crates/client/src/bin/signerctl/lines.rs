@@ -44,7 +44,8 @@ impl Lines {
 
     /// The next line, with its line ending.
     pub fn next(&mut self) -> io::Result<Option<Result<String, Unreadable>>> {
-        let (mut line, mut too_long) = (Vec::new(), false);
+        let mut line = Vec::new();
+        let mut too_long = false;
         while !self.read_to_line_end(&mut line)? {
             if line.len() > MAX_FILE_BYTES {
                 // An even number of bytes goes, so that UTF-16 stays in step.
@@ -60,21 +61,6 @@ impl Lines {
                 self.decode(line)
             }
         }))
-    }
-
-    /// All that is left.
-    pub fn rest(&mut self) -> io::Result<Result<String, Unreadable>> {
-        let mut bytes = Vec::new();
-        self.bytes_read += self
-            .reader
-            .by_ref()
-            .take(MAX_FILE_BYTES as u64 + 1)
-            .read_to_end(&mut bytes)? as u64;
-        Ok(if bytes.len() > MAX_FILE_BYTES {
-            Err(Unreadable::TooLong)
-        } else {
-            self.decode(bytes)
-        })
     }
 
     /// Returns whether the line, or the stream, has ended.

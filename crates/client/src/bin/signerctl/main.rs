@@ -4,17 +4,26 @@ mod adopt;
 mod canon;
 mod cli;
 mod daemon;
+mod document;
 mod documents;
 mod key_changes;
-mod key_reading;
+mod key_fetch;
+mod key_list;
 mod lines;
-mod log;
+mod log_audit;
+mod log_compare;
+mod log_list;
+mod log_proof;
 mod offline;
 mod output;
-mod prover;
+mod pieces;
 mod report;
 mod sign;
+mod sources;
 mod status;
+mod summary;
+mod tally;
+mod values;
 mod verify;
 
 use std::process::ExitCode;
@@ -29,25 +38,29 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> Result<Exit> {
-    let (daemon, output) = (&cli.connection, Output { json: cli.json });
+    let daemon = &cli.connection;
+    let output = Output::new(cli.json);
     match cli.command {
         Command::Sign(arguments) => return sign::run(daemon, &arguments),
-        Command::Verify(arguments) => return verify::run(&arguments, output),
+        Command::Verify(arguments) => return verify::run(daemon, &arguments, output),
         Command::Canon { file } => return canon::canon(&file),
         Command::Digest { file, raw } => return canon::digest(&file, raw, output),
         Command::Status => return status::run(daemon, output),
         Command::Log(Log::Adopt { files, yes }) => return adopt::run(daemon, &files, yes, output),
-        Command::Log(Log::Proof(arguments)) => return log::proof(daemon, &arguments, output),
-        Command::Log(Log::List(arguments)) => log::list(daemon, arguments, output),
-        Command::Log(Log::Audit(arguments)) => log::audit(&arguments, output),
-        Command::Key(Key::List { keys }) => key_reading::list(daemon, keys.as_deref(), output),
+        Command::Log(Log::Proof(arguments)) => return log_proof::run(daemon, &arguments, output),
+        Command::Log(Log::Compare(arguments)) => {
+            return log_compare::run(daemon, &arguments, output);
+        }
+        Command::Log(Log::List(arguments)) => log_list::run(daemon, &arguments, output),
+        Command::Log(Log::Audit(arguments)) => log_audit::run(daemon, &arguments, output),
+        Command::Key(Key::List { keys }) => key_list::list(daemon, keys.as_deref(), output),
         Command::Key(Key::Export {
             key_id,
             format,
             keys,
-        }) => key_reading::export(daemon, keys.as_deref(), &key_id, format),
+        }) => key_list::export(daemon, keys.as_deref(), &key_id, format),
         Command::Key(Key::Fetch { url, out, trust }) => {
-            key_reading::fetch(&url, &out, trust, output)
+            key_fetch::run(daemon, &url, &out, trust, output)
         }
         Command::Key(Key::Rotate(arguments)) => key_changes::rotate(daemon, &arguments, output),
         Command::Key(Key::Cancel(consent)) => key_changes::cancel(daemon, &consent, output),

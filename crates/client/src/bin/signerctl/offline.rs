@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use pith_signer_core::{caller, history::Endorsement};
-use pith_signer_files::{self as files, Readers};
+use pith_signer_files::{self as files, FileError, Readers};
 use pith_signer_secrets::{
     key_file,
     private_key::{self, PrivateKey},
     random,
 };
-use pith_signer_terminal::{self as terminal, Exit, Result, fail, recovery};
+use pith_signer_terminal::{self as terminal, Exit, Result, recovery};
 use serde_json::json;
 use zeroize::Zeroizing;
 
@@ -24,9 +24,9 @@ pub fn token(name: &str, allow: &[String], path: Option<PathBuf>, output: Output
     let hash = caller::token_hash(line.as_bytes());
     terminal::note(format_args!(
         "The token is in {}. Add this to the daemon's settings, in place of any entry of that name, and send it SIGHUP:",
-        files::name(&path)
+        files::output_name(&path)
     ));
-    output.print(
+    output.beside(&path).print(
         format_args!(
             "\n[[callers]]\nname = \"{name}\"\ntoken_sha256 = \"{hash}\"\nallow = {allow:?}"
         ),
@@ -35,41 +35,38 @@ pub fn token(name: &str, allow: &[String], path: Option<PathBuf>, output: Output
 }
 
 pub fn keygen(path: &Path, output: Output) -> Result<()> {
-    let (seed, mut public_path) = (random::bytes(), path.as_os_str().to_owned());
-    public_path.push(".pub");
-    let (public, public_path) = (
-        PrivateKey::from_seed(&seed).public(),
-        PathBuf::from(public_path),
-    );
-    if public_path.exists() {
-        fail!(
-            Refused,
-            "{} already exists; choose another name, or move it away",
+    let seed = random::bytes();
+    let public = PrivateKey::from_seed(&seed).public();
+    let public_pem = public.pem().unwrap_or_default();
+    if files::is_stream(path) {
+        files::create(path, private_key::pem(&seed).as_bytes(), Readers::Owner)?;
+        terminal::note(format_args!(
+            "Keep the private key offline. Save its public half for `signerd init --recovery-key`:\n{}",
+            public_pem.trim_end()
+        ));
+    } else {
+        let mut public_path = path.to_owned();
+        public_path.as_mut_os_string().push(".pub");
+        if public_path.exists() {
+            return Err(FileError::Exists { path: public_path }.into());
+        }
+        files::create(path, private_key::pem(&seed).as_bytes(), Readers::Owner)?;
+        files::create(&public_path, public_pem.as_bytes(), Readers::Everyone)?;
+        terminal::note(format_args!(
+            "Keep {} offline. Give {} to `signerd init --recovery-key`.",
+            files::name(path),
             files::name(&public_path)
-        );
+        ));
     }
-    files::create(path, private_key::pem(&seed).as_bytes(), Readers::Owner)?;
-    files::create(
-        &public_path,
-        public.pem().unwrap_or_default().as_bytes(),
-        Readers::Everyone,
-    )?;
-    terminal::note(format_args!(
-        "Keep {} offline. Give {} to `signerd init --recovery-key`.",
-        files::name(path),
-        files::name(&public_path)
-    ));
-    output.print(
+    output.beside(path).print(
         format_args!("fingerprint {}", public.fingerprint()),
         json!({ "fingerprint": public.fingerprint(), "public_key_b64": public }),
     )
 }
 
 pub fn approve(request: &Path, key: &Path, path: &Path, yes: bool) -> Result<()> {
-    let (statement, key) = (
-        recovery::read_request(request)?.statement,
-        PrivateKey::from_seed(&*key_file::read_private_key(key)?),
-    );
+    let statement = recovery::read_request(request)?.statement;
+    let key = PrivateKey::from_seed(&*key_file::read_private_key(key)?);
     terminal::note(recovery::describe(&statement)?);
     terminal::note(
         "Whoever holds the new key will speak for the registry. Confirm the hash with its operator, by another channel.",
@@ -90,7 +87,7 @@ pub fn approve(request: &Path, key: &Path, path: &Path, yes: bool) -> Result<()>
     )?;
     terminal::note(format_args!(
         "The approval is in {}. It is no secret.",
-        files::name(path)
+        files::output_name(path)
     ));
     Ok(())
 }

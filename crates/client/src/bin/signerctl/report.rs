@@ -1,191 +1,231 @@
-//! What `verify` found in one document, for a glance or for a script.
+//! The verdict on one document, for a glance or for a script.
 
-use std::fmt::Write;
+use std::sync::Arc;
 
 use pith_signer_core::{
+    attribution::AttributionError,
     document::{Inspection, Kind},
-    history::{Key, Status},
     text::count,
-    time::Time,
 };
 use pith_signer_terminal::{Exit, Failure};
+use pith_signer_verify::{Outcome, Problem, Signature, SignatureProblem, Verdict, Warning};
 use serde_json::{Value, json};
+
+use crate::document::Document;
 
 /// Names in a list, before it ends with how many more there are.
 const MAX_NAMES: usize = 12;
 
-pub struct Report<'a> {
-    pub file: std::sync::Arc<str>,
-    pub line: usize,
-    /// `None` if the document contradicts itself, or cannot be read.
-    pub inspection: Option<Inspection>,
-    /// Those of the inspection's claims that hold.
-    pub accepted: Vec<Accepted<'a>>,
-    pub problems: Vec<Failure>,
-    pub raw_checked: bool,
+pub struct Report {
+    file: Arc<str>,
+    line: usize,
+    /// `None` if the document is not even text.
+    verdict: Option<Verdict>,
+    /// In words, each with its remedy on the command line.
+    problems: Vec<String>,
 }
 
-pub struct Accepted<'a> {
-    pub claim: usize,
-    pub key: &'a Key,
-    pub logged: Logged,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Logged {
-    At(Time),
-    No,
-    Unknown,
-}
-
-impl Report<'_> {
-    pub fn exit(&self) -> Exit {
-        self.problems
+impl Report {
+    pub fn new(document: &Document, verdict: Verdict) -> Self {
+        let problems = verdict
+            .problems()
             .iter()
-            .fold(Exit::Done, |exit, problem| exit.and(problem.exit))
+            .map(|problem| explain(problem, document));
+        Self {
+            file: document.file.clone(),
+            line: document.line,
+            problems: problems.collect(),
+            verdict: Some(verdict),
+        }
     }
 
-    fn verdict(&self) -> &'static str {
-        match self.exit() {
-            Exit::Done => "valid",
-            Exit::Refused => "not valid",
-            Exit::Usage => "unreadable",
-            Exit::Undecided | Exit::Unreachable => "undecided",
+    pub fn unreadable(document: &Document, failure: &Failure) -> Self {
+        Self {
+            file: document.file.clone(),
+            line: document.line,
+            verdict: None,
+            problems: vec![failure.to_string()],
         }
+    }
+
+    pub fn verdict(&self) -> Option<&Verdict> {
+        self.verdict.as_ref()
+    }
+
+    fn outcome(&self) -> Outcome {
+        self.verdict().map_or(Outcome::Unreadable, Verdict::outcome)
+    }
+
+    pub fn exit(&self) -> Exit {
+        match self.outcome() {
+            Outcome::Valid => Exit::Done,
+            Outcome::NotValid => Exit::Refused,
+            Outcome::Unreadable => Exit::Usage,
+            Outcome::Undecided => Exit::Undecided,
+        }
+    }
+
+    pub fn signatures(&self) -> &[Signature] {
+        self.verdict().map_or(&[], Verdict::signatures)
+    }
+
+    pub fn not_logged(&self) -> impl Iterator<Item = &Signature> {
+        self.signatures()
+            .iter()
+            .filter(|signature| signature.logged() == Some(false))
+    }
+
+    pub fn needs_a_look(&self) -> bool {
+        self.outcome() != Outcome::Valid || self.not_logged().next().is_some()
     }
 
     /// In bulk, the line's number follows the file's name.
-    pub fn text(&self, in_bulk: bool) -> String {
-        let verdict = if self.exit() == Exit::Done {
-            self.verdict().into()
+    pub fn text(&self, in_bulk: bool, raw_checked: bool) -> String {
+        let place = if in_bulk {
+            format!("{}:{}", self.file, self.line)
         } else {
-            self.verdict().to_uppercase()
+            self.file.to_string()
         };
-        let mut text = if in_bulk {
-            format!("{}:{}: {verdict}", self.file, self.line)
-        } else {
-            format!("{}: {verdict}", self.file)
+        let word = match self.outcome() {
+            Outcome::Valid => self.outcome().to_string(),
+            other => other.to_string().to_uppercase(),
         };
-        if let Some(inspection) = &self.inspection {
-            let _ = write!(
-                text,
-                " {} {}",
-                inspection.kind,
-                inspection
-                    .pith_number
-                    .clone()
-                    .unwrap_or_else(|| inspection.digest.to_string())
-            );
+        let mut text = format!("{place}: {word}");
+        let inspection = self.verdict().and_then(Verdict::inspection);
+        if let Some(Inspection {
+            kind,
+            digest,
+            pith_number,
+            ..
+        }) = inspection
+        {
+            let name = pith_number.clone().unwrap_or_else(|| digest.to_string());
+            text += &format!(" {kind} {name}");
         }
-        let mut row = |label: &str, value: String| text += &format!("\n  {label:10} {value}");
-        self.problems
-            .iter()
-            .take(MAX_NAMES)
-            .for_each(|problem| row("because", problem.to_string()));
-        let Some(inspection) = self
-            .inspection
-            .as_ref()
-            .filter(|_| self.problems.is_empty())
-        else {
-            return text;
+        let rows = match inspection {
+            Some(inspection) if self.problems.is_empty() => {
+                self.valid_rows(inspection, raw_checked)
+            }
+            _ => self
+                .problems
+                .iter()
+                .take(MAX_NAMES)
+                .map(|problem| ("because", problem.clone()))
+                .collect(),
         };
-
-        let mut checks = vec![count(self.accepted.len() as u64, "signature")];
-        checks.extend(match inspection.kind {
-            Kind::Record => Some("the record's digest".into()),
-            Kind::Event => Some("the event's digest and id".into()),
-            Kind::Bundle => Some("every digest and event id, the state's hash".into()),
-            Kind::Receipt | Kind::Signature if self.raw_checked => {
-                Some("the raw file's digest".into())
-            }
-            Kind::Receipt | Kind::Signature => {
-                Some("but not what the digest is of (give --raw FILE)".into())
-            }
-            Kind::IntegrityEvent if inspection.uncovered.iter().any(|name| name == "payload") => {
-                Some("but the payload is NOT SHOWN to be what was signed".into())
-            }
-            Kind::IntegrityEvent => Some("the payload's digest".into()),
-        });
-        checks.extend(
-            inspection
-                .pith_number
-                .as_ref()
-                .map(|_| "the Pith number".into()),
-        );
-        row("checked", checks.join(", "));
-        let mut keys: Vec<&Key> = Vec::new();
-        for accepted in &self.accepted {
-            if keys.iter().all(|key| key.id != accepted.key.id) {
-                keys.push(accepted.key);
-                row(
-                    "signed by",
-                    signer(accepted, inspection.claims[accepted.claim].time),
-                );
-            }
-        }
-        let absent = self
-            .accepted
-            .iter()
-            .filter(|accepted| accepted.logged == Logged::No);
-        let absent: Vec<_> = absent
-            .map(|accepted| inspection.claims[accepted.claim].place.clone())
-            .collect();
-        for (label, names) in [
-            ("not logged", &absent),
-            ("unchecked", &inspection.unchecked),
-            ("not signed", &inspection.uncovered),
-        ] {
-            if !names.is_empty() {
-                row(label, list(names));
-            }
+        for (label, value) in rows {
+            text += &format!("\n  {label:10} {value}");
         }
         text
     }
 
-    pub fn json(&self) -> Value {
-        let inspection = self.inspection.as_ref();
-        let signatures = self
-            .accepted
+    fn valid_rows(
+        &self,
+        inspection: &Inspection,
+        raw_checked: bool,
+    ) -> Vec<(&'static str, String)> {
+        let content = match inspection.kind {
+            Kind::Record => "the record's digest",
+            Kind::Event => "the event's digest and id",
+            Kind::Bundle => "every digest and event id, the state's hash",
+            Kind::Receipt | Kind::Signature if raw_checked => "the raw file's digest",
+            Kind::Receipt | Kind::Signature => "but not what the digest is of (give --raw FILE)",
+            Kind::IntegrityEvent => "the payload's digest",
+        };
+        let mut checked = format!(
+            "{}, {content}",
+            count(self.signatures().len() as u64, "signature")
+        );
+        if inspection.pith_number.is_some() {
+            checked += ", the Pith number";
+        }
+        let mut rows = vec![("checked", checked)];
+
+        let mut keys = Vec::new();
+        for signature in self.signatures() {
+            if !keys.contains(&signature.key_id()) {
+                keys.push(signature.key_id());
+                rows.push(("signed by", signer(signature)));
+            }
+        }
+        let not_logged: Vec<_> = self
+            .not_logged()
+            .map(|signature| signature.place().into())
+            .collect();
+        let lists = [
+            ("not logged", &not_logged),
+            ("unchecked", &inspection.unchecked),
+            ("not signed", &inspection.uncovered),
+        ];
+        for (label, names) in lists {
+            if !names.is_empty() {
+                rows.push((label, list(names)));
+            }
+        }
+        rows
+    }
+
+    pub fn json(&self, in_bulk: bool) -> Value {
+        let verdict = self.verdict();
+        let signatures = self.signatures().iter().map(|signature| {
+            json!({
+                "place": signature.place(),
+                "key_id": signature.key_id(),
+                "fingerprint": signature.fingerprint(),
+                "key_status": signature.key_status(),
+                "claimed_at": signature.claimed_at(),
+                "logged": signature.logged(),
+                "logged_at": signature.logged_at(),
+            })
+        });
+        // In bulk, most proofs are for the other documents.
+        let is_own =
+            |warning: &&Warning| !in_bulk || !matches!(warning, Warning::UnrelatedProofs { .. });
+        let warnings = verdict
+            .map_or(&[][..], Verdict::warnings)
             .iter()
-            .filter_map(|Accepted { claim, key, logged }| {
-                let claim = &inspection?.claims[*claim];
-                Some(json!({
-                    "place": claim.place,
-                    "key_id": key.id,
-                    "fingerprint": key.fingerprint(),
-                    "key_status": key.status.to_string(),
-                    "claimed_at": claim.time,
-                    "logged": (*logged != Logged::Unknown).then_some(*logged != Logged::No),
-                    "logged_at": if let Logged::At(time) = logged { Some(time) } else { None },
-                }))
-            });
+            .filter(is_own);
         json!({
             "file": *self.file,
             "line": self.line,
-            "verdict": self.verdict(),
-            "problems": self.problems.iter().map(|problem| &problem.message).collect::<Vec<_>>(),
-            "kind": inspection.map(|inspection| inspection.kind.to_string()),
-            "sha256": inspection.map(|inspection| inspection.digest),
-            "pith_number": inspection.and_then(|inspection| inspection.pith_number.as_ref()),
+            "verdict": self.outcome().to_string(),
+            "problems": self.problems,
+            "warnings": warnings.map(Warning::to_string).collect::<Vec<_>>(),
+            "kind": verdict.and_then(Verdict::kind),
+            "sha256": verdict.and_then(Verdict::sha256),
+            "pith_number": verdict.and_then(Verdict::pith_number),
             "signatures": signatures.collect::<Vec<_>>(),
-            "unchecked": inspection.map_or(&[][..], |inspection| &inspection.unchecked),
-            "not_signed": inspection.map_or(&[][..], |inspection| &inspection.uncovered),
+            "unchecked": verdict.map_or(&[][..], Verdict::unchecked),
+            "not_signed": verdict.map_or(&[][..], Verdict::not_signed),
         })
     }
 }
 
-fn signer(Accepted { key, logged, .. }: &Accepted, claimed: Option<Time>) -> String {
-    let status = match key.status {
-        Status::Revoked => ", now revoked",
-        Status::Retired => ", now retired",
-        _ => "",
-    };
-    let when = match (logged, claimed) {
-        (Logged::At(time), _) => format!(", logged at {time}"),
-        (_, Some(time)) => format!(", claimed at {time}"),
-        (_, None) => String::new(),
-    };
-    format!("{} ({}){when}{status}", key.id, key.fingerprint())
+fn explain(problem: &Problem, document: &Document) -> String {
+    match problem {
+        Problem::Unreadable(error) => document.unreadable(error).to_string(),
+        Problem::Signature {
+            problem:
+                SignatureProblem::NeedsProof { .. }
+                | SignatureProblem::NotShownLogged
+                | SignatureProblem::Attribution(AttributionError::Anonymous),
+            ..
+        } => format!("{problem}; add --log or --proof"),
+        _ => problem.to_string(),
+    }
+}
+
+fn signer(signature: &Signature) -> String {
+    let mut text = format!("{} ({})", signature.key_id(), signature.fingerprint());
+    match (signature.logged_at(), signature.claimed_at()) {
+        (Some(time), _) => text += &format!(", logged at {time}"),
+        (None, Some(time)) => text += &format!(", claimed at {time}"),
+        (None, None) => {}
+    }
+    if let status @ ("revoked" | "retired") = signature.key_status().as_str() {
+        text += &format!(", now {status}");
+    }
+    text
 }
 
 fn list(names: &[String]) -> String {

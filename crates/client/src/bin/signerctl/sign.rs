@@ -1,9 +1,10 @@
 //! `signerctl sign`. In bulk, a few batches are in flight at once, and are printed in order.
 
-use std::{sync::mpsc, thread};
+use std::{path::Path, sync::mpsc, thread};
 
+use indicatif::ProgressBar;
 use pith_signer_client::{Client, Error, Purpose, ReceiptOptions, SignRequest, SignResponse};
-use pith_signer_core::document;
+use pith_signer_core::{digest::Digest, document, text::count};
 use pith_signer_proto::MAX_REQUEST_BYTES;
 use pith_signer_terminal::{self as terminal, Context, Exit, Failure, Result, fail};
 use tokio::task::JoinHandle;
@@ -11,10 +12,14 @@ use tokio::task::JoinHandle;
 use crate::{
     cli::{Connection, Sign},
     daemon::{Daemon, failure},
-    documents::{Document, Documents, Tally, raw_digest},
+    document::Document,
+    documents::{Documents, raw_digest},
+    tally::Tally,
 };
 
 const BATCHES_IN_FLIGHT: usize = 4;
+/// Room for a request's other fields.
+const MAX_DOCUMENT_BYTES: usize = MAX_REQUEST_BYTES - 1024;
 
 type Answers = Result<Vec<Result<SignResponse, Error>>, Error>;
 
@@ -24,106 +29,147 @@ struct Sent {
     answers: JoinHandle<Answers>,
 }
 
+/// Prints the answers to batches, and counts them.
+struct Printer<'a> {
+    daemon: &'a Daemon,
+    tally: Tally,
+    signed: u64,
+}
+
 pub fn run(connection: &Connection, arguments: &Sign) -> Result<Exit> {
-    let Some(path) = &arguments.file else {
-        let digest = arguments.digest.map_or_else(
-            || raw_digest(&arguments.raw.clone().unwrap_or_default()),
-            Ok,
-        )?;
-        let daemon = Daemon::connect(connection)?;
-        let signed = daemon.wait(
-            daemon
-                .client
-                .sign(with_options(SignRequest::digest(digest.0), arguments)),
-        )?;
-        return terminal::print(signed.block_json).map(|()| Exit::Done);
+    if let Some(digest) = arguments.digest {
+        return sign_digest(connection, arguments, digest);
+    }
+    if let Some(path) = &arguments.raw {
+        return sign_digest(connection, arguments, raw_digest(path)?);
+    }
+    let daemon = Daemon::connect(connection)?;
+    let mut printer = Printer {
+        daemon: &daemon,
+        tally: Tally::new(),
+        signed: 0,
     };
-    let (mut documents, daemon) = (Documents::open(path)?, Daemon::connect(connection)?);
-    let (progress, (sender, receiver)) = (
-        documents.progress.clone(),
-        mpsc::sync_channel(BATCHES_IN_FLIGHT - 1),
-    );
-    let (mut tally, mut signed) = (Tally::new(), 0);
-    let mut print = |sent: Sent| {
-        let start = sent.documents[0].0.place();
-        let answers = daemon
-            .runtime
-            .block_on(sent.answers)
-            .or_exit(Exit::Refused, "a call was lost")?
-            .map_err(failure);
-        let unfinished = |failure: Failure| {
-            failure.exit.because(format_args!(
-                "{failure}\nNothing from {start} on was printed."
-            ))
-        };
-        let mut answers = answers
-            .map_err(|failure| {
-                if signed > 0 {
-                    unfinished(failure)
-                } else {
-                    failure
-                }
-            })?
-            .into_iter();
-        let mut lines = String::new();
-        for (document, unsent) in sent.documents {
-            match unsent.map_or_else(|| answer(&document, answers.next()), Err) {
-                Ok(response) => {
-                    lines.extend([&response.document_json, "\n"]);
-                    signed += 1;
-                }
-                Err(failure) => tally.record(&progress, &failure),
+    for path in &arguments.files {
+        sign_file(path, arguments, &mut printer)?;
+    }
+    let total = printer.signed + printer.tally.failed;
+    if total > 1 {
+        terminal::note(format_args!(
+            "signed {} of {}",
+            printer.signed,
+            count(total, "document")
+        ));
+    }
+    Ok(printer.tally.exit)
+}
+
+fn sign_digest(connection: &Connection, arguments: &Sign, digest: Digest) -> Result<Exit> {
+    let daemon = Daemon::connect(connection)?;
+    let request = with_options(SignRequest::digest(digest.0), arguments);
+    let signed = daemon.wait(daemon.client.sign(request))?;
+    terminal::print(signed.block_json)?;
+    Ok(Exit::Done)
+}
+
+/// A file that cannot be opened fails alone, as a bad document does.
+fn sign_file(path: &Path, arguments: &Sign, printer: &mut Printer) -> Result<()> {
+    let mut documents = match Documents::open(path) {
+        Ok(documents) => documents,
+        Err(failure) => {
+            printer.tally.record(&ProgressBar::hidden(), &failure);
+            return Ok(());
+        }
+    };
+    let daemon = printer.daemon;
+    let progress = documents.progress.clone();
+    // The first batch goes alone, so that a daemon that is not there is reported at once.
+    if printer.signed == 0
+        && let Some(batch) = documents.next_batch()?
+    {
+        printer.print(send(daemon, &daemon.client, batch, arguments), &progress)?;
+    }
+    let (sender, receiver) = mpsc::sync_channel(BATCHES_IN_FLIGHT - 1);
+    let mut send_all = move || {
+        while let Some(batch) = documents.next_batch()? {
+            // The printer has stopped, and says why.
+            if sender
+                .send(send(daemon, &daemon.patient, batch, arguments))
+                .is_err()
+            {
+                break;
             }
         }
-        progress.suspend(|| terminal::print_lines(lines))
+        Ok(())
     };
-
-    // The first batch goes alone, so that a daemon that is not there is reported at once.
-    documents.next_batch()?.map_or(Ok(()), |batch| {
-        print(send(&daemon, &daemon.client, batch, arguments))
-    })?;
     thread::scope(|scope| {
-        let printer = scope.spawn(|| receiver.into_iter().try_for_each(&mut print));
-        let mut read = || {
-            while let Some(batch) = documents.next_batch()?
-                && sender
-                    .send(send(&daemon, &daemon.patient, batch, arguments))
-                    .is_ok()
-            {}
-            Ok(())
-        };
-        let read = read();
-        drop(sender);
-        printer
+        let printing = scope.spawn(|| {
+            receiver
+                .into_iter()
+                .try_for_each(|sent| printer.print(sent, &progress))
+        });
+        let read = send_all();
+        drop(send_all);
+        printing
             .join()
             .expect("the printer does not panic")
             .and(read)
-    })?;
-    progress.finish_and_clear();
-    if signed + tally.failed > 1 {
-        terminal::note(format_args!(
-            "signed {signed} of {}",
-            pith_signer_core::text::count(signed + tally.failed, "document")
-        ));
+    })
+}
+
+impl Printer<'_> {
+    fn print(&mut self, sent: Sent, progress: &ProgressBar) -> Result<()> {
+        let answers = self
+            .daemon
+            .runtime
+            .block_on(sent.answers)
+            .or_exit(Exit::Refused, "a call was lost")?;
+        let mut answers = match answers.map_err(failure) {
+            Ok(answers) => answers.into_iter(),
+            Err(failure) if self.signed == 0 => return Err(failure),
+            Err(failure) => {
+                let start = sent.documents[0].0.place();
+                return Err(failure.exit.because(format_args!(
+                    "{failure}\nNothing from {start} on was printed."
+                )));
+            }
+        };
+        let mut lines = String::new();
+        for (document, unsent) in sent.documents {
+            let answer = match unsent {
+                Some(failure) => Err(failure),
+                None => placed(
+                    &document,
+                    answers.next().expect("the client answers every item"),
+                ),
+            };
+            match answer {
+                Ok(response) => {
+                    lines.extend([&response.document_json, "\n"]);
+                    self.signed += 1;
+                }
+                Err(failure) => self.tally.record(progress, &failure),
+            }
+        }
+        progress.suspend(|| terminal::print_lines(lines))
     }
-    Ok(tally.exit)
 }
 
 fn send(daemon: &Daemon, client: &Client, batch: Vec<Document>, arguments: &Sign) -> Sent {
     let mut requests = Vec::new();
-    let documents = batch.into_iter().map(|document| {
-        let unsent = request(&document)
-            .map(|request| requests.push(with_options(request, arguments)))
-            .err();
-        (document, unsent)
-    });
-    let documents = documents.collect();
-    Sent {
-        documents,
-        answers: daemon
-            .runtime
-            .spawn(sign_at_allowed_rate(client.clone(), requests)),
+    let mut documents = Vec::new();
+    for document in batch {
+        match request(&document) {
+            Ok(request) => {
+                requests.push(with_options(request, arguments));
+                documents.push((document, None));
+            }
+            Err(failure) => documents.push((document, Some(failure))),
+        }
     }
+    let answers = daemon
+        .runtime
+        .spawn(sign_at_allowed_rate(client.clone(), requests));
+    Sent { documents, answers }
 }
 
 /// A low rate can hold a batch back for longer than the client retries, and that is no failure.
@@ -144,7 +190,7 @@ fn request(document: &Document) -> Result<SignRequest> {
     let Some(object) = canonical.root().object() else {
         fail!(
             Usage,
-            "{}: it is not a JSON object; for many documents, put one object on each line",
+            "{}: it is not a JSON object; give documents, or an array of them",
             document.place()
         );
     };
@@ -153,8 +199,7 @@ fn request(document: &Document) -> Result<SignRequest> {
         document::Purpose::Event => Purpose::Event,
         document::Purpose::Bundle => Purpose::Bundle,
     };
-    // With room for the request's other fields.
-    if document.text()?.len() > MAX_REQUEST_BYTES - 1024 {
+    if document.length() > MAX_DOCUMENT_BYTES {
         fail!(
             Refused,
             "{}: the document is larger than the limit of 16 MiB; sign its digest with --digest",
@@ -164,27 +209,22 @@ fn request(document: &Document) -> Result<SignRequest> {
     Ok(SignRequest::document(purpose, document.text()?))
 }
 
-fn with_options(request: SignRequest, arguments: &Sign) -> SignRequest {
-    let builder_version = arguments
-        .builder_version
-        .clone()
-        .filter(|_| request.purpose() == Purpose::Receipt);
-    SignRequest {
-        expected_key_id: arguments.expect_key.clone().unwrap_or_default(),
-        receipt: builder_version.map(|builder_version| ReceiptOptions {
+fn with_options(mut request: SignRequest, arguments: &Sign) -> SignRequest {
+    request.expected_key_id = arguments.expect_key.clone().unwrap_or_default();
+    if let Some(builder_version) = arguments.builder_version.clone()
+        && request.purpose() == Purpose::Receipt
+    {
+        request.receipt = Some(ReceiptOptions {
             builder_version,
             ..ReceiptOptions::default()
-        }),
-        ..request
+        });
     }
+    request
 }
 
-fn answer(
-    document: &Document,
-    answer: Option<Result<SignResponse, Error>>,
-) -> Result<SignResponse> {
-    let answer = answer.expect("the client answers every item");
-    answer.map_err(failure).map_err(|failure| {
+fn placed(document: &Document, answer: Result<SignResponse, Error>) -> Result<SignResponse> {
+    answer.map_err(|error| {
+        let failure = failure(error);
         failure
             .exit
             .because(format_args!("{}: {failure}", document.place()))

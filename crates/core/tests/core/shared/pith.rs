@@ -4,23 +4,25 @@ use pith_signer_core::{
     document::{Block, Kind, Purpose, ReceiptOptions, pith_number},
     json::Canonical,
     key_entry::{KeyEntry, Publication},
-    trust::Trust,
+    published_keys::PublishedKeys,
 };
 
-use super::{json, json_lines, read, text};
 use crate::signing::{each_leaf_changed, verify};
+
+use super::{json, json_lines, read, text};
 
 const RECORD: &str = "pith/record-BEWL46TU.json";
 const BUNDLE: &str = "pith/bundle-2XMDTSMN.json";
 
-fn trust() -> Trust {
-    Trust::read(&read("pith/key-entry.json")).unwrap()
+fn trust() -> PublishedKeys {
+    PublishedKeys::read(&read("pith/key-entry.json")).unwrap()
 }
 
 #[test]
 #[ignore = "needs the shared folder"]
 fn the_real_record_verifies_until_a_signed_value_changes() {
-    let (trust, record) = (trust(), json(RECORD));
+    let trust = trust();
+    let record = json(RECORD);
     let inspection = verify(&trust, &record).unwrap();
     assert_eq!(
         inspection.pith_number.as_deref(),
@@ -46,7 +48,8 @@ fn the_real_record_verifies_until_a_signed_value_changes() {
 #[test]
 #[ignore = "needs the shared folder"]
 fn the_real_bundle_and_its_events_verify_until_any_value_changes() {
-    let (trust, bundle) = (trust(), json(BUNDLE));
+    let trust = trust();
+    let bundle = json(BUNDLE);
     for (document, signatures) in [
         (&bundle, 4),
         (&bundle["events"][0], 2),
@@ -84,7 +87,9 @@ fn every_real_signature_verifies() {
 #[test]
 #[ignore = "needs the shared folder"]
 fn our_key_entry_and_blocks_are_the_registrys_member_for_member() {
-    let (trust, entry, bundle) = (trust(), json("pith/key-entry.json"), json(BUNDLE));
+    let trust = trust();
+    let entry = json("pith/key-entry.json");
+    let bundle = json(BUNDLE);
     let key = trust.keys().iter().next().unwrap();
     let publication = Publication {
         site: "https://pith.science".into(),
@@ -97,10 +102,8 @@ fn our_key_entry_and_blocks_are_the_registrys_member_for_member() {
         (Purpose::Event, &bundle["events"][1], "signature"),
         (Purpose::Bundle, &bundle, "bundle_signature"),
     ] {
-        let (claim, real) = (
-            verify(&trust, document).unwrap().claims.remove(0),
-            &document[name],
-        );
+        let claim = verify(&trust, document).unwrap().claims.remove(0);
+        let real = &document[name];
         let time = |name: &str| real[name].as_str().map(|time| time.parse().unwrap());
         let block = Block {
             purpose,

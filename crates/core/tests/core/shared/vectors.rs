@@ -36,7 +36,8 @@ fn canonical_json_matches_its_vectors() {
 #[test]
 #[ignore = "needs the shared folder"]
 fn all_valid_json_is_accepted_but_for_duplicate_members() {
-    let (index, mut count) = (json("vectors/json-accept.json"), 0);
+    let index = json("vectors/json-accept.json");
+    let mut count = 0;
     for file in fs::read_dir(path("vectors/json-accept"))
         .unwrap()
         .map(Result::unwrap)
@@ -78,10 +79,8 @@ fn roots_match_rfc_6962() {
         vectors["leaf_hashes"]
     );
     for case in vectors["roots"].as_array().unwrap() {
-        let (leaves, mut tree) = (
-            &leaves[..case["size"].as_u64().unwrap() as usize],
-            Tree::default(),
-        );
+        let leaves = &leaves[..case["size"].as_u64().unwrap() as usize];
+        let mut tree = Tree::default();
         leaves.iter().for_each(|leaf| tree.push(*leaf, drop));
         assert_eq!(
             [tree.head().root, root_of(leaves)],

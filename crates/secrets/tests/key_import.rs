@@ -1,14 +1,13 @@
 //! Key files in every form, as people save them.
 
 use data_encoding::{BASE64, BASE64URL_NOPAD, HEXLOWER, HEXUPPER};
+use pith_signer_fixtures::key;
 use pith_signer_secrets::{
     key_import::{ImportError, private_key, public_key},
     private_key::{self, PrivateKey, Seed},
 };
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use serde_json::json;
-
-use crate::registry::key;
 
 const SEED: [u8; 32] = [0xfb; 32];
 
@@ -62,10 +61,8 @@ fn openssh(public: &[u8]) -> String {
 }
 
 fn jwk(public: &[u8]) -> String {
-    let (d, x) = (
-        BASE64URL_NOPAD.encode(&SEED),
-        BASE64URL_NOPAD.encode(public),
-    );
+    let d = BASE64URL_NOPAD.encode(&SEED);
+    let x = BASE64URL_NOPAD.encode(public);
     format!(
         "{:#}",
         json!({"kty": "OKP", "crv": "Ed25519", "d": d, "x": x})

@@ -1,0 +1,244 @@
+//! Why reading a log stops: the registry's misbehaviour, files that may be stale, an outage, or a
+//! failure on this side.
+
+use std::path::PathBuf;
+
+use pith_signer_core::{
+    history::Replacement,
+    key_document::KeyDocumentError,
+    log::{Malformed, Tile},
+    log_rules::Finding,
+    pin::PinError,
+    text::NotText,
+};
+use pith_signer_files::{self as files, FileError};
+
+/// Why reading a log stopped.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// What the site serves is wrong, and no cache or lagging replica explains it.
+    #[error(transparent)]
+    Misbehaviour(#[from] Misbehaviour),
+    /// Nothing is shown to be wrong, and nothing to be right.
+    #[error(transparent)]
+    Undecided(#[from] Undecided),
+    /// The site does not answer.
+    #[error(transparent)]
+    Outage(#[from] Outage),
+    /// Something is wrong on this side.
+    #[error(transparent)]
+    Local(#[from] LocalError),
+}
+
+/// How a site or a mirror is wrong.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message says what it is")]
+pub enum Misbehaviour {
+    #[error("{location}: {cause}")]
+    NotText { location: String, cause: NotText },
+    #[error("{location}: {cause}")]
+    KeyDocument {
+        location: String,
+        cause: Box<KeyDocumentError>,
+    },
+    #[error("{location}: {cause}")]
+    Malformed { location: String, cause: Malformed },
+    #[error("{location} is not signed by the log key in the key document")]
+    CheckpointSignature { location: String },
+    #[error("{tile} has {length} bytes, and should have {}", tile.length())]
+    TileLength { tile: Tile, length: usize },
+    #[error("the log is truncated: {tile} is missing")]
+    TileMissing { tile: Tile },
+    #[error("entry {index}, in {tile}: {cause}")]
+    Entry {
+        index: u64,
+        tile: Tile,
+        cause: Malformed,
+    },
+    #[error("entry {index}, in {entries}, does not match its hash in {hashes}")]
+    LeafHash {
+        index: u64,
+        entries: Tile,
+        hashes: Tile,
+    },
+    #[error("hash {position} in {tile} is not that of the entries below it")]
+    NodeHash { position: u64, tile: Tile },
+    #[error("hash {position} in {tile} has changed since it was audited")]
+    HashChanged { position: usize, tile: Tile },
+    #[error("its tiles do not hash to its checkpoint at size {size}")]
+    NotUnderCheckpoint { size: u64 },
+    #[error(transparent)]
+    Rule(Finding),
+    #[error("the log is truncated: it has {published} entries, and had {held}")]
+    Truncated { held: u64, published: u64 },
+    #[error("the log has forked: it differs from the earlier one from entry {index} on")]
+    LogFork {
+        index: u64,
+        /// The recovery keys have signed a `recover` since, which may have declared a loss.
+        after_recovery: bool,
+        evidence: PathBuf,
+    },
+    #[error("the key document does not extend the saved one: {cause}")]
+    HistoryFork {
+        cause: Replacement,
+        evidence: Option<PathBuf>,
+    },
+    #[error("the key document does not extend the saved entry: {0}")]
+    EntryAbsent(PinError),
+}
+
+/// Why there is no answer, though the site answers.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message says what it is")]
+pub enum Undecided {
+    #[error(
+        "the checkpoint is stale, or entries are withheld: it has {size} entries, and statement {sequence} is at index {index}; try again later"
+    )]
+    CheckpointBehind {
+        size: u64,
+        sequence: u64,
+        index: u64,
+    },
+    #[error(
+        "entry {index} is a statement that the key document lacks: it is stale, or withholds one; try again later"
+    )]
+    KeyDocumentBehind { index: u64 },
+    #[error("the key document is stale, or has been rolled back: {0}; try again later")]
+    KeyDocumentOlder(Replacement),
+    #[error(
+        "{location} is not signed by the log key in the key document; after a recovery, one of the two may be stale"
+    )]
+    OtherLogKey { location: String },
+    #[error(
+        "the log has {size} entries, and does not reach the cut-off at {cutoff}; bring the mirror up to date"
+    )]
+    BeforeCutoff { size: u64, cutoff: u64 },
+    #[error(transparent)]
+    Pin(PinError),
+    #[error("the two are not of one registry")]
+    OtherRegistry,
+    #[error(
+        "the checkpoint at size {size} is not signed by a log key of this registry, so it shows nothing"
+    )]
+    NotVouchedFor { size: u64 },
+    #[error(
+        "the hashes in hand cannot show whether the log at size {larger} extends that at size {smaller}; give a site or a mirror for the larger"
+    )]
+    LacksHashes { smaller: u64, larger: u64 },
+}
+
+/// How a site fails to answer.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message says what it is")]
+pub enum Outage {
+    #[error("cannot fetch {url}: {cause}")]
+    Connection { url: String, cause: String },
+    #[error("cannot fetch {url}: the answer was HTTP {status}")]
+    Status { url: String, status: u16 },
+    #[error("cannot fetch {url}: the server is busy or down (HTTP {status}); try again later")]
+    Busy { url: String, status: u16 },
+    #[error(
+        "cannot fetch {url}: it redirects too often, or to another site without TLS; give the final address"
+    )]
+    Redirect { url: String },
+    #[error("{site} has no {path}; give the root of the registry's site or of a mirror")]
+    Absent { site: String, path: String },
+}
+
+/// What is wrong on this side.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message says what it is")]
+pub enum LocalError {
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(
+        "{} is neither a folder nor a URL that starts with https://",
+        files::name(location)
+    )]
+    NoSite { location: PathBuf },
+    #[error("not a URL: {cause}")]
+    Url { cause: String },
+    #[error(
+        "{} has no {path}; give the root of the registry's site or of a mirror",
+        files::name(folder)
+    )]
+    NoMirror { folder: PathBuf, path: String },
+    #[error("{} is not a checkpoint or a proof: {cause}", files::name(path))]
+    NoCheckpoint { path: PathBuf, cause: Malformed },
+    #[error(
+        "keys are not taken over plain HTTP from {site}; use https://, or a saved key document"
+    )]
+    PlainHttp { site: String },
+    #[error("{} holds no usable certificate in PEM form", files::name(path))]
+    Certificates { path: PathBuf },
+    #[error(
+        "{variable} is not a proxy's address; write http://, https://, socks4://, socks4a://, socks5:// or socks5h://, then HOST:PORT"
+    )]
+    Proxy { variable: &'static str },
+    #[error(
+        "another audit is writing to {}; wait for it to end",
+        files::name(folder)
+    )]
+    MirrorInUse { folder: PathBuf },
+    #[error(
+        "the mirror in {} is damaged, so audit into a new folder: {cause}",
+        files::name(folder)
+    )]
+    MirrorDamaged { folder: PathBuf, cause: Box<Error> },
+    #[error("cannot start threads: {cause}")]
+    Threads { cause: String },
+}
+
+impl LocalError {
+    /// Whether something that was given is wrong or unreadable, as against a failure in the work.
+    pub fn is_bad_input(&self) -> bool {
+        match self {
+            Self::File(error) => !error.is_about_writing(),
+            Self::MirrorInUse { .. } | Self::MirrorDamaged { .. } | Self::Threads { .. } => false,
+            _ => true,
+        }
+    }
+}
+
+impl Misbehaviour {
+    /// The folder in the mirror that holds both sides of this fork.
+    pub fn evidence(&self) -> Option<&PathBuf> {
+        match self {
+            Self::LogFork { evidence, .. } => Some(evidence),
+            Self::HistoryFork { evidence, .. } => evidence.as_ref(),
+            _ => None,
+        }
+    }
+}
+
+#[doc(hidden)]
+impl From<FileError> for Error {
+    fn from(error: FileError) -> Self {
+        LocalError::File(error).into()
+    }
+}
+
+/// Two findings are only of one file being older than the other, which is what caches do.
+#[doc(hidden)]
+impl From<Finding> for Error {
+    fn from(finding: Finding) -> Self {
+        match finding {
+            Finding::Withheld(index) => Undecided::KeyDocumentBehind { index }.into(),
+            Finding::Truncated {
+                size,
+                sequence,
+                index,
+            } => Undecided::CheckpointBehind {
+                size,
+                sequence,
+                index,
+            }
+            .into(),
+            finding => Misbehaviour::Rule(finding).into(),
+        }
+    }
+}

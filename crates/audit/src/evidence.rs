@@ -1,0 +1,103 @@
+//! Both sides of a fork, kept in a mirror. Each side is a mirror of its own, with only the tiles that
+//! show the conflict, so anyone can compare the two offline.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use pith_signer_core::{
+    digest::Digest,
+    key_entry::KEY_DOCUMENT_PATH,
+    log::{Checkpoint, Tile, encode_hashes},
+};
+use pith_signer_files::{self as files, Readers, written};
+
+use crate::{
+    compare::{LogView, compare},
+    error::Error,
+    published::{KeyDocument, Published, Snapshot},
+    site::{CHECKPOINT_PATH, Site},
+};
+
+const FOLDER: &str = "evidence";
+const SAVED: &str = "saved";
+const OFFERED: &str = "offered";
+
+/// `tiles` are those of the larger side. Returns the folder.
+pub fn keep(
+    mirror: &Path,
+    saved: &Snapshot,
+    offered: &Published,
+    tiles: &[(Tile, Vec<Digest>)],
+) -> Result<PathBuf, Error> {
+    let both = format!(
+        "{}{}{}",
+        saved.checkpoint,
+        offered.checkpoint(),
+        offered.key_document().text()
+    );
+    let name = format!("{:.16}", Digest::of(both).to_string());
+    let folder = mirror.join(FOLDER).join(name);
+    keep_side(&folder.join(SAVED), &saved.checkpoint, &saved.key_document)?;
+    keep_side(
+        &folder.join(OFFERED),
+        offered.checkpoint(),
+        offered.key_document(),
+    )?;
+    let larger = if saved.checkpoint.head().size > offered.head().size {
+        SAVED
+    } else {
+        OFFERED
+    };
+    for (tile, hashes) in tiles {
+        write(
+            &folder.join(format!("{larger}/log/{tile}")),
+            &encode_hashes(hashes),
+        )?;
+    }
+    Ok(folder)
+}
+
+/// The folders of evidence in a mirror that do show a fork.
+pub fn confirmed(mirror: &Path) -> Vec<PathBuf> {
+    let listed = fs::read_dir(mirror.join(FOLDER))
+        .into_iter()
+        .flatten()
+        .flatten();
+    let mut folders: Vec<_> = listed
+        .map(|entry| entry.path())
+        .filter(|folder| shows_fork(folder))
+        .collect();
+    folders.sort();
+    folders
+}
+
+fn shows_fork(folder: &Path) -> bool {
+    let view = |side| LogView::of_site(&Site::in_folder(&folder.join(side))).ok();
+    let Some((saved, offered)) = view(SAVED).zip(view(OFFERED)) else {
+        return false;
+    };
+    compare(&saved, &offered, None).is_ok_and(|comparison| comparison.is_fork())
+}
+
+fn keep_side(
+    side: &Path,
+    checkpoint: &Checkpoint,
+    key_document: &KeyDocument,
+) -> Result<(), Error> {
+    let checkpoint = checkpoint.to_string();
+    write(&side.join(CHECKPOINT_PATH), checkpoint.as_bytes())?;
+    write(
+        &side.join(KEY_DOCUMENT_PATH),
+        key_document.text().as_bytes(),
+    )?;
+    // Scripts read these two names.
+    write(&side.with_extension("checkpoint"), checkpoint.as_bytes())?;
+    write(&side.with_extension("json"), key_document.text().as_bytes())
+}
+
+fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    written(path, path.parent().map_or(Ok(()), fs::create_dir_all))?;
+    Ok(files::replace(path, bytes, Readers::Everyone)?)
+}

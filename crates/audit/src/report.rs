@@ -1,0 +1,145 @@
+//! What an audit found in a log that is sound.
+
+use std::{
+    fmt,
+    path::PathBuf,
+    time::{Duration, SystemTime},
+};
+
+use pith_signer_core::{
+    history::{self, Action, Cutoff},
+    key_id::KeyId,
+    text::printable,
+    time::Time,
+};
+
+use crate::published::{KeyDocument, Published};
+
+/// A log that is sound. Only [`Audit::run`](crate::Audit::run) makes one.
+pub struct Report {
+    pub(crate) published: Published,
+    pub(crate) new_entries: u64,
+    pub(crate) known_statements: u64,
+    pub(crate) last_entry_at: Time,
+    pub(crate) earlier_forks: Vec<PathBuf>,
+}
+
+/// One signed step of the key history. Its `Display` says in words what it did.
+#[derive(Clone, Copy, Debug)]
+pub struct Statement<'a>(&'a history::Statement);
+
+impl Report {
+    /// The registry's name.
+    pub fn origin(&self) -> &str {
+        self.published.history().origin().as_str()
+    }
+
+    /// The key document that the log was held against.
+    pub fn key_document(&self) -> &KeyDocument {
+        self.published.key_document()
+    }
+
+    /// The hash of its last statement, in hex.
+    pub fn pin(&self) -> String {
+        self.published.history().pin().to_string()
+    }
+
+    /// How many entries the log has.
+    pub fn log_size(&self) -> u64 {
+        self.published.head().size
+    }
+
+    /// Its Merkle root, in hex.
+    pub fn log_root(&self) -> String {
+        self.published.head().root.to_string()
+    }
+
+    /// How many of them the mirror did not have.
+    pub fn new_entries(&self) -> u64 {
+        self.new_entries
+    }
+
+    /// The statements that the mirror did not have or, with no earlier mirror, the trusted keys.
+    pub fn new_statements(&self) -> impl Iterator<Item = Statement<'_>> {
+        let new = &self.published.history().statements()[self.known_statements as usize..];
+        new.iter().map(|signed| Statement(&signed.statement))
+    }
+
+    /// The time of the last entry, by the registry's clock. An audit reads no clock of its own.
+    pub fn last_entry_at(&self) -> SystemTime {
+        SystemTime::UNIX_EPOCH + Duration::from_micros(self.last_entry_at.micros().unsigned_abs())
+    }
+
+    /// The folders in the mirror that prove a fork which an earlier audit found. That the log now
+    /// extends the mirror again does not undo one.
+    pub fn earlier_forks(&self) -> &[PathBuf] {
+        &self.earlier_forks
+    }
+}
+
+impl fmt::Debug for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Report({} at size {})", self.origin(), self.log_size())
+    }
+}
+
+impl Statement<'_> {
+    /// Its position in the history, from 0.
+    pub fn sequence(&self) -> u64 {
+        self.0.sequence
+    }
+
+    /// Its time, in UTC and RFC 3339.
+    pub fn time(&self) -> String {
+        self.0.time.to_string()
+    }
+
+    /// `create`, `schedule`, `cancel`, `activate`, `revoke` or `recover`.
+    pub fn action(&self) -> &'static str {
+        self.0.action.name()
+    }
+
+    /// The key that it brings, calls off, activates or revokes.
+    pub fn key_id(&self) -> &str {
+        let id: &KeyId = match &self.0.action {
+            Action::Create { key, .. }
+            | Action::Schedule { key, .. }
+            | Action::Recover { key, .. } => &key.key_id,
+            Action::Cancel { key_id } | Action::Activate { key_id } => key_id,
+            Action::Revoke { cutoff } => &cutoff.key_id,
+        };
+        id.as_str()
+    }
+}
+
+impl fmt::Display for Statement<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let key = self.key_id();
+        match &self.0.action {
+            Action::Create { .. } => write!(f, "the registry was created with {key}"),
+            Action::Schedule { rotates_at, .. } => {
+                write!(f, "{key} is to take over at {rotates_at}")
+            }
+            Action::Cancel { .. } => write!(f, "the rollover to {key} was called off"),
+            Action::Activate { .. } => write!(f, "{key} took over"),
+            Action::Revoke { cutoff } => describe_cutoff(cutoff, f),
+            Action::Recover { cutoffs, .. } => {
+                write!(f, "the recovery keys took the registry back, for {key}")?;
+                for cutoff in cutoffs {
+                    f.write_str("; ")?;
+                    describe_cutoff(cutoff, f)?;
+                }
+                Ok(())
+            }
+        }
+    }
+}
+
+fn describe_cutoff(cutoff: &Cutoff, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    let reason = printable(&cutoff.reason);
+    write!(
+        f,
+        "{} was revoked at log size {}, because \"{reason}\"",
+        cutoff.key_id, cutoff.log.size
+    )
+}

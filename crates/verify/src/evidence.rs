@@ -1,0 +1,57 @@
+//! What a verifier has in hand beside the document and its keys. None of it is trusted.
+
+use pith_signer_core::{
+    digest::Digest,
+    log::{Malformed, Proof},
+};
+
+use crate::log::Log;
+
+/// Proofs, a log to ask, and the content that a detached receipt is for.
+#[derive(Default)]
+pub struct Evidence {
+    pub(crate) proofs: Vec<Proof>,
+    pub(crate) log: Option<Box<dyn Log>>,
+    pub(crate) content: Option<Digest>,
+}
+
+/// The text is not one or more proofs.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct ProofsError(Malformed);
+
+impl Evidence {
+    /// No evidence.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds the proofs in a file from `signerctl log proof`. They are numbered from 0, in the order
+    /// in which they are added. That order has no effect on a verdict.
+    pub fn with_proofs(mut self, text: &str) -> Result<Self, ProofsError> {
+        self.proofs
+            .extend(Proof::parse_all(text).map_err(ProofsError)?);
+        Ok(self)
+    }
+
+    /// Sets the log that is asked for proofs, as `pith_signer_audit::Site::log` gives it. Its key
+    /// document takes the place of the trusted one, if it may.
+    #[must_use]
+    pub fn with_log(mut self, log: impl Log + 'static) -> Self {
+        self.log = Some(Box::new(log));
+        self
+    }
+
+    /// Requires that a document is signed over this SHA-256 digest: that of the file which a
+    /// detached receipt is for.
+    #[must_use]
+    pub fn with_content_digest(mut self, sha256: [u8; 32]) -> Self {
+        self.content = Some(Digest(sha256));
+        self
+    }
+
+    /// How many proofs have been added.
+    pub fn proof_count(&self) -> usize {
+        self.proofs.len()
+    }
+}

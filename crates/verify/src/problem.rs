@@ -1,0 +1,182 @@
+//! Every reason why a document is not shown to be valid, and the outcome that each leads to.
+
+use std::fmt;
+
+use pith_signer_core::{
+    attribution::AttributionError, digest::Digest, document::Inconsistency, json::JsonError,
+    key_id::KeyId, pin::Pin, time::Time,
+};
+
+use crate::log::LogError;
+
+/// A verdict in one word. Of a document's problems, the greatest outcome counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outcome {
+    /// Every check was made, and passed.
+    Valid,
+    /// A check could not be made. Other keys or more evidence may decide it.
+    Undecided,
+    /// The text is not JSON with one meaning.
+    Unreadable,
+    /// A check failed.
+    NotValid,
+}
+
+/// Why a document is not shown to be valid. Its `Display` says so in words.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message says what it is")]
+pub enum Problem {
+    #[error("{0}")]
+    Unreadable(JsonError),
+    #[error("{0}")]
+    Inconsistent(Inconsistency),
+    #[error("{place} {problem}")]
+    Signature {
+        place: String,
+        problem: SignatureProblem,
+    },
+    #[error("its signer is not the registry, so its signature is unchecked")]
+    OtherSigner,
+    #[error(
+        "{place} is missing or does not hash to payload_sha256, so it is not shown to be what was signed"
+    )]
+    UnsignedPayload { place: String },
+    #[error(
+        "the raw file's digest is {content}, not the one that is signed; even a changed line ending changes it"
+    )]
+    OtherContent { content: Digest, signed: Digest },
+    #[error(
+        "a proof is checked against the log's key, which a bare key entry lacks; use the whole key document"
+    )]
+    NoHistory,
+    #[error("the log is that of another registry, {origin}")]
+    OtherRegistry { origin: String },
+    #[error(
+        "the key history has forked: the log's differs from the trusted one at statement {statement}"
+    )]
+    HistoryFork { statement: usize },
+    #[error(
+        "a recovery has given up the part of the history that holds the pin {pin}; get a new pin from the operators"
+    )]
+    PinGivenUp { pin: Pin },
+    #[error("the log has forked: at size {size} it is shown to have both the root {} and the root {}", roots[0], roots[1])]
+    LogFork { size: u64, roots: [Digest; 2] },
+    #[error("the log's checkpoint has a bad signature")]
+    ForgedCheckpoint,
+    #[error(
+        "the log's checkpoint is not signed by any log key in the key document; one of the two may be stale"
+    )]
+    UnknownLogKey,
+    #[error("{0}")]
+    Log(LogError),
+}
+
+/// What is wrong with one signature. Its `Display` continues a sentence that starts with its place.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message says what it is")]
+pub enum SignatureProblem {
+    #[error("{0}")]
+    Attribution(AttributionError),
+    #[error("is by the revoked key {key}, and needs a proof that it was logged before the cut-off")]
+    NeedsProof { key: KeyId },
+    #[error(
+        "is by the revoked key {key}, and its proof is at log size {size}, not at the cut-off {cutoff}; get a new proof"
+    )]
+    ProofElsewhere { key: KeyId, size: u64, cutoff: u64 },
+    #[error(
+        "is by the revoked key {key}, and the log, with {size} entries, does not reach the cut-off; bring the mirror up to date"
+    )]
+    LogTooShort { key: KeyId, size: u64 },
+    #[error("is by the revoked key {key}, and was not logged before the cut-off")]
+    CutOff { key: KeyId },
+    #[error("was logged at {time}, outside the window of {key}")]
+    LoggedOutsideWindow { key: KeyId, time: Time },
+    #[error("has a false proof: {0}")]
+    FalseProof(FalseProof),
+    #[error(
+        "is not logged, though the daemon logs all that {key} signs: that key has leaked, or a restore lost entries; tell the operators"
+    )]
+    SignedOutsideDaemon { key: KeyId },
+    #[error("is not logged, and logging is required")]
+    NotLogged,
+    #[error("is not shown to be logged, and logging is required")]
+    NotShownLogged,
+}
+
+/// How a proof is false.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's message says what it is")]
+pub enum FalseProof {
+    #[error("it is for another entry")]
+    OtherEntry,
+    #[error("its path does not lead to its checkpoint's root")]
+    Path,
+    #[error("its root is not the one that the revocation names")]
+    CutoffRoot,
+    #[error(
+        "its checkpoint is not signed by this registry's log key; if there has been a recovery, fetch a newer key document"
+    )]
+    Checkpoint,
+}
+
+impl Problem {
+    /// What this problem alone makes of a document.
+    pub fn outcome(&self) -> Outcome {
+        match self {
+            Self::Unreadable(_) => Outcome::Unreadable,
+            Self::Signature { problem, .. } => problem.outcome(),
+            Self::Inconsistent(_)
+            | Self::OtherContent { .. }
+            | Self::HistoryFork { .. }
+            | Self::LogFork { .. }
+            | Self::ForgedCheckpoint => Outcome::NotValid,
+            Self::OtherSigner
+            | Self::UnsignedPayload { .. }
+            | Self::NoHistory
+            | Self::OtherRegistry { .. }
+            | Self::PinGivenUp { .. }
+            | Self::UnknownLogKey
+            | Self::Log(_) => Outcome::Undecided,
+        }
+    }
+
+    /// Whether the log could not be reached, so that trying again later may decide.
+    pub fn is_outage(&self) -> bool {
+        matches!(self, Self::Log(LogError::Unreachable(_)))
+    }
+}
+
+impl SignatureProblem {
+    fn outcome(&self) -> Outcome {
+        match self {
+            Self::Attribution(
+                AttributionError::UnknownKey { .. } | AttributionError::Anonymous,
+            )
+            | Self::NeedsProof { .. }
+            | Self::ProofElsewhere { .. }
+            | Self::LogTooShort { .. }
+            | Self::SignedOutsideDaemon { .. }
+            | Self::NotLogged
+            | Self::NotShownLogged => Outcome::Undecided,
+            Self::Attribution(_)
+            | Self::CutOff { .. }
+            | Self::LoggedOutsideWindow { .. }
+            | Self::FalseProof(_) => Outcome::NotValid,
+        }
+    }
+}
+
+/// The word that `signerctl --json verify` prints.
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Valid => "valid",
+            Self::Undecided => "undecided",
+            Self::Unreadable => "unreadable",
+            Self::NotValid => "not valid",
+        })
+    }
+}

@@ -1,0 +1,191 @@
+//! The rules for one signature: who made it, whether it is logged, and whether it has to be.
+
+use pith_signer_core::{
+    attribution::{Attribution, AttributionError},
+    history::{Cutoff, Key, Status},
+    log::Proof,
+    time::Time,
+};
+
+use crate::{
+    forks::ConsistentLog,
+    log::Answer,
+    problem::{Problem, SignatureProblem},
+    proofs::{ProofChecker, Shown},
+    verdict::Logged,
+    warning::{UselessProof, Warning},
+};
+
+/// All that the proofs and the log have shown of one signature.
+#[derive(Default)]
+pub struct Findings {
+    /// The earliest time that a proof shows.
+    logged_at: Option<Time>,
+    useless: Vec<UselessProof>,
+    absence: Option<Absence>,
+}
+
+/// Why the log gave no proof.
+#[derive(Clone, Copy)]
+enum Absence {
+    NotLogged,
+    NotInCopy {
+        last_entry_at: Time,
+    },
+    /// It has only this many entries, and the key's cut-off is further on.
+    BeforeCutoff {
+        size: u64,
+    },
+}
+
+impl Findings {
+    /// Checks every saved proof that is for this key and digest, each with its number.
+    pub fn add_saved<'a>(
+        &mut self,
+        attribution: &Attribution,
+        proofs: impl Iterator<Item = (usize, &'a Proof)>,
+        checker: &ProofChecker,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<(), Problem> {
+        for (number, proof) in proofs {
+            if let Some(reason) = self.add_proof(attribution, proof, checker)? {
+                let place = attribution.signature().claim().place.clone();
+                warnings.push(Warning::UselessProof {
+                    place,
+                    proof: number,
+                    reason,
+                });
+            }
+        }
+        Ok(())
+    }
+
+    /// Asks the log, unless a saved proof has answered.
+    pub fn ask(
+        &mut self,
+        attribution: &Attribution,
+        log: &ConsistentLog,
+        checker: &ProofChecker,
+    ) -> Result<(), Problem> {
+        if self.logged_at.is_some() {
+            return Ok(());
+        }
+        let size = log.log().checkpoint().head().size;
+        if let Attribution::Revoked(_, cutoff) = attribution
+            && size < cutoff.log.size
+        {
+            self.absence = Some(Absence::BeforeCutoff { size });
+            return Ok(());
+        }
+        let signature = attribution.signature();
+        let answer = log.log().find(signature.key(), signature.claim().digest);
+        match answer.map_err(Problem::Log)? {
+            Answer::NotLogged => self.absence = Some(Absence::NotLogged),
+            Answer::NotInCopy { last_entry_at } => {
+                self.absence = Some(Absence::NotInCopy { last_entry_at })
+            }
+            Answer::Found(proof) => {
+                if self.add_proof(attribution, &proof, checker)?.is_none() {
+                    log.check_proof(&proof, checker)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn add_proof(
+        &mut self,
+        attribution: &Attribution,
+        proof: &Proof,
+        checker: &ProofChecker,
+    ) -> Result<Option<UselessProof>, Problem> {
+        match checker.check(attribution, proof) {
+            Err(problem) => Err(located(attribution, problem)),
+            Ok(Shown::LoggedAt(time)) => {
+                self.logged_at = Some(self.logged_at.map_or(time, |earlier| earlier.min(time)));
+                Ok(None)
+            }
+            Ok(Shown::Nothing(reason)) => {
+                self.useless.push(reason);
+                Ok(Some(reason))
+            }
+        }
+    }
+
+    /// Whether the signature counts at all, and if so whether it is logged.
+    pub fn conclude(&self, attribution: &Attribution) -> Result<Logged, SignatureProblem> {
+        if let Some(time) = self.logged_at {
+            return Ok(Logged::At(time));
+        }
+        match attribution {
+            Attribution::Revoked(signature, cutoff) => Err(self.unproved(signature.key(), cutoff)),
+            // With no time of its own, nothing shows that it was made in its key's window.
+            Attribution::Unrevoked(signature)
+                if signature.claim().time.is_none() && signature.key().status != Status::Active =>
+            {
+                Err(SignatureProblem::Attribution(AttributionError::Anonymous))
+            }
+            Attribution::Unrevoked(_) if self.absence.is_some() => Ok(Logged::No),
+            Attribution::Unrevoked(_) => Ok(Logged::Unknown),
+        }
+    }
+
+    /// Why a revoked key's signature does not count.
+    fn unproved(&self, key: &Key, cutoff: &Cutoff) -> SignatureProblem {
+        let key = key.id.clone();
+        let other_sizes = self.useless.iter().filter_map(|reason| match reason {
+            UselessProof::NotAtCutoff { size, .. } => Some(*size),
+            _ => None,
+        });
+        match (self.absence, other_sizes.max()) {
+            (Some(Absence::NotLogged | Absence::NotInCopy { .. }), _) => {
+                SignatureProblem::CutOff { key }
+            }
+            (_, Some(size)) => SignatureProblem::ProofElsewhere {
+                key,
+                size,
+                cutoff: cutoff.log.size,
+            },
+            _ if self.useless.contains(&UselessProof::PastCutoff) => {
+                SignatureProblem::CutOff { key }
+            }
+            (Some(Absence::BeforeCutoff { size }), _) => {
+                SignatureProblem::LogTooShort { key, size }
+            }
+            (None, None) => SignatureProblem::NeedsProof { key },
+        }
+    }
+
+    /// For a signature that counts, and is not shown to be logged: why that is not good enough.
+    pub fn objection(
+        &self,
+        attribution: &Attribution,
+        require_logged: bool,
+    ) -> Option<SignatureProblem> {
+        let signature = attribution.signature();
+        // A forger picks the claimed time, so this only diagnoses. Requiring logging defends.
+        let should_be_there = match self.absence {
+            Some(Absence::NotLogged) => true,
+            Some(Absence::NotInCopy { last_entry_at }) => signature
+                .claim()
+                .time
+                .is_some_and(|claimed| claimed < last_entry_at),
+            _ => false,
+        };
+        if should_be_there && !signature.key().imported {
+            let key = signature.key().id.clone();
+            Some(SignatureProblem::SignedOutsideDaemon { key })
+        } else if !require_logged {
+            None
+        } else if self.absence.is_some() {
+            Some(SignatureProblem::NotLogged)
+        } else {
+            Some(SignatureProblem::NotShownLogged)
+        }
+    }
+}
+
+pub fn located(attribution: &Attribution, problem: SignatureProblem) -> Problem {
+    let place = attribution.signature().claim().place.clone();
+    Problem::Signature { place, problem }
+}

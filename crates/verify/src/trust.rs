@@ -1,0 +1,71 @@
+//! The keys that a verifier trusts, and when a log's key document takes their place.
+
+use pith_signer_core::{
+    history::{History, Replacement},
+    key_document::KeyDocumentError,
+    pin::{Pin, PinError},
+    published_keys::PublishedKeys,
+};
+
+use crate::problem::Problem;
+
+/// A registry's keys. Anyone can make a key document, so pin it unless you trust its source.
+#[derive(Clone, Debug)]
+pub struct Trust {
+    keys: PublishedKeys,
+    pin: Option<Pin>,
+}
+
+/// The text is not a registry's keys, or its key history breaks a rule.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct KeysError(KeyDocumentError);
+
+impl KeysError {
+    /// Whether the text is something else altogether, as against a key document that is not valid.
+    pub fn is_unreadable(&self) -> bool {
+        self.0.is_unreadable()
+    }
+}
+
+impl Trust {
+    /// Reads a key document and verifies its history. It also takes a bare Pith key entry, or a list
+    /// of them, which know nothing of revocations or of a log.
+    pub fn parse(text: &str) -> Result<Self, KeysError> {
+        let keys = PublishedKeys::read(text).map_err(KeysError)?;
+        Ok(Self { keys, pin: None })
+    }
+
+    /// Requires the pin, here and in any key document that takes this one's place.
+    pub fn pinned(self, pin: Pin) -> Result<Self, PinError> {
+        Ok(Self {
+            keys: self.keys.pinned(pin)?,
+            pin: Some(pin),
+        })
+    }
+
+    #[doc(hidden)]
+    pub fn published(&self) -> &PublishedKeys {
+        &self.keys
+    }
+
+    /// Takes a log's history in place of this one, unless it is only older.
+    pub(crate) fn update(&mut self, offered: &History) -> Result<(), Problem> {
+        let saved = self.keys.history().ok_or(Problem::NoHistory)?;
+        match saved.may_become(offered) {
+            Ok(()) => {}
+            Err(Replacement::Older { .. }) => return Ok(()),
+            Err(Replacement::Unrelated) if saved.origin() != offered.origin() => {
+                let origin = offered.origin().to_string();
+                return Err(Problem::OtherRegistry { origin });
+            }
+            Err(Replacement::Unrelated) => return Err(Problem::HistoryFork { statement: 0 }),
+            Err(Replacement::Fork { at }) => return Err(Problem::HistoryFork { statement: at }),
+        }
+        self.keys = PublishedKeys::History(offered.clone());
+        match self.pin {
+            Some(pin) if pin.check(offered).is_err() => Err(Problem::PinGivenUp { pin }),
+            _ => Ok(()),
+        }
+    }
+}

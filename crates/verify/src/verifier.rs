@@ -1,0 +1,224 @@
+//! The one call: a document, with trust, evidence and a policy, gives a verdict.
+
+use std::{collections::HashMap, ops::Range};
+
+use pith_signer_core::{
+    attribution::attribute,
+    digest::Digest,
+    document::{Claim, Inspection, inspect},
+    json::Canonical,
+    log::Proof,
+    public_key::Fingerprint,
+};
+
+use crate::{
+    evidence::Evidence,
+    forks::{ConsistentLog, ShownHeads},
+    log::Log,
+    policy::Policy,
+    problem::{Problem, SignatureProblem},
+    proofs::ProofChecker,
+    signature::{Findings, located},
+    trust::Trust,
+    verdict::{Logged, Signature, Verdict},
+    warning::Warning,
+};
+
+/// Gives verdicts on any number of documents. Threads may share one.
+pub struct Verifier {
+    trust: Trust,
+    require_logged: bool,
+    content: Option<Digest>,
+    proofs: Vec<Proof>,
+    /// The numbers of the proofs of each entry.
+    proofs_of: HashMap<(Fingerprint, Digest), Vec<usize>>,
+    /// `None` for bare entries.
+    checker: Option<ProofChecker>,
+    log: Option<ConsistentLog>,
+    /// What is wrong with the keys and the evidence themselves. Every verdict has these.
+    problems: Vec<Problem>,
+    warnings: Vec<Warning>,
+}
+
+impl Verifier {
+    /// Holds the evidence against the keys and against itself. If they conflict, or the log cannot be
+    /// used, every verdict says so, and none is valid.
+    pub fn new(mut trust: Trust, evidence: Evidence, policy: Policy) -> Self {
+        let Evidence {
+            proofs,
+            mut log,
+            content,
+        } = evidence;
+        let has_evidence = log.is_some() || !proofs.is_empty();
+        let mut problems = Vec::new();
+        if let Some(Err(problem)) = log.as_ref().map(|log| trust.update(log.history())) {
+            problems.push(problem);
+            log = None;
+        }
+        let mut proofs_of = HashMap::<_, Vec<_>>::new();
+        for (number, Proof { entry, .. }) in proofs.iter().enumerate() {
+            proofs_of
+                .entry((entry.key, entry.digest))
+                .or_default()
+                .push(number);
+        }
+        let mut verifier = Self {
+            checker: trust.published().history().cloned().map(ProofChecker::new),
+            trust,
+            require_logged: policy.require_logged.unwrap_or(has_evidence),
+            content,
+            proofs,
+            proofs_of,
+            log: None,
+            problems,
+            warnings: Vec::new(),
+        };
+        if let Err(problem) = verifier.check_heads(log) {
+            verifier.problems.push(problem);
+        }
+        verifier
+    }
+
+    fn check_heads(&mut self, log: Option<Box<dyn Log>>) -> Result<(), Problem> {
+        let Some(checker) = &self.checker else {
+            return if self.proofs.is_empty() {
+                Ok(())
+            } else {
+                Err(Problem::NoHistory)
+            };
+        };
+        let shown = ShownHeads::of(&self.proofs);
+        shown.check(checker)?;
+        if let Some(log) = log {
+            self.log = ConsistentLog::check(log, checker, &shown, &mut self.warnings)?;
+        }
+        Ok(())
+    }
+
+    /// The keys in use. They are the log's, if its key document has taken the place of those given.
+    pub fn trust(&self) -> &Trust {
+        &self.trust
+    }
+
+    /// Checks every digest, id, Pith number and signature in one JSON document.
+    ///
+    /// Give the text as it was received. Parsing it and writing it again can change a number.
+    pub fn verify(&self, document: &str) -> Verdict {
+        let mut verdict = Verdict {
+            inspection: None,
+            signatures: Vec::new(),
+            problems: self.problems.clone(),
+            warnings: self.warnings.clone(),
+        };
+        match self.inspect(document) {
+            Ok(inspection) => {
+                self.check(&inspection, &mut verdict);
+                verdict.inspection = Some(inspection);
+            }
+            Err(problem) => verdict.problems.push(problem),
+        }
+        verdict
+    }
+
+    fn inspect(&self, document: &str) -> Result<Inspection, Problem> {
+        let canonical = Canonical::parse(document).map_err(Problem::Unreadable)?;
+        let keys = self.trust.published().keys();
+        let is_ours = |name: &str| keys.named(name).is_some();
+        inspect(canonical.root(), &is_ours).map_err(Problem::Inconsistent)
+    }
+
+    fn check(&self, inspection: &Inspection, verdict: &mut Verdict) {
+        let mut related = Vec::new();
+        let mut log = self.log.as_ref();
+        for claim in &inspection.claims {
+            if let Err(problem) = self.check_claim(claim, log, &mut related, verdict) {
+                // A bundle may have thousands of signatures, and each would wait for the log.
+                if problem.is_outage() {
+                    log = None;
+                }
+                verdict.problems.push(problem);
+            }
+        }
+        // A receipt inside another signer's event says nothing of that event.
+        if inspection.own_claim().is_none() {
+            verdict.problems.push(Problem::OtherSigner);
+        }
+        for place in inspection.unsigned_payloads.iter().cloned() {
+            verdict.problems.push(Problem::UnsignedPayload { place });
+        }
+        let signed = inspection.digest;
+        if let Some(content) = self.content.filter(|content| *content != signed) {
+            verdict
+                .problems
+                .push(Problem::OtherContent { content, signed });
+        }
+        let proofs = all_but(related, self.proofs.len());
+        if !proofs.is_empty() {
+            verdict.warnings.push(Warning::UnrelatedProofs { proofs });
+        }
+    }
+
+    /// Adds the numbers of the proofs that are about this claim to `related`.
+    fn check_claim(
+        &self,
+        claim: &Claim,
+        log: Option<&ConsistentLog>,
+        related: &mut Vec<usize>,
+        verdict: &mut Verdict,
+    ) -> Result<(), Problem> {
+        let attributed = attribute(self.trust.published().keys(), claim);
+        let attribution = attributed.map_err(|error| Problem::Signature {
+            place: claim.place.clone(),
+            problem: SignatureProblem::Attribution(error),
+        })?;
+        let key = attribution.signature().key();
+        let numbers = self.proofs_of.get(&(key.fingerprint(), claim.digest));
+        let numbers = numbers.map_or(&[][..], Vec::as_slice);
+        related.extend(numbers);
+
+        let mut findings = Findings::default();
+        if let Some(checker) = &self.checker {
+            let saved = numbers.iter().map(|&number| (number, &self.proofs[number]));
+            findings.add_saved(&attribution, saved, checker, &mut verdict.warnings)?;
+            if let Some(log) = log {
+                findings.ask(&attribution, log, checker)?;
+            }
+        }
+        let logged = findings
+            .conclude(&attribution)
+            .map_err(|problem| located(&attribution, problem))?;
+        verdict.signatures.push(Signature {
+            place: claim.place.clone(),
+            key_id: key.id.clone(),
+            fingerprint: key.fingerprint(),
+            key_status: key.status,
+            claimed_at: claim.time,
+            logged,
+        });
+        if let Logged::At(_) = logged {
+            return Ok(());
+        }
+        if let Some(problem) = findings.objection(&attribution, self.require_logged) {
+            return Err(located(&attribution, problem));
+        }
+        if logged == Logged::No {
+            let place = claim.place.clone();
+            verdict.warnings.push(Warning::NotLogged { place });
+        }
+        Ok(())
+    }
+}
+
+/// The numbers below `count` that are not among `numbers`.
+fn all_but(mut numbers: Vec<usize>, count: usize) -> Vec<Range<usize>> {
+    numbers.sort_unstable();
+    let mut ranges = Vec::new();
+    let mut start = 0;
+    for end in numbers.into_iter().chain([count]) {
+        if start < end {
+            ranges.push(start..end);
+        }
+        start = end + 1;
+    }
+    ranges
+}
