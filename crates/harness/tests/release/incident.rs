@@ -50,7 +50,9 @@ fn another_registrys_log_does_not_bring_its_keys() {
         "signerctl verify theirs.json --keys {} --log {}",
         our_daemon.url, their_daemon.url
     ))
-    .exits(3);
+    .exits(1)
+    .says("the key history has forked")
+    .says("unknown key");
 }
 
 #[test]
