@@ -94,7 +94,7 @@ pub enum Misbehaviour {
 #[allow(missing_docs, reason = "each variant's message says what it is")]
 pub enum Undecided {
     #[error(
-        "the checkpoint is stale, or entries are withheld: it has {size} entries, and statement {sequence} is at index {index}; try again later"
+        "the checkpoint is stale, or the log is truncated: its size is {size}, and statement {sequence} is at index {index}; try again later, and tell the operators if it lasts"
     )]
     CheckpointBehind {
         size: u64,
@@ -102,10 +102,12 @@ pub enum Undecided {
         index: u64,
     },
     #[error(
-        "entry {index} is a statement that the key document lacks: it is stale, or withholds one; try again later"
+        "entry {index} is a statement that the key document lacks: it is stale, or withholds one; try again later, and tell the operators if it lasts"
     )]
     KeyDocumentBehind { index: u64 },
-    #[error("the key document is stale, or has been rolled back: {0}; try again later")]
+    #[error(
+        "the key document is stale, or it is a rollback: {0}; try again later, and tell the operators if it lasts"
+    )]
     KeyDocumentOlder(Replacement),
     #[error(
         "{location} is not signed by the log key in the key document; after a recovery, one of the two may be stale"

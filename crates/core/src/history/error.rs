@@ -1,6 +1,6 @@
 //! Why a history, or its replacement, is refused.
 
-use crate::{key_id::KeyId, public_key::Fingerprint};
+use crate::{key_id::KeyId, public_key::Fingerprint, text::count};
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("statement {position} of the key history {broken_rule}")]
@@ -55,7 +55,7 @@ pub enum Replacement {
     Unrelated,
     /// The saved history may replace the offered one.
     #[error(
-        "it is older: it has {offered} statements, and the saved one, with {saved}, has replaced it"
+        "the saved one, with {}, has replaced this one, with {offered}", count(*saved as u64, "statement")
     )]
     Older { saved: usize, offered: usize },
     #[error("it is a fork: its history differs from the saved one at statement {at}")]

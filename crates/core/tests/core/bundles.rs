@@ -95,7 +95,11 @@ fn an_inconsistent_bundle_is_refused_with_the_place_at_fault() {
             "canonical_record is missing",
         ),
         ("/events", json!({}), "events is missing"),
-        ("/events/0", json!(1), "events[0] is not an object"),
+        (
+            "/events/0",
+            json!(1),
+            "in events[0]: it is not a JSON object",
+        ),
         ("/events/0", record(), "in events[0]: it has no event_type"),
         (
             "/events/0/event_id",

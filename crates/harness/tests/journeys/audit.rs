@@ -4,7 +4,11 @@ use std::fs;
 
 use pith_signer_core::log::Entry;
 
-use crate::{forgery::backdated_record, registry::Registry, static_server::StaticServer};
+use crate::{
+    forgery::backdated_record,
+    registry::{KEY_ID, Registry},
+    static_server::StaticServer,
+};
 
 /// 600 entries, mirrored into `mirror`. The first five are of the five kinds.
 fn mirrored() -> Registry {
@@ -130,17 +134,19 @@ fn a_truncated_log_and_a_fork_are_located_and_the_evidence_is_kept() {
             .exits(1)
     };
     audit_twin().says("truncated: it has 300 entries, and had 310");
+    assert!(!registry.path("mirror/evidence").exists());
 
     // Shorter than ours, as long, and longer.
     for numbers in [1000..1005, 1005..1010, 1010..1300] {
         twin.sign_records(numbers, "theirs.jsonl");
         let run = audit_twin().says("forked: it differs from the earlier one from entry 300 on");
-        let evidence = run
-            .stderr
-            .split_once("are kept in ")
+        let (_, command) = run.stderr.split_once("  signerctl ").unwrap();
+        registry.ctl(command).exits(1).says("the log has forked");
+        let evidence = command
+            .split(' ')
+            .nth(2)
             .unwrap()
-            .1
-            .trim_end_matches(['.', '\n']);
+            .trim_end_matches("/saved");
         for (side, daemon) in [("saved", &registry.daemon), ("offered", &twin.daemon)] {
             assert_eq!(
                 registry.read(&format!("{evidence}/{side}.checkpoint")),
@@ -151,24 +157,73 @@ fn a_truncated_log_and_a_fork_are_located_and_the_evidence_is_kept() {
     registry
         .ctl("log audit SITE --mirror mirror")
         .ok()
-        .says("310 entries (0 new)");
+        .says("310 entries (0 new)")
+        .says("an earlier audit found that this log has forked");
 }
 
 #[test]
-fn a_log_that_stops_short_of_its_key_history_is_truncated() {
+fn a_file_that_may_only_be_stale_leaves_an_audit_undecided() {
     let registry = Registry::trial();
     registry.ctl("log audit SITE --mirror mirror").ok();
+    registry.save_keys("older.json");
     registry.rotate_now();
     registry.save_keys("newer.json");
     registry
         .ctl("log audit mirror --keys newer.json")
-        .exits(1)
-        .says("it is a rollback");
+        .exits(3)
+        .says("stale, or it is a rollback");
     registry.save_keys("mirror/pith-signing-key.json");
     registry
         .ctl("log audit mirror")
-        .exits(1)
-        .says("truncated: it has 1 entr");
+        .exits(3)
+        .says("the checkpoint is stale, or the log is truncated: its size is 1");
+
+    registry.ctl("log audit SITE --mirror mirror").ok();
+    registry.write("mirror/pith-signing-key.json", registry.read("older.json"));
+    registry
+        .ctl("log audit mirror")
+        .exits(3)
+        .says("entry 1 is a statement that the key document lacks");
+}
+
+#[test]
+fn an_audit_names_new_statements_and_prints_json_whatever_it_finds() {
+    let registry = Registry::imported();
+    registry.ctl("log audit SITE --mirror mirror").ok();
+    registry.revoke(KEY_ID);
+    let report = registry
+        .ctl("--json log audit SITE --mirror mirror")
+        .ok()
+        .json();
+    let statements = report["new_statements"].as_array().unwrap();
+    let actions: Vec<_> = statements
+        .iter()
+        .map(|statement| &statement["action"])
+        .collect();
+    assert_eq!(actions, ["schedule", "activate", "revoke"]);
+    assert_eq!(statements[2]["key_id"], KEY_ID);
+    assert_eq!(report["last_entry_at"], statements[2]["time"]);
+    registry
+        .ctl("log audit mirror")
+        .ok()
+        .says("was revoked at log size");
+
+    let verdict = |arguments: &str, status| {
+        let mut report = registry
+            .ctl(&format!("--json log audit {arguments}"))
+            .exits(status)
+            .json();
+        assert!(report["problems"][0].is_string());
+        report["verdict"].take()
+    };
+    assert_eq!(verdict("nowhere", 2), "failed");
+    assert_eq!(verdict("SITE/nowhere", 4), "unreachable");
+    assert_eq!(
+        verdict(&format!("SITE --trust {}", "0".repeat(64)), 3),
+        "undecided"
+    );
+    registry.write("mirror/log/tile/0/000.p/4", [0; 128]);
+    assert_eq!(verdict("mirror", 1), "not sound");
 }
 
 #[test]

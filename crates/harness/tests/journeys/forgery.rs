@@ -11,6 +11,7 @@ use pith_signer_core::{
     history::History,
     key_document,
     log::{Checkpoint, Entry, EntryKind, Head, Proof, root_of},
+    public_key::PublicKey,
 };
 use pith_signer_harness::documents;
 use pith_signer_secrets::private_key::PrivateKey;
@@ -23,16 +24,19 @@ pub const BACKDATED: &str = "2020-01-01T00:00:00.000000Z";
 
 /// A record with a receipt by the held key, which no log has.
 pub fn backdated_record(number: u64) -> Value {
-    let record = documents::record(number);
-    let key = held_key();
-    let digest = documents::digest(&record);
+    signed_outside(&documents::record(number), &held_key(), KEY_ID, BACKDATED)
+}
+
+/// A record with a receipt that the daemon never saw.
+pub fn signed_outside(record: &Value, key: &PrivateKey, key_id: &str, signed_at: &str) -> Value {
+    let digest = documents::digest(record);
     let block = Block {
         purpose: Purpose::Receipt,
         digest,
         signature: key.sign(&digest.0),
-        key_id: &KEY_ID.parse().unwrap(),
+        key_id: &key_id.parse().unwrap(),
         fingerprint: key.public().fingerprint(),
-        signed_at: BACKDATED,
+        signed_at,
         receipt: &ReceiptOptions {
             builder_version: "old".into(),
             first_computed_at: None,
@@ -65,7 +69,13 @@ pub struct Thief {
 impl Thief {
     pub fn of(registry: &Registry) -> Self {
         let history = key_document::read(&registry.key_document().to_string()).unwrap();
-        let public = history.log_key();
+        Self {
+            log_key: Self::unseal(registry, history.log_key()),
+            history,
+        }
+    }
+
+    pub fn unseal(registry: &Registry, public: PublicKey) -> PrivateKey {
         let query = "SELECT wrapped FROM private_keys WHERE public_key = ?1";
         let store = rusqlite::Connection::open(registry.path("signer-data/store.sqlite")).unwrap();
         let sealed: Vec<u8> = store
@@ -81,10 +91,7 @@ impl Thief {
         let aad = &[header, public.bytes()].concat();
         let seed =
             XChaCha20Poly1305::new(&seal.0.into()).decrypt(&(*nonce).into(), Payload { msg, aad });
-        Self {
-            log_key: PrivateKey::from_seed(&seed.unwrap().try_into().unwrap()),
-            history,
-        }
+        PrivateKey::from_seed(&seed.unwrap().try_into().unwrap())
     }
 
     /// A proof that the record is entry 1 of a made-up log of `size` entries, under a good signature.

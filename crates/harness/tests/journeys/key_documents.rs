@@ -112,7 +112,7 @@ fn fetch_follows_the_history_and_refuses_an_older_forked_or_foreign_one() {
         .says(text(&pin));
 
     let saved = registry.read("keys.json");
-    fetch(&twin).exits(1).says("it is a rollback");
+    fetch(&twin).exits(3).says("stale, or it is a rollback");
     twin.rotate_now();
     fetch(&twin).exits(1).says("it is a fork");
     fetch(&stranger).exits(1).says("another registry's");

@@ -44,6 +44,9 @@ async fn a_backdated_receipt_verifies_before_the_revocation_and_not_after() {
         .exits(1)
         .says("not the one that the revocation names");
     with_forged_proof(cutoff + 1)
+        .exits(1)
+        .says("the log has forked");
+    with_forged_proof(cutoff + 1000)
         .exits(3)
         .says("not at the cut-off");
     registry

@@ -1,4 +1,5 @@
-//! A web server that knows only files, and notes which ones were asked for.
+//! A web server that knows only files, and notes which ones were asked for. It takes no query, and
+//! answers 503 for a path that has a file `PATH.down` beside it. It also answers as an HTTP proxy.
 
 use std::{
     fs,
@@ -47,7 +48,15 @@ fn answer(
         .and_then(|line| line.split(' ').nth(1))
         .unwrap_or_default();
     let _ = requests.send(path.into());
-    let (status, body) = match fs::read(folder.join(path.trim_start_matches('/'))) {
+    let relative = path
+        .trim_start_matches("http://")
+        .split_once('/')
+        .unwrap_or_default()
+        .1;
+    let (status, body) = match fs::read(folder.join(relative)) {
+        _ if folder.join(format!("{relative}.down")).exists() => {
+            ("503 Service Unavailable", Vec::new())
+        }
         Ok(body) => ("200 OK", body),
         Err(_) => ("404 Not Found", Vec::new()),
     };
