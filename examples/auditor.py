@@ -1,10 +1,14 @@
 #!/usr/bin/env python3
-"""Checks a key document from one pin, and then any receipts. It follows docs/formats.md.
+"""Checks a key document from one pin, and then the signatures of receipts.
 
     auditor.py KEY_DOCUMENT PIN [SIGNED_RECORD_OR_RECEIPT ...]
 
-PIN is a key's fingerprint or a statement's hash, in hex. This reads no log, so it refuses every
-signature by a revoked key. Exit status: 0 valid, 1 not valid, 2 wrong usage or unreadable file.
+PIN is a key's fingerprint or a statement's hash, in hex. Exit status: 0 valid, 1 not valid, 2 wrong
+usage or unreadable file.
+
+It is a start from docs/formats.md, and not a whole verifier. Of a record it checks only the digest and
+the receipt: not the Pith number, the unsigned copies, or the events inside. It reads no log, so it
+refuses every signature by a revoked key.
 """
 
 import json
