@@ -50,8 +50,8 @@ pub enum Problem {
         "a proof is checked against the log's key, which a bare key entry lacks; use the whole key document"
     )]
     NoHistory,
-    #[error("the log is that of another registry, {origin}")]
-    OtherRegistry { origin: String },
+    #[error("the log is another registry's: its key history starts with another `create`")]
+    OtherRegistry,
     #[error(
         "the key history has forked: the log's differs from the trusted one at statement {statement}"
     )]
@@ -136,7 +136,7 @@ impl Problem {
             Self::OtherSigner
             | Self::UnsignedPayload { .. }
             | Self::NoHistory
-            | Self::OtherRegistry { .. }
+            | Self::OtherRegistry
             | Self::PinGivenUp { .. }
             | Self::UnknownLogKey
             | Self::Log(_) => Outcome::Undecided,

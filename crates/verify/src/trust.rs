@@ -55,11 +55,7 @@ impl Trust {
         match saved.may_become(offered) {
             Ok(()) => {}
             Err(Replacement::Older { .. }) => return Ok(()),
-            Err(Replacement::Unrelated) if saved.origin() != offered.origin() => {
-                let origin = offered.origin().to_string();
-                return Err(Problem::OtherRegistry { origin });
-            }
-            Err(Replacement::Unrelated) => return Err(Problem::HistoryFork { statement: 0 }),
+            Err(Replacement::Unrelated) => return Err(Problem::OtherRegistry),
             Err(Replacement::Fork { at }) => return Err(Problem::HistoryFork { statement: at }),
         }
         self.keys = PublishedKeys::History(offered.clone());

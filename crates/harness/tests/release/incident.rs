@@ -50,8 +50,8 @@ fn another_registrys_log_does_not_bring_its_keys() {
         "signerctl verify theirs.json --keys {} --log {}",
         our_daemon.url, their_daemon.url
     ))
-    .exits(1)
-    .says("the key history has forked")
+    .exits(3)
+    .says("another registry's")
     .says("unknown key");
 }
 

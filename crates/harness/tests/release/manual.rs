@@ -59,12 +59,13 @@ fn the_operators_builders_and_auditors_pages_run_as_written() {
         .ok();
     let auditors = blocks("docs/auditors.md");
     sandbox.shell(&auditors[0]).ok();
-    sandbox.shell(&auditors[1]).exits(3).says("needs a proof");
+    sandbox.run("signerctl verify signed.json --keys keys.json").exits(3).says("needs a proof");
     sandbox
-        .shell(&auditors[2..].concat())
+        .shell(&auditors[1..].concat())
         .ok()
         .says("now revoked")
-        .says("the log is sound");
+        .says("the log is sound")
+        .says("the two are of one log");
 }
 
 #[test]
@@ -77,7 +78,7 @@ fn every_relative_link_leads_to_a_file() {
         {
             let name = path.file_name().unwrap().to_str().unwrap();
             if path.is_dir()
-                && ["docs", "runbooks", "examples", "deploy", "keys.example"].contains(&name)
+                && ["conformance", "docs", "runbooks", "examples", "deploy", "keys.example"].contains(&name)
             {
                 links += check(&path);
             } else if name.ends_with(".md") {
