@@ -142,13 +142,8 @@ impl<'a> Signer<'a> {
     }
 
     fn record(&self, wrapper: Builder, digest: Digest) -> Unsigned<'a> {
-        self.unsigned(
-            digest,
-            IncompleteDocument::new(
-                wrapper.set("canonical_sha256", format!("\"{digest}\"")),
-                "receipt",
-            ),
-        )
+        let wrapper = wrapper.set_text("canonical_sha256", digest);
+        self.unsigned(digest, IncompleteDocument::new(wrapper, "receipt"))
     }
 
     fn event(&self, event: &Object) -> Result<Unsigned<'a>, UnsignedError> {
@@ -158,24 +153,13 @@ impl<'a> Signer<'a> {
         };
         expect_if_given(&signer, "signer_type", REGISTRY)
             .map_err(|inconsistency| inconsistency.inside("signer"))?;
-        let mut named: Option<&Key> = None;
-        for name in KEY_MEMBERS
-            .iter()
-            .filter_map(|name| signer.given(name))
-            .filter(|name| name.as_str() != "\"\"")
-        {
-            let key = name.text().and_then(|name| self.keys.named(&name));
-            let key = key.filter(|key| named.is_none_or(|named| named.id == key.id));
-            named = Some(key.ok_or_else(|| UnsignedError::ForeignKey(excerpt(name.as_str())))?);
-        }
-        let key = named.unwrap_or(self.active);
+        let key = self.key_named_by(&signer)?.unwrap_or(self.active);
+        let signer_id = match signer.given("signer_id") {
+            Some(given) => given.as_str().into(),
+            None => quoted(self.origin),
+        };
         let signer = Builder::from_object(&signer)
-            .set(
-                "signer_id",
-                signer
-                    .given("signer_id")
-                    .map_or_else(|| quoted(self.origin), |id| id.as_str().into()),
-            )
+            .set("signer_id", signer_id)
             .set_text("signer_type", REGISTRY)
             .set_text("key_id", &key.id)
             .set_text("public_key_fingerprint", key.fingerprint());
@@ -190,6 +174,21 @@ impl<'a> Signer<'a> {
             key,
             ..self.unsigned(digest, IncompleteDocument::new(event, "signature"))
         })
+    }
+
+    /// The key that an event's `signer` names. An empty name is none.
+    fn key_named_by(&self, signer: &Object) -> Result<Option<&'a Key>, UnsignedError> {
+        let mut named: Option<&Key> = None;
+        for name in KEY_MEMBERS.iter().filter_map(|member| signer.given(member)) {
+            if name.text().as_deref() == Some("") {
+                continue;
+            }
+            match name.text().and_then(|name| self.keys.named(&name)) {
+                Some(key) if named.is_none_or(|earlier| earlier.id == key.id) => named = Some(key),
+                _ => return Err(UnsignedError::ForeignKey(excerpt(name.as_str()))),
+            }
+        }
+        Ok(named)
     }
 
     fn bundle(&self, bundle: &Object, claims: &[Claim]) -> Result<Unsigned<'a>, UnsignedError> {
@@ -221,16 +220,19 @@ impl<'a> Signer<'a> {
                 missing.retain(|needed| needed.id != key.id);
             }
         }
-        let mut keys = listed.as_str()[..listed.as_str().len() - 1].to_owned();
+        // Appended to the text, since a list of a million items would be large as a vector.
+        let mut keys = listed.as_str().to_owned();
+        keys.pop();
         for key in missing {
-            keys.push_str(if keys == "[" { "" } else { "," });
+            if keys != "[" {
+                keys.push(',');
+            }
             keys.push_str(&KeyEntry::of(key, self.publication).to_json());
         }
-        let bundle = Builder::from_object(bundle).set("public_keys", keys + "]");
-        Ok(self.unsigned(
-            digest_of_built(&bundle)?,
-            IncompleteDocument::new(bundle, "bundle_signature"),
-        ))
+        keys.push(']');
+        let bundle = Builder::from_object(bundle).set("public_keys", keys);
+        let digest = digest_of_built(&bundle)?;
+        Ok(self.unsigned(digest, IncompleteDocument::new(bundle, "bundle_signature")))
     }
 }
 
@@ -249,12 +251,12 @@ fn reissued(record: &Object, digest: Digest) -> Result<Option<Time>, Inconsisten
         return Ok(None);
     }
     let receipt = required(record, "receipt")?;
-    expect_if_given(&receipt, "canonical_sha256", &digest.to_string())
-        .and_then(|()| {
-            receipt
-                .given("first_computed_at")
-                .map(|_| parsed(&receipt, "first_computed_at"))
-                .transpose()
-        })
-        .map_err(|inconsistency| inconsistency.inside("receipt"))
+    let inside = |inconsistency: Inconsistency| inconsistency.inside("receipt");
+    expect_if_given(&receipt, "canonical_sha256", &digest.to_string()).map_err(inside)?;
+    if receipt.given("first_computed_at").is_none() {
+        return Ok(None);
+    }
+    parsed(&receipt, "first_computed_at")
+        .map(Some)
+        .map_err(inside)
 }

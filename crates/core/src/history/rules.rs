@@ -49,27 +49,27 @@ impl History {
         let last = self.last();
         check_sequence(statement, self.next_sequence())?;
         let active = self.active().public;
-        let (signers, quorum) = match &statement.action {
+        match &statement.action {
             Action::Create { .. } => return Err(BrokenRule::Rule("`create` comes only once")),
-            Action::Schedule { key, .. } => (vec![active, key.public_key_b64], None),
-            Action::Cancel { .. } | Action::Revoke { .. } => (vec![active], None),
-            Action::Activate { .. } => (
-                vec![
-                    self.next()
-                        .ok_or(BrokenRule::Rule("no rollover is pending"))?
-                        .public,
-                ],
-                None,
-            ),
-            Action::Recover { key, .. } => (
-                vec![key.public_key_b64],
-                Some(
-                    self.recovery()
-                        .ok_or(BrokenRule::Rule("there are no recovery keys"))?,
-                ),
-            ),
-        };
-        check_signatures(&signed, &signers, quorum)?;
+            Action::Schedule { key, .. } => {
+                check_signatures(&signed, &[active, key.public_key_b64], None)?
+            }
+            Action::Cancel { .. } | Action::Revoke { .. } => {
+                check_signatures(&signed, &[active], None)?
+            }
+            Action::Activate { .. } => {
+                let next = self
+                    .next()
+                    .ok_or(BrokenRule::Rule("no rollover is pending"))?;
+                check_signatures(&signed, &[next.public], None)?;
+            }
+            Action::Recover { key, .. } => {
+                let quorum = self
+                    .recovery()
+                    .ok_or(BrokenRule::Rule("there are no recovery keys"))?;
+                check_signatures(&signed, &[key.public_key_b64], Some(quorum))?;
+            }
+        }
         if statement.previous != Some(self.pin()) {
             return Err(BrokenRule::Chain);
         }
@@ -224,11 +224,9 @@ impl History {
     }
 
     fn change(&mut self, status: Status, change: impl FnOnce(&mut Key)) {
-        self.keys
-            .0
-            .iter_mut()
-            .rfind(|key| key.status == status)
-            .map(change);
+        if let Some(key) = self.keys.0.iter_mut().rfind(|key| key.status == status) {
+            change(key);
+        }
     }
 
     fn schedule(&mut self, key: &NewKey, rotates_at: Time) {
@@ -241,14 +239,16 @@ impl History {
     fn cancel(&mut self) {
         self.change(Status::Active, |active| active.rotates_at = None);
         self.change(Status::Next, |next| {
-            (next.status, next.activates_at) = (Status::Cancelled, None)
+            next.status = Status::Cancelled;
+            next.activates_at = None;
         });
     }
 
     fn hand_over(&mut self, statement: &Statement) {
         let index = statement.log.size;
         self.change(Status::Active, |old| {
-            (old.status, old.run.end) = (Status::Retired, index)
+            old.status = Status::Retired;
+            old.run.end = index;
         });
         self.change(Status::Next, |new| {
             new.status = Status::Active;
@@ -307,7 +307,7 @@ fn check_signatures(
         return Err(BrokenRule::Unsigned(absent.fingerprint()));
     }
     let signed = voters.iter().filter(|key| seen.contains(key)).count();
-    let needed = quorum.map_or(0, |q| q.threshold);
+    let needed = quorum.map_or(0, |quorum| quorum.threshold);
     if signed < needed {
         Err(BrokenRule::Threshold { signed, needed })
     } else {

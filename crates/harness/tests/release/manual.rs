@@ -59,7 +59,10 @@ fn the_operators_builders_and_auditors_pages_run_as_written() {
         .ok();
     let auditors = blocks("docs/auditors.md");
     sandbox.shell(&auditors[0]).ok();
-    sandbox.run("signerctl verify signed.json --keys keys.json").exits(3).says("needs a proof");
+    sandbox
+        .run("signerctl verify signed.json --keys keys.json")
+        .exits(3)
+        .says("needs a proof");
     sandbox
         .shell(&auditors[1..].concat())
         .ok()
@@ -78,7 +81,15 @@ fn every_relative_link_leads_to_a_file() {
         {
             let name = path.file_name().unwrap().to_str().unwrap();
             if path.is_dir()
-                && ["conformance", "docs", "runbooks", "examples", "deploy", "keys.example"].contains(&name)
+                && [
+                    "conformance",
+                    "docs",
+                    "runbooks",
+                    "examples",
+                    "deploy",
+                    "keys.example",
+                ]
+                .contains(&name)
             {
                 links += check(&path);
             } else if name.ends_with(".md") {
