@@ -137,7 +137,11 @@ fn an_inconsistent_bundle_is_refused_with_the_place_at_fault() {
             json!({}),
             "payload in current.record_created differs",
         ),
-        ("/public_keys", json!({}), "public_keys is not an array"),
+        (
+            "/public_keys",
+            json!({}),
+            "public_keys is missing, or is not an array",
+        ),
         (
             "/public_keys",
             json!([impostor]),
