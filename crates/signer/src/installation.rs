@@ -2,16 +2,16 @@
 
 use std::{
     fs::{self, File, TryLockError},
+    os::unix::fs::FileTypeExt,
     path::{Path, PathBuf},
 };
 
-use pith_signer_files as files;
-use pith_signer_terminal::{Result, fail};
+use pith_signer_files::{self as files, FileError};
 
 use crate::{
     custody::{Custody, SealSource, Token},
-    settings::Settings,
-    store::{Location, Server},
+    settings::{Settings, SettingsError},
+    store::{Location, Server, ServerError},
 };
 
 /// Read from the data folder when no other settings file is named.
@@ -26,10 +26,18 @@ pub struct Installation {
 /// Held by whichever process may write through this data folder.
 pub struct Lock(#[expect(dead_code, reason = "it is held for its lock")] File);
 
+#[derive(Debug, thiserror::Error)]
+pub enum LockError {
+    #[error("another signerd is using {}; stop it first", files::name(folder))]
+    InUse { folder: PathBuf },
+    #[error(transparent)]
+    File(#[from] FileError),
+}
+
 impl Installation {
-    pub fn load(folder: PathBuf, config: Option<PathBuf>) -> Result<Self> {
+    pub fn load(folder: PathBuf, config: Option<PathBuf>) -> Result<Self, SettingsError> {
         // A file that goes missing later is an error on a reload, not a list of no callers.
-        let config = config.or(Some(folder.join(SETTINGS_FILE)).filter(|path| path.exists()));
+        let config = config.or_else(|| settings_in(&folder));
         let mut installation = Self {
             folder,
             config,
@@ -40,72 +48,72 @@ impl Installation {
     }
 
     /// The settings as the file has them now.
-    pub fn read_settings(&self) -> Result<Settings> {
-        let beside = Some(self.folder.join(SETTINGS_FILE)).filter(|path| path.exists());
-        self.config
-            .clone()
-            .or(beside)
-            .map_or_else(|| Ok(Settings::default()), |path| Settings::read(&path))
+    pub(crate) fn read_settings(&self) -> Result<Settings, SettingsError> {
+        match self.config.clone().or_else(|| settings_in(&self.folder)) {
+            Some(path) => Settings::read(&path),
+            None => Ok(Settings::default()),
+        }
+    }
+
+    /// Whether the settings came from stdin or a pipe, which would be empty if it were read again.
+    pub(crate) fn has_piped_settings(&self) -> bool {
+        self.config.as_deref().is_some_and(|path| {
+            let is_pipe = fs::metadata(path).is_ok_and(|file| file.file_type().is_fifo());
+            is_pipe || files::is_standard_stream(path)
+        })
     }
 
     pub fn socket(&self) -> PathBuf {
         self.folder.join("signer.sock")
     }
 
-    pub fn witness(&self) -> PathBuf {
+    pub fn head_file(&self) -> PathBuf {
         self.folder.join("head")
+    }
+
+    pub fn pending_recovery(&self) -> PathBuf {
+        self.folder.join("recovery.json")
     }
 
     pub fn sqlite(&self) -> Location {
         Location::Sqlite(self.folder.join("store.sqlite"))
     }
 
-    pub fn location(&self) -> Result<Location> {
-        let server = self
-            .settings
-            .postgres
-            .as_ref()
-            .map(Server::new)
-            .transpose()?;
-        Ok(server.map_or_else(|| self.sqlite(), |server| Location::Postgres(server.into())))
+    pub fn location(&self) -> Result<Location, ServerError> {
+        match &self.settings.postgres {
+            Some(postgres) => Ok(Location::Postgres(Server::new(postgres)?.into())),
+            None => Ok(self.sqlite()),
+        }
     }
 
     pub fn seal(&self) -> SealSource {
-        match (
-            &self.settings.seal.passphrase_file,
-            &self.settings.seal.key_file,
-        ) {
+        let seal = &self.settings.seal;
+        match (&seal.passphrase_file, &seal.key_file) {
             (Some(path), _) => SealSource::PassphraseFile(path.clone()),
-            (None, path) => {
-                SealSource::KeyFile(path.clone().unwrap_or_else(|| self.folder.join("seal.key")))
-            }
+            (None, Some(path)) => SealSource::KeyFile(path.clone()),
+            (None, None) => SealSource::KeyFile(self.folder.join("seal.key")),
         }
     }
 
-    pub fn custody(&self) -> Result<Custody> {
-        Ok(Custody::new(
-            self.seal().read(),
-            self.settings.pkcs11.as_ref().map(Token::new).transpose()?,
-        ))
+    pub fn custody(&self) -> Result<Custody, FileError> {
+        let token = self.settings.pkcs11.as_ref().map(Token::new).transpose()?;
+        Ok(Custody::new(self.seal().read(), token))
     }
 
     /// Makes the folder if need be. The lock ends with the process, however that ends.
-    pub fn lock(&self) -> Result<Lock> {
-        let folder: &Path = &self.folder;
-        let file = files::written(
-            folder,
-            fs::create_dir_all(folder).and_then(|()| File::open(folder)),
-        )?;
+    pub fn lock(&self) -> Result<Lock, LockError> {
+        let folder = self.folder.clone();
+        files::written(&folder, fs::create_dir_all(&folder))?;
+        let file = files::written(&folder, File::open(&folder))?;
         match file.try_lock() {
             Ok(()) => Ok(Lock(file)),
-            Err(TryLockError::WouldBlock) => {
-                fail!(
-                    Refused,
-                    "another signerd is using {}; stop it first",
-                    files::name(folder)
-                )
-            }
-            Err(TryLockError::Error(error)) => Ok(files::written(folder, Err(error))?),
+            Err(TryLockError::WouldBlock) => Err(LockError::InUse { folder }),
+            Err(TryLockError::Error(error)) => Ok(files::written(&folder, Err(error))?),
         }
     }
+}
+
+fn settings_in(folder: &Path) -> Option<PathBuf> {
+    let path = folder.join(SETTINGS_FILE);
+    path.exists().then_some(path)
 }

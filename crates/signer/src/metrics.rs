@@ -1,4 +1,4 @@
-//! Prometheus metrics. Gauges are read from the authority at each scrape.
+//! Prometheus metrics. Counters are kept here, and gauges are given at each scrape.
 
 use std::sync::atomic::AtomicU64;
 
@@ -12,8 +12,6 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use crate::authority::Authority;
-
 type Labels<const N: usize> = [(&'static str, String); N];
 
 pub struct Metrics {
@@ -21,6 +19,15 @@ pub struct Metrics {
     refusals: Family<Labels<2>, Counter>,
     pub sign_seconds: Histogram,
     pub failed_reloads: Counter,
+}
+
+pub struct Gauges {
+    pub ready: bool,
+    pub warnings: usize,
+    pub log_entries: u64,
+    pub history_statements: u64,
+    pub active_key_age_seconds: Option<f64>,
+    pub next_rollover_seconds: Option<f64>,
 }
 
 impl Metrics {
@@ -47,7 +54,7 @@ impl Metrics {
     }
 
     /// In the OpenMetrics text format.
-    pub fn render(&self, authority: &Authority) -> String {
+    pub fn render(&self, gauges: Gauges) -> String {
         let mut registry = Registry::with_prefix("signerd");
         registry.register("signatures", "Signatures released", self.signatures.clone());
         registry.register(
@@ -66,53 +73,38 @@ impl Metrics {
             self.failed_reloads.clone(),
         );
 
-        let (snapshot, health, now) = (
-            authority.board.snapshot(),
-            authority.board.health(),
-            authority.clock.wall(),
-        );
-        let (history, active) = (&snapshot.epoch.history, snapshot.epoch.history.active());
-        let seconds_to =
-            |at: pith_signer_core::time::Time| (at.micros() - now.micros()) as f64 / 1e6;
-        let gauges = [
-            (
-                "ready",
-                "1 if a Sign call would succeed",
-                Some(f64::from(health.blocker.is_none())),
-            ),
-            (
-                "warnings",
-                "Problems that do not stop signing",
-                Some(health.warnings.len() as f64),
-            ),
-            (
-                "log_entries",
-                "Entries in the log",
-                Some(snapshot.head.size as f64),
-            ),
-            (
-                "history_statements",
-                "Statements in the key history",
-                Some(history.next_sequence() as f64),
-            ),
-            (
-                "active_key_age_seconds",
-                "Time since the active key took over",
-                active.took_over_at.map(|at| -seconds_to(at)),
-            ),
-            (
-                "next_rollover_seconds",
-                "Time to rotates_at; absent if no rollover is pending",
-                active.rotates_at.map(seconds_to),
-            ),
-        ];
-        for (name, help, value) in gauges
-            .into_iter()
-            .filter_map(|(name, help, value)| Some((name, help, value?)))
-        {
+        let mut add_gauge = |name: &str, help: &str, value: f64| {
             let gauge = Gauge::<f64, AtomicU64>::default();
             gauge.set(value);
             registry.register(name, help, gauge);
+        };
+        add_gauge(
+            "ready",
+            "1 if a Sign call would succeed",
+            gauges.ready.into(),
+        );
+        add_gauge(
+            "warnings",
+            "Problems that do not stop signing",
+            gauges.warnings as f64,
+        );
+        add_gauge(
+            "log_entries",
+            "Entries in the log",
+            gauges.log_entries as f64,
+        );
+        add_gauge(
+            "history_statements",
+            "Statements in the key history",
+            gauges.history_statements as f64,
+        );
+        if let Some(seconds) = gauges.active_key_age_seconds {
+            let help = "Time since the active key took over";
+            add_gauge("active_key_age_seconds", help, seconds);
+        }
+        if let Some(seconds) = gauges.next_rollover_seconds {
+            let help = "Time to rotates_at; absent if no rollover is pending";
+            add_gauge("next_rollover_seconds", help, seconds);
         }
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &registry)

@@ -1,15 +1,19 @@
 //! The settings file. Every setting is optional, and an unknown one is an error.
 
 use std::{
+    env,
     net::SocketAddr,
+    num::NonZeroU32,
     path::{Path, PathBuf},
     time::Duration,
 };
 
-use pith_signer_core::{digest::Digest, text::printable, time::parse_duration};
-use pith_signer_files as files;
-use pith_signer_terminal::{Context, Exit, Result, fail};
+use pith_signer_core::{caller::check_name, digest::Digest, text::printable, time::parse_duration};
+use pith_signer_files::{self as files, FileError};
 use serde::{Deserialize, Deserializer, de::Error};
+
+/// A path that starts with this variable is a systemd credential.
+const CREDENTIALS: &str = "$CREDENTIALS_DIRECTORY";
 
 #[derive(Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -67,7 +71,7 @@ pub struct Caller {
     pub cert_name: Option<String>,
     pub allow: Vec<Permission>,
     /// Signatures a second.
-    pub rate: Option<std::num::NonZeroU32>,
+    pub rate: Option<NonZeroU32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
@@ -112,6 +116,39 @@ pub struct Limits {
     pub connections: u16,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum SettingsError {
+    #[error(transparent)]
+    File(#[from] FileError),
+    /// With the line's number and not its text, which may hold a secret.
+    #[error("{}, line {line}: {}", files::name(path), printable(message))]
+    Syntax {
+        path: PathBuf,
+        line: usize,
+        message: String,
+    },
+    #[error("{}: {rule}", files::name(path))]
+    Invalid { path: PathBuf, rule: &'static str },
+    #[error("{}: caller `{}`: {rule}", files::name(path), printable(name))]
+    InvalidCaller {
+        path: PathBuf,
+        name: String,
+        rule: &'static str,
+    },
+}
+
+impl Permission {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Record => "record",
+            Self::Event => "event",
+            Self::Bundle => "bundle",
+            Self::Digest => "digest",
+            Self::Admin => "admin",
+        }
+    }
+}
+
 impl Default for Limits {
     fn default() -> Self {
         Self {
@@ -140,145 +177,75 @@ fn token_hash<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Diges
 }
 
 impl Settings {
-    pub fn read(path: &Path) -> Result<Self> {
+    pub fn read(path: &Path) -> Result<Self, SettingsError> {
         let text = files::read_text(path)?;
-        // The line's number and not its text, which may hold a secret.
         let mut settings: Self = toml::from_str(&text).map_err(|error| {
-            let before =
-                &text.as_bytes()[..error.span().map_or(0, |span| span.start.min(text.len()))];
-            let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
-            Exit::Usage.because(format_args!(
-                "{}, line {line}: {}",
-                files::name(path),
-                printable(error.message())
-            ))
+            let position = error.span().map_or(0, |span| span.start);
+            let line_feeds = text.bytes().take(position).filter(|&byte| byte == b'\n');
+            SettingsError::Syntax {
+                path: path.into(),
+                line: 1 + line_feeds.count(),
+                message: error.message().into(),
+            }
         })?;
-        settings.check().or_exit(Exit::Usage, files::name(path))?;
+        settings.check().map_err(|rule| SettingsError::Invalid {
+            path: path.into(),
+            rule,
+        })?;
+        for (position, caller) in settings.callers.iter().enumerate() {
+            let checked = settings.check_caller(caller, &settings.callers[..position]);
+            checked.map_err(|rule| SettingsError::InvalidCaller {
+                path: path.into(),
+                name: caller.name.clone(),
+                rule,
+            })?;
+        }
         settings.resolve_paths(path.parent().unwrap_or(Path::new("")));
         Ok(settings)
     }
 
-    fn check(&self) -> Result<()> {
-        let is_url = |url: &str| {
-            url.parse().is_ok_and(|uri: http::Uri| {
-                matches!(uri.scheme_str(), Some("https" | "http")) && uri.query().is_none()
-            })
-        };
-        if self.url.as_deref().is_some_and(|url| !is_url(url)) {
-            fail!(
-                Usage,
-                "url is the root of the public site, such as \"https://registry.example\""
-            );
+    fn check(&self) -> Result<(), &'static str> {
+        if self.url.as_deref().is_some_and(|url| !is_site_url(url)) {
+            return Err("url is the root of the public site, such as \"https://registry.example\"");
         }
-        let Seal {
-            key_file,
-            credential,
-            passphrase_file,
-        } = &self.seal;
-        if [
-            key_file.is_some(),
-            credential.is_some(),
-            passphrase_file.is_some(),
-        ]
-        .into_iter()
-        .filter(|set| *set)
-        .count()
-            > 1
-        {
-            fail!(
-                Usage,
-                "[seal] takes only one of key_file, credential and passphrase_file"
-            );
+        let seals = [
+            self.seal.key_file.is_some(),
+            self.seal.credential.is_some(),
+            self.seal.passphrase_file.is_some(),
+        ];
+        if seals.into_iter().filter(|&is_set| is_set).count() > 1 {
+            return Err("[seal] takes only one of key_file, credential and passphrase_file");
         }
         if self.limits.in_flight_mib < 64 || self.limits.connections < 4 {
-            fail!(
-                Usage,
-                "limits.in_flight_mib is at least 64, and limits.connections at least 4"
-            );
+            return Err("limits.in_flight_mib is at least 64, and limits.connections at least 4");
         }
-        if let Some(grpc) = &self.grpc {
-            let tls = grpc.cert_file.is_some();
-            if tls != grpc.key_file.is_some() || (grpc.client_ca_file.is_some() && !tls) {
-                fail!(Usage, "TLS needs both grpc.cert_file and grpc.key_file");
-            }
-            if !tls && !grpc.allow_plaintext && !grpc.listen.ip().is_loopback() {
-                fail!(
-                    Usage,
-                    "grpc.listen is not on loopback; set cert_file and key_file, or allow_plaintext behind a service mesh"
-                );
-            }
-        }
-        self.callers
-            .iter()
-            .enumerate()
-            .try_for_each(|(position, caller)| {
-                let subject = format!("caller `{}`", printable(&caller.name));
-                self.check_caller(caller, &self.callers[..position])
-                    .or_exit(Exit::Usage, subject)
-            })
+        self.grpc.as_ref().map_or(Ok(()), Grpc::check)
     }
 
     fn check_caller(&self, caller: &Caller, earlier: &[Caller]) -> Result<(), &'static str> {
-        pith_signer_core::caller::check_name(&caller.name)?;
-        let clashes = |other: &Caller| {
-            other.name == caller.name
-                || other
-                    .token_sha256
-                    .is_some_and(|hash| Some(hash) == caller.token_sha256)
-                || other
-                    .cert_name
-                    .as_ref()
-                    .zip(caller.cert_name.as_ref())
-                    .is_some_and(|(a, b)| a.eq_ignore_ascii_case(b))
-        };
-        if earlier.iter().any(clashes) {
-            Err("another caller has the same name, token or cert_name")
-        } else if caller.token_sha256.is_some() == caller.cert_name.is_some() {
-            Err("give it either token_sha256 or cert_name")
-        } else if caller.cert_name.is_some()
-            && self
-                .grpc
-                .as_ref()
-                .is_none_or(|grpc| grpc.client_ca_file.is_none())
-        {
-            Err("cert_name needs grpc.client_ca_file")
-        } else {
-            Ok(())
+        check_name(&caller.name)?;
+        if earlier.iter().any(|other| caller.clashes_with(other)) {
+            return Err("another caller has the same name, token or cert_name");
         }
+        if caller.token_sha256.is_some() == caller.cert_name.is_some() {
+            return Err("give it either token_sha256 or cert_name");
+        }
+        let grpc = self.grpc.as_ref();
+        if caller.cert_name.is_some() && grpc.is_none_or(|grpc| grpc.client_ca_file.is_none()) {
+            return Err("cert_name needs grpc.client_ca_file");
+        }
+        Ok(())
     }
 
-    /// A relative path is from the settings file's folder. One that starts with
-    /// `$CREDENTIALS_DIRECTORY/` is a systemd credential.
+    /// A relative path is from the settings file's folder.
     fn resolve_paths(&mut self, folder: &Path) {
         if let Some(name) = self.seal.credential.take() {
             self.seal.key_file = Some(Path::new(CREDENTIALS).join(name));
         }
-        let mut paths = vec![
-            self.seal.key_file.as_mut(),
-            self.seal.passphrase_file.as_mut(),
-        ];
-        paths.extend(self.grpc.iter_mut().flat_map(|grpc| {
-            [
-                &mut grpc.cert_file,
-                &mut grpc.key_file,
-                &mut grpc.client_ca_file,
-            ]
-            .map(Option::as_mut)
-        }));
-        paths.extend(self.postgres.iter_mut().flat_map(|postgres| {
-            [&mut postgres.password_file, &mut postgres.ca_file].map(Option::as_mut)
-        }));
-        paths.extend(
-            self.pkcs11
-                .iter_mut()
-                .flat_map(|pkcs11| [Some(&mut pkcs11.module), Some(&mut pkcs11.pin_file)]),
-        );
-        for path in paths.into_iter().flatten() {
-            *path = match (
-                path.strip_prefix(CREDENTIALS),
-                std::env::var_os(&CREDENTIALS[1..]),
-            ) {
-                (Ok(name), Some(credentials)) => Path::new(&credentials).join(name),
+        let credentials = env::var_os(CREDENTIALS.trim_start_matches('$'));
+        for path in self.paths() {
+            *path = match (path.strip_prefix(CREDENTIALS), &credentials) {
+                (Ok(name), Some(credentials)) => Path::new(credentials).join(name),
                 // Left as it is, so that an error names the variable that is not set.
                 (Ok(_), None) => continue,
                 (Err(_), _) => folder.join(&path),
@@ -286,21 +253,70 @@ impl Settings {
         }
     }
 
-    /// The files that only the daemon's user should be able to read.
-    pub fn secret_files(&self) -> impl Iterator<Item = &PathBuf> {
-        let grpc = self.grpc.as_ref().and_then(|grpc| grpc.key_file.as_ref());
-        let postgres = self
-            .postgres
-            .as_ref()
-            .and_then(|postgres| postgres.password_file.as_ref());
-        [
-            grpc,
-            postgres,
-            self.pkcs11.as_ref().map(|pkcs11| &pkcs11.pin_file),
-        ]
-        .into_iter()
-        .flatten()
+    fn paths(&mut self) -> Vec<&mut PathBuf> {
+        let mut paths = Vec::new();
+        paths.extend(&mut self.seal.key_file);
+        paths.extend(&mut self.seal.passphrase_file);
+        if let Some(grpc) = &mut self.grpc {
+            paths.extend(&mut grpc.cert_file);
+            paths.extend(&mut grpc.key_file);
+            paths.extend(&mut grpc.client_ca_file);
+        }
+        if let Some(postgres) = &mut self.postgres {
+            paths.extend(&mut postgres.password_file);
+            paths.extend(&mut postgres.ca_file);
+        }
+        if let Some(pkcs11) = &mut self.pkcs11 {
+            paths.push(&mut pkcs11.module);
+            paths.push(&mut pkcs11.pin_file);
+        }
+        paths
+    }
+
+    /// The files that only the daemon's user should be able to read, besides the seal's.
+    pub fn secret_files(&self) -> Vec<PathBuf> {
+        let mut files = Vec::new();
+        if let Some(grpc) = &self.grpc {
+            files.extend(grpc.key_file.clone());
+        }
+        if let Some(postgres) = &self.postgres {
+            files.extend(postgres.password_file.clone());
+        }
+        if let Some(pkcs11) = &self.pkcs11 {
+            files.push(pkcs11.pin_file.clone());
+        }
+        files
     }
 }
 
-const CREDENTIALS: &str = "$CREDENTIALS_DIRECTORY";
+impl Grpc {
+    fn check(&self) -> Result<(), &'static str> {
+        let tls = self.cert_file.is_some();
+        if tls != self.key_file.is_some() || (self.client_ca_file.is_some() && !tls) {
+            return Err("TLS needs both grpc.cert_file and grpc.key_file");
+        }
+        if !tls && !self.allow_plaintext && !self.listen.ip().is_loopback() {
+            return Err(
+                "grpc.listen is not on loopback; set cert_file and key_file, or allow_plaintext behind a service mesh",
+            );
+        }
+        Ok(())
+    }
+}
+
+impl Caller {
+    fn clashes_with(&self, other: &Self) -> bool {
+        let same_token = self.token_sha256.is_some() && self.token_sha256 == other.token_sha256;
+        let same_cert_name = match (&self.cert_name, &other.cert_name) {
+            (Some(ours), Some(theirs)) => ours.eq_ignore_ascii_case(theirs),
+            _ => false,
+        };
+        self.name == other.name || same_token || same_cert_name
+    }
+}
+
+fn is_site_url(url: &str) -> bool {
+    url.parse().is_ok_and(|uri: http::Uri| {
+        matches!(uri.scheme_str(), Some("https" | "http")) && uri.query().is_none()
+    })
+}

@@ -5,5 +5,6 @@ mod connection;
 mod copies;
 mod destruction;
 mod failover;
+mod freshness;
 mod registry;
 mod rollback;

@@ -1,7 +1,9 @@
 //! A registry on a database of its own, and what the tests ask of its replicas.
 
-use pith_signer_audit::Site;
-use pith_signer_core::{digest::Digest, log::Head};
+use pith_signer_core::{
+    digest::Digest,
+    log::{Checkpoint, Head},
+};
 use pith_signer_harness::{Cluster, Postgres, Run, eventually};
 use serde_json::Value;
 
@@ -29,11 +31,8 @@ impl Registry for Cluster {
     }
 
     fn head(&self, replica: usize) -> Head {
-        Site::at(&self.daemon(replica).url)
-            .unwrap()
-            .checkpoint()
-            .unwrap()
-            .head()
+        let reply = self.daemon(replica).get("/log/checkpoint");
+        reply.text().parse::<Checkpoint>().unwrap().head()
     }
 
     fn key_document(&self, replica: usize) -> Value {

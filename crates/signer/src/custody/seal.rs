@@ -10,27 +10,23 @@ use chacha20poly1305::{
     KeyInit, XChaCha20Poly1305,
     aead::{Aead, Payload},
 };
+use data_encoding::HEXLOWER_PERMISSIVE;
 use parking_lot::Mutex;
-use pith_signer_core::digest::Digest;
-use pith_signer_files::{self as files, Readers};
+use pith_signer_files::{self as files, FileError, Readers};
 use pith_signer_secrets::{
     private_key::{PrivateKey, Seed},
     random,
 };
-use pith_signer_terminal::fail;
 use zeroize::Zeroizing;
 
-use super::Result;
-use crate::{
-    refusal::{Reason, refuse},
-    store::StoredKey,
+use super::{
+    backend::form::{UNDER_KEY, UNDER_PASSPHRASE},
+    error::{CustodyError, Result, SealError},
 };
-
-const UNDER_KEY: u8 = 1;
-/// Argon2id with 64 MiB, three passes and four lanes: the second choice of RFC 9106, section 4.
-const UNDER_PASSPHRASE: u8 = 2;
+use crate::store::StoredKey;
 
 type Salt = [u8; 16];
+type SealKey = Zeroizing<[u8; 32]>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum SealSource {
@@ -42,9 +38,12 @@ pub enum SealSource {
 pub struct Seal(Secret);
 
 enum Secret {
-    Key(Seed),
-    /// With the keys derived so far. New keys reuse the first salt, so a start derives one key.
-    Passphrase(Zeroizing<String>, Mutex<Vec<(Salt, Seed)>>),
+    Key(SealKey),
+    Passphrase {
+        text: Zeroizing<String>,
+        /// The keys derived so far. New keys reuse the first salt, so a start derives one key.
+        derived: Mutex<Vec<(Salt, SealKey)>>,
+    },
 }
 
 impl SealSource {
@@ -54,58 +53,62 @@ impl SealSource {
     }
 
     /// Writes a random seal key if this names a key file that is not there. Returns whether it did.
-    pub fn create_if_missing(&self) -> pith_signer_terminal::Result<bool> {
-        let missing = matches!(self, Self::KeyFile(path) if !path.exists());
-        if missing {
-            let mut line = random::hex();
-            line.push('\n');
-            files::create(self.path(), line.as_bytes(), Readers::Owner)?;
+    pub fn create_if_missing(&self) -> Result<bool, FileError> {
+        let Self::KeyFile(path) = self else {
+            return Ok(false);
+        };
+        if path.exists() || files::is_standard_stream(path) {
+            return Ok(false);
         }
-        Ok(missing)
+        let mut line = random::hex();
+        line.push('\n');
+        files::create(path, line.as_bytes(), Readers::Owner)?;
+        Ok(true)
     }
 
-    pub fn read(&self) -> pith_signer_terminal::Result<Seal> {
+    pub fn read(&self) -> Result<Seal, SealError> {
         let text = files::read_secret(self.path())?;
-        Ok(Seal(
-            match (self, text.parse::<Digest>().map(|key| Seed::new(key.0))) {
-                (Self::PassphraseFile(_), _) => Secret::Passphrase(text, Mutex::default()),
-                (Self::KeyFile(_), Ok(key)) => Secret::Key(key),
-                (Self::KeyFile(path), Err(_)) => {
-                    fail!(
-                        Usage,
-                        "{} is not 64 hex characters; for a passphrase, set seal.passphrase_file",
-                        files::name(path)
-                    )
-                }
+        let secret = match self {
+            Self::KeyFile(path) => {
+                let not_a_key = || SealError::NotAKey { path: path.clone() };
+                Secret::Key(decode_key(&text).ok_or_else(not_a_key)?)
+            }
+            Self::PassphraseFile(_) => Secret::Passphrase {
+                text,
+                derived: Mutex::default(),
             },
-        ))
+        };
+        Ok(Seal(secret))
     }
+}
+
+/// Straight into memory that is wiped. Key files with `sha256:` before the hex are in use, too.
+fn decode_key(text: &str) -> Option<SealKey> {
+    let text = text.trim();
+    let hex = match text.split_once(':') {
+        Some((label, hex)) if label.eq_ignore_ascii_case("sha256") => hex,
+        _ => text,
+    };
+    let mut key = SealKey::default();
+    if hex.len() != 2 * key.len() {
+        return None;
+    }
+    let decoded = HEXLOWER_PERMISSIVE.decode_mut(hex.as_bytes(), &mut key[..]);
+    decoded.is_ok().then_some(key)
 }
 
 impl Seal {
     pub(super) fn wrap(&self, seed: &Seed) -> Result<StoredKey> {
         let public = PrivateKey::from_seed(seed).public();
-        let (form, salt) = match &self.0 {
-            Secret::Key(_) => (UNDER_KEY, Salt::default()),
-            Secret::Passphrase(_, derived) => (
-                UNDER_PASSPHRASE,
-                derived
-                    .lock()
-                    .first()
-                    .map_or_else(|| *random::bytes(), |known| known.0),
-            ),
+        let (form, salt) = self.form_and_salt();
+        let header = [&[form][..], &salt].concat();
+        let nonce = *random::bytes::<24>();
+        let payload = Payload {
+            msg: &seed[..],
+            aad: &[&header[..], public.bytes()].concat(),
         };
-        let (header, nonce) = ([&[form][..], &salt].concat(), *random::bytes::<24>());
-        let aad = &[&header[..], public.bytes()].concat();
-        let sealed = self.cipher(form, salt)?.encrypt(
-            &nonce.into(),
-            Payload {
-                msg: &seed[..],
-                aad,
-            },
-        );
-        let sealed =
-            sealed.map_err(|_| Reason::KeyUnavailable.because("a key could not be sealed"))?;
+        let sealed = self.cipher(form, salt)?.encrypt(&nonce.into(), payload);
+        let sealed = sealed.expect("32 bytes are within the cipher's limit");
         Ok(StoredKey {
             public,
             wrapped: [&header[..], &nonce, &sealed].concat(),
@@ -113,66 +116,57 @@ impl Seal {
     }
 
     pub(super) fn unwrap(&self, key: &StoredKey) -> Result<Seed> {
-        let parts = key
-            .wrapped
-            .split_first_chunk::<17>()
-            .and_then(|(header, rest)| Some((header, rest.split_first_chunk::<24>()?)));
-        let Some((header @ [form, salt @ ..], (nonce, msg))) = parts else {
-            return Err(crate::store::damaged("a sealed key is cut short"));
+        let parts = key.wrapped.split_first_chunk::<17>();
+        let (header, rest) = parts.ok_or(CustodyError::CutShort)?;
+        let parts = rest.split_first_chunk::<24>();
+        let (&nonce, sealed) = parts.ok_or(CustodyError::CutShort)?;
+        let [form, salt @ ..] = *header;
+        let payload = Payload {
+            msg: sealed,
+            aad: &[&header[..], key.public.bytes()].concat(),
         };
-        let aad = &[&header[..], key.public.bytes()].concat();
-        let seed = self
-            .cipher(*form, *salt)?
-            .decrypt(&(*nonce).into(), Payload { msg, aad })
-            .map(Zeroizing::new);
-        match seed
-            .ok()
-            .and_then(|seed| seed[..].try_into().ok().map(Seed::new))
-        {
-            Some(seed) => Ok(seed),
-            None => refuse!(
-                KeyUnavailable,
-                "the seal key or passphrase does not open this store's keys; check the [seal] settings"
-            ),
+        let opened = self.cipher(form, salt)?.decrypt(&nonce.into(), payload);
+        let opened = Zeroizing::new(opened.map_err(|_| CustodyError::WrongSeal)?);
+        let seed = opened[..].try_into().map_err(|_| CustodyError::WrongSeal)?;
+        Ok(Seed::new(seed))
+    }
+
+    fn form_and_salt(&self) -> (u8, Salt) {
+        let Secret::Passphrase { derived, .. } = &self.0 else {
+            return (UNDER_KEY, Salt::default());
+        };
+        match derived.lock().first() {
+            Some(&(salt, _)) => (UNDER_PASSPHRASE, salt),
+            None => (UNDER_PASSPHRASE, *random::bytes()),
         }
     }
 
     fn cipher(&self, form: u8, salt: Salt) -> Result<XChaCha20Poly1305> {
-        let with = |key: &Seed| XChaCha20Poly1305::new((&**key).into());
+        let with = |key: &[u8; 32]| XChaCha20Poly1305::new(key.into());
         match (&self.0, form) {
             (Secret::Key(key), UNDER_KEY) => Ok(with(key)),
-            (Secret::Passphrase(passphrase, derived), UNDER_PASSPHRASE) => {
+            (Secret::Passphrase { text, derived }, UNDER_PASSPHRASE) => {
                 let mut derived = derived.lock();
-                if let Some((_, key)) = derived.iter().find(|known| known.0 == salt) {
+                if let Some((_, key)) = derived.iter().find(|(known, _)| *known == salt) {
                     return Ok(with(key));
                 }
-                let mut key = Seed::default();
-                Params::new(64 << 10, 3, 4, None)
-                    .map(|params| Argon2::new(Algorithm::Argon2id, Version::V0x13, params))
-                    .and_then(|argon2| {
-                        argon2.hash_password_into(passphrase.as_bytes(), &salt, &mut key[..])
-                    })
-                    .map_err(|error| {
-                        Reason::KeyUnavailable.because(format_args!("Argon2 failed: {error}"))
-                    })?;
+                let key = derive_key(text, salt).map_err(CustodyError::Argon2)?;
                 let cipher = with(&key);
                 derived.push((salt, key));
                 Ok(cipher)
             }
-            (_, UNDER_KEY) => refuse!(
-                KeyUnavailable,
-                "this store is sealed with a key, not a passphrase; set seal.key_file"
-            ),
-            (_, UNDER_PASSPHRASE) => {
-                refuse!(
-                    KeyUnavailable,
-                    "this store is sealed with a passphrase; set seal.passphrase_file"
-                )
-            }
-            _ => refuse!(
-                KeyUnavailable,
-                "a key is sealed in form {form}, which this signerd does not know; upgrade signerd"
-            ),
+            (_, UNDER_KEY) => Err(CustodyError::NeedsSealKey),
+            (_, UNDER_PASSPHRASE) => Err(CustodyError::NeedsPassphrase),
+            _ => Err(CustodyError::UnknownForm(form)),
         }
     }
+}
+
+/// Argon2id with 64 MiB, three passes and four lanes: the second choice of RFC 9106, section 4.
+fn derive_key(passphrase: &str, salt: Salt) -> Result<SealKey, argon2::Error> {
+    let params = Params::new(64 << 10, 3, 4, None)?;
+    let argon2 = Argon2::new(Algorithm::Argon2id, Version::V0x13, params);
+    let mut key = SealKey::default();
+    argon2.hash_password_into(passphrase.as_bytes(), &salt, &mut key[..])?;
+    Ok(key)
 }

@@ -1,6 +1,10 @@
 //! One suite for every kind of custody, and then what is particular to each.
 
-use std::{env, fs, path::Path, process::Command};
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use cryptoki::{
     context::{CInitializeArgs, CInitializeFlags, Pkcs11},
@@ -8,18 +12,21 @@ use cryptoki::{
     session::{Session, UserType},
     types::AuthPin,
 };
+use pith_signer_core::public_key::PublicKey;
 use pith_signer_harness::{Run, Sandbox, SoftHsm};
+use pith_signer_secrets::private_key::{PrivateKey, Seed};
 
-use super::*;
-use crate::settings;
+use super::{
+    backend::{Backend, form},
+    error::Result,
+    *,
+};
+use crate::{settings, store::StoredKey};
 
 /// Tells a test that it is in the process that was started for its token.
 const MODULE: &str = "PITH_TEST_PKCS11_MODULE";
 
-fn seal(
-    source: fn(std::path::PathBuf) -> SealSource,
-    secret: &str,
-) -> pith_signer_terminal::Result<Seal> {
+fn seal(source: fn(PathBuf) -> SealSource, secret: &str) -> Result<Seal, SealError> {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, secret).unwrap();
     source(file.path().into()).read()
@@ -34,6 +41,11 @@ fn under_passphrase(passphrase: &str) -> Custody {
 }
 
 fn in_token(module: &Path, pin: &str) -> Custody {
+    let seal = seal(SealSource::KeyFile, &"11".repeat(32));
+    Custody::new(seal, Some(token(module, pin)))
+}
+
+fn token(module: &Path, pin: &str) -> Token {
     let pin_file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&pin_file, pin).unwrap();
     let settings = settings::Pkcs11 {
@@ -41,10 +53,7 @@ fn in_token(module: &Path, pin: &str) -> Custody {
         token: SoftHsm::TOKEN.into(),
         pin_file: pin_file.path().into(),
     };
-    Custody::new(
-        seal(SealSource::KeyFile, &"11".repeat(32)),
-        Some(Token::new(&settings).unwrap()),
-    )
+    Token::new(&settings).unwrap()
 }
 
 /// Runs the calling test again in a process with a token of its own: SoftHSM finds its files by a
@@ -55,20 +64,13 @@ fn with_token(test: impl FnOnce(&Path)) {
     }
     let mut sandbox = Sandbox::new();
     let hsm = SoftHsm::new(&mut sandbox);
+    let this_test = std::thread::current();
     let mut again = Command::new(env::current_exe().unwrap());
-    again.args([
-        "--ignored",
-        "--exact",
-        std::thread::current().name().unwrap(),
-    ]);
-    Run::of(
-        again
-            .env("SOFTHSM2_CONF", &hsm.config)
-            .env(MODULE, &hsm.module),
-        b"",
-    )
-    .ok()
-    .says("1 passed");
+    again
+        .args(["--ignored", "--exact", this_test.name().unwrap()])
+        .env("SOFTHSM2_CONF", &hsm.config)
+        .env(MODULE, &hsm.module);
+    Run::of(&mut again, b"").ok().says("1 passed");
 }
 
 /// Looks into the token as its administrator would.
@@ -83,25 +85,49 @@ fn inspect<T>(module: &Path, work: impl FnOnce(&Session) -> T) -> T {
     work(&session)
 }
 
+/// Puts another key under a label, and returns it.
+fn replace_key(module: &Path, label: &[u8]) -> PublicKey {
+    let token = token(module, SoftHsm::PIN);
+    let other = token.generate().unwrap();
+    inspect(module, |session| {
+        let labelled = |label: &[u8]| {
+            let wanted = [Attribute::Label(label.into())];
+            session.find_objects(&wanted).unwrap()
+        };
+        for object in labelled(label) {
+            session.destroy_object(object).unwrap();
+        }
+        for object in labelled(&other.wrapped[1..]) {
+            let relabelled = [Attribute::Label(label.into())];
+            session.update_attributes(object, &relabelled).unwrap();
+        }
+    });
+    other.public
+}
+
 fn signs(custody: &Custody, key: &StoredKey) -> Result<bool> {
     let opened = custody.open(key)?;
     opened.check()?;
-    Ok(key.public.verifies(b"message", &opened.sign(b"message")?))
+    let messages = [b"first".to_vec(), b"second".to_vec(), vec![7; 32]];
+    let signatures = futures_executor::block_on(opened.sign_batch(messages.to_vec()))?;
+    assert_eq!(signatures.len(), messages.len());
+    let in_memory = opened.sign_in_memory(&messages[0]);
+    assert_eq!(in_memory, is_sealed(key).then_some(signatures[0]));
+    let mut pairs = messages.iter().zip(&signatures);
+    Ok(pairs.all(|(message, signature)| key.public.verifies(message, signature)))
 }
 
 #[track_caller]
 fn assert_refused<T>(result: Result<T>, saying: &str) {
-    let refusal = result.err().expect("it is refused");
-    assert!(
-        refusal.reason.stops_signing() && refusal.message.contains(saying),
-        "{refusal}"
-    );
+    let error = result.err().expect("it is refused");
+    assert!(error.to_string().contains(saying), "{error}");
 }
 
 /// `start` gives the same custody each time, as a restart does.
 fn keeps_its_promises(start: impl Fn() -> Custody) {
     let custody = start();
-    let (first, second) = (custody.generate().unwrap(), custody.generate().unwrap());
+    let first = custody.generate().unwrap();
+    let second = custody.generate().unwrap();
     assert_ne!(first.public, second.public);
     let seed = Seed::new([7; 32]);
     let imported = custody.import(&seed).unwrap();
@@ -114,17 +140,14 @@ fn keeps_its_promises(start: impl Fn() -> Custody) {
     );
     drop(custody);
 
-    let (custody, elsewhere) = (start(), under_key("22"));
+    let custody = start();
+    let elsewhere = under_key("22");
     for key in [&first, &second, &imported] {
-        assert_eq!(signs(&custody, key), Ok(true));
-        let resealed = custody.reseal(key, elsewhere.seal().unwrap()).unwrap();
-        assert_eq!(
-            signs(
-                if is_sealed(key) { &elsewhere } else { &custody },
-                &resealed
-            ),
-            Ok(true)
-        );
+        assert!(signs(&custody, key).unwrap());
+        let other_seal = seal(SealSource::KeyFile, &"22".repeat(32)).unwrap();
+        let resealed = custody.reseal(key, &other_seal).unwrap();
+        let holder = if is_sealed(key) { &elsewhere } else { &custody };
+        assert!(signs(holder, &resealed).unwrap());
         assert!(
             signs(&elsewhere, key).is_err(),
             "other custody cannot use it"
@@ -135,29 +158,21 @@ fn keeps_its_promises(start: impl Fn() -> Custody) {
         public: second.public,
         wrapped: first.wrapped.clone(),
     };
+    let opened = custody.open(&swapped);
     assert!(
-        custody
-            .open(&swapped)
-            .and_then(|key| key.sign(b"message"))
+        opened
+            .and_then(|key| key.sign_blocking(b"message"))
             .is_err()
     );
     custody.destroy(&swapped).unwrap();
-    assert_eq!(
-        signs(&custody, &first),
-        Ok(true),
+    assert!(
+        signs(&custody, &first).unwrap(),
         "only the key that is named is destroyed"
     );
     for length in 0..first.wrapped.len() {
-        assert!(
-            signs(
-                &custody,
-                &StoredKey {
-                    wrapped: first.wrapped[..length].into(),
-                    ..first
-                }
-            )
-            .is_err()
-        );
+        let mut cut_short = first.clone();
+        cut_short.wrapped.truncate(length);
+        assert!(signs(&custody, &cut_short).is_err());
     }
 
     for _ in 0..2 {
@@ -165,7 +180,7 @@ fn keeps_its_promises(start: impl Fn() -> Custody) {
     }
     // It is the store that destroys a sealed key.
     assert_eq!(signs(&custody, &first).is_ok(), is_sealed(&first));
-    assert_eq!(signs(&custody, &second), Ok(true));
+    assert!(signs(&custody, &second).unwrap());
 }
 
 #[test]
@@ -199,10 +214,20 @@ fn every_byte_of_a_sealed_key_is_authenticated() {
 fn one_trailing_newline_is_no_part_of_a_passphrase() {
     let key = under_passphrase("correct horse").generate().unwrap();
     for same in ["correct horse\n", "correct horse\r\n"] {
-        assert_eq!(signs(&under_passphrase(same), &key), Ok(true));
+        assert!(signs(&under_passphrase(same), &key).unwrap());
     }
     for other in ["correct horse\n\n", "correct horse "] {
         assert_refused(under_passphrase(other).open(&key), "does not open");
+    }
+}
+
+#[test]
+fn a_seal_key_is_the_same_in_either_case_and_with_space_or_a_label() {
+    let key = under_key("ab").generate().unwrap();
+    let hex = "AB".repeat(32);
+    for text in [format!(" {hex} \n"), format!("sha256:{hex}")] {
+        let custody = Custody::new(seal(SealSource::KeyFile, &text), None);
+        assert!(signs(&custody, &key).unwrap());
     }
 }
 
@@ -254,16 +279,15 @@ fn a_different_key_under_the_label_is_refused_and_left_alone() {
         let custody = in_token(module, SoftHsm::PIN);
         let key = custody.generate().unwrap();
         let opened = custody.open(&key).unwrap();
-        opened.sign(b"message").unwrap();
-        let public = custody
-            .token()
-            .unwrap()
-            .generate(label(&key).unwrap())
-            .unwrap();
-        assert_refused(opened.sign(b"message"), "a different key");
+        opened.sign_blocking(b"message").unwrap();
+        let [form::IN_TOKEN, label @ ..] = &key.wrapped[..] else {
+            panic!("the key is not in the token");
+        };
+        let public = replace_key(module, label);
+        assert_refused(opened.sign_blocking(b"message"), "a different key");
         assert_refused(opened.check(), "a different key");
         custody.destroy(&key).unwrap();
-        assert_eq!(signs(&custody, &StoredKey { public, ..key }), Ok(true));
+        assert!(signs(&custody, &StoredKey { public, ..key }).unwrap());
     });
 }
 
@@ -274,7 +298,7 @@ fn a_dropped_session_heals_within_the_call() {
         let custody = in_token(module, SoftHsm::PIN);
         let key = custody.generate().unwrap();
         Pkcs11::new(module).unwrap().finalize().unwrap();
-        assert_eq!(signs(&custody, &key), Ok(true));
+        assert!(signs(&custody, &key).unwrap());
     });
 }
 

@@ -5,11 +5,16 @@ use std::fmt::Write;
 use pith_signer_core::{
     history::SignedStatement,
     json::Canonical,
-    log::{Entry, EntryKind, Head, Node, TILE_WIDTH, Tree},
+    log::{Entry, EntryKind, Head, Node, TILE_WIDTH, Tree, leaf_hash},
 };
 
-use super::{Result, Store, StoredKey, database::Param, log::node_id};
-use crate::refusal::refuse;
+use super::{
+    database::Param,
+    error::{Result, StoreError},
+    keys::StoredKey,
+    log::node_id,
+    transaction::Store,
+};
 
 pub struct Append {
     from: Head,
@@ -29,15 +34,14 @@ struct Chunk {
 
 impl Append {
     pub fn after(tree: Tree) -> Self {
-        let (entries, chunks, nodes, statements, keys) = Default::default();
         Self {
             from: tree.head(),
             tree,
-            entries,
-            chunks,
-            nodes,
-            statements,
-            keys,
+            entries: Vec::new(),
+            chunks: Vec::new(),
+            nodes: Vec::new(),
+            statements: Vec::new(),
+            keys: Vec::new(),
         }
     }
 
@@ -50,9 +54,14 @@ impl Append {
         &self.entries
     }
 
+    pub fn keys(&self) -> &[StoredKey] {
+        &self.keys
+    }
+
     /// `caller` has no line feed.
     pub fn push(&mut self, entry: Entry, caller: &str) {
-        let (start, bytes) = (self.tree.size(), entry.encode());
+        let start = self.tree.size();
+        let bytes = entry.encode();
         if self.chunks.is_empty() || start.is_multiple_of(TILE_WIDTH) {
             self.chunks.push(Chunk {
                 start,
@@ -67,9 +76,7 @@ impl Append {
             _ => chunk.callers.push((1, caller.into())),
         }
         self.tree
-            .push(pith_signer_core::log::leaf_hash(&bytes), |node| {
-                self.nodes.push(node)
-            });
+            .push(leaf_hash(&bytes), |node| self.nodes.push(node));
         self.entries.push(entry);
     }
 
@@ -85,8 +92,10 @@ impl Append {
 
 impl Store {
     /// Inside [`Store::write`]: adds it all, if the head is still the one that `append` follows.
-    pub fn append(&mut self, append: &Append) -> Result<()> {
-        let (from, to) = (append.from, append.tree.head());
+    /// Apart from a whole copy, only the ledger's `Draft` calls it.
+    pub(crate) fn append(&mut self, append: &Append) -> Result<()> {
+        let from = append.from;
+        let to = append.tree.head();
         let adopted = append
             .entries
             .iter()
@@ -105,16 +114,13 @@ impl Store {
             ],
         )?;
         if moved != 1 {
-            refuse!(
-                StoreUnavailable,
-                "the log moved on during this commit; try again"
-            );
+            return Err(StoreError::HeadMoved);
         }
         for chunk in &append.chunks {
             let mut callers = String::new();
-            chunk.callers.iter().for_each(|(count, name)| {
-                writeln!(callers, "{count} {name}").expect("a string takes any text")
-            });
+            for (count, name) in &chunk.callers {
+                writeln!(callers, "{count} {name}").expect("a string takes any text");
+            }
             let row = [
                 chunk.start.into(),
                 Param::Bytes(&chunk.entries),

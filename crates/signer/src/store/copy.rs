@@ -1,87 +1,95 @@
 //! Copies a store whole, which is all that a backup, a restore and a move are.
 //!
 //! A backup is a SQLite store that is marked as behind, so it cannot sign even if it is put in place
-//! by hand.
+//! by hand. A copy has the same migrations as its source.
 
 use std::path::Path;
 
 use pith_signer_core::log::{Head, Tree};
 
 use super::{
-    Append, HeadRow, Index, Location, Result, Standing, Store, damaged,
-    index::SEGMENT,
-    sqlite::{Mode, Sqlite},
+    append::Append,
+    error::{Damage, Result, StoreError},
+    head::{HeadRow, StoreStatus},
+    index::{Index, SEGMENT},
+    location::Location,
+    migrations::SCHEMA,
+    schema::Schema,
+    sqlite::Mode,
+    transaction::Store,
 };
-use crate::refusal::refuse;
 
 /// Entries in each step, few enough that PostgreSQL never takes the writer for a frozen one.
 const STEP: u64 = SEGMENT / 16;
 
 impl Store {
     pub fn open_backup(path: &Path) -> Result<Self> {
-        let opened = Sqlite::open(path, Mode::ReadBackup)
-            .map(Self::on)
-            .and_then(|mut store| Ok(store.has_schema()?.then_some(store)));
-        let Ok(Some(mut store)) = opened else {
-            refuse!(
-                InvalidRequest,
-                "{} is not a whole backup; give a file that `signerd backup` wrote",
-                path.display()
-            );
+        let not_a_backup = || StoreError::NotABackup { path: path.into() };
+        let mut store = match Location::Sqlite(path.into()).connect(Mode::ReadBackup) {
+            Err(error @ StoreError::PathTooLong { .. }) => return Err(error),
+            opened => opened.map_err(|_| not_a_backup())?,
         };
-        store.is_trial().map(|_| store)
+        if !store.has_table("format").unwrap_or(false) {
+            return Err(not_a_backup());
+        }
+        store.check_format()?;
+        Ok(store)
     }
 
     /// Into an empty file, while the store may be serving.
     pub fn back_up(&mut self, path: &Path) -> Result<Head> {
-        let (mut backup, trial) = (
-            Self::on(Sqlite::open(path, Mode::WriteBackup)?),
-            self.is_trial()?,
-        );
-        self.read(|source, row| {
-            backup
-                .create(trial, |backup| backup.fill(source, row))
-                .map(|()| row.head)
-        })
+        let mut backup = Location::Sqlite(path.into()).connect(Mode::WriteBackup)?;
+        copy(SCHEMA, self, &mut backup)
     }
 
     /// The copy is behind until it has caught up.
-    pub fn copy_to(&mut self, target: &Location) -> Result<Store> {
-        let trial = self.is_trial()?;
-        self.read(|source, row| target.create(trial, |target| target.fill(source, row)))
+    pub fn copy_to(&mut self, location: &Location) -> Result<Self> {
+        let mut target = location.connect(Mode::Create)?;
+        copy(SCHEMA, self, &mut target)?;
+        Ok(target)
     }
+}
 
-    /// The tree and the index are built anew, so a copy that succeeds has checked every entry's hash.
-    fn fill(&mut self, source: &mut Self, row: HeadRow) -> Result<()> {
-        let (mut tree, index) = (Tree::default(), Index::default());
-        for start in (0..row.head.size).step_by(STEP as usize) {
-            let mut append = Append::after(tree);
-            source.scan(
-                start..row.head.size.min(start + STEP),
-                |_, entry, caller| append.push(entry, caller),
-            )?;
-            self.append(&append)?;
-            index.extend(append.entries());
-            if index.has_full_segment() {
-                index.write_segment(self)?;
-                index.forget_segment();
+pub(super) fn copy(known: Schema, source: &mut Store, target: &mut Store) -> Result<Head> {
+    source.read(|source, row| {
+        let schema = known.of(source)?;
+        let trial = source.is_trial()?;
+        schema.create(target, trial, |target| {
+            copy_first_format(source, row, target)?;
+            for migration in schema.0 {
+                (migration.copy)(source, target)?;
             }
-            tree = append.tree().clone();
-        }
-        if tree.head() != row.head {
-            return Err(damaged("its entries do not hash to its root"));
-        }
+            target.set_status(StoreStatus::Behind)?;
+            Ok(row.head)
+        })
+    })
+}
+
+/// The tree and the index are built anew, so a copy that succeeds has checked every entry's hash.
+fn copy_first_format(source: &mut Store, row: HeadRow, target: &mut Store) -> Result<()> {
+    let mut tree = Tree::default();
+    let index = Index::default();
+    for start in (0..row.head.size).step_by(STEP as usize) {
         let mut append = Append::after(tree);
-        source
-            .history(None, row.statements)?
-            .statements()
-            .iter()
-            .for_each(|signed| append.add_statement(signed.clone()));
-        source
-            .keys()?
-            .into_iter()
-            .for_each(|key| append.add_key(key));
-        self.append(&append)?;
-        self.set_standing(Standing::Behind)
+        let span = start..row.head.size.min(start + STEP);
+        source.scan(span, |_, entry, caller| append.push(entry, caller))?;
+        target.append(&append)?;
+        index.extend(append.entries());
+        if index.has_full_segment() {
+            index.write_segment(target)?;
+            index.forget_segment();
+        }
+        tree = append.tree().clone();
     }
+    if tree.head() != row.head {
+        return Err(Damage::WrongRoot.into());
+    }
+    let mut append = Append::after(tree);
+    for signed in source.history(None, row.statements)?.statements() {
+        append.add_statement(signed.clone());
+    }
+    for key in source.keys()? {
+        append.add_key(key);
+    }
+    target.append(&append)
 }

@@ -1,7 +1,8 @@
 //! The little that the store needs of a database. Its SQL is written once, above this.
 
-use super::Result;
-use crate::refusal::Reason;
+use pith_signer_core::digest::Digest;
+
+use super::error::{Damage, Result, StoreError};
 
 #[derive(Clone, Copy)]
 pub enum Param<'a> {
@@ -26,15 +27,17 @@ pub enum Access {
 
 /// The SQL that differs between databases.
 pub struct Dialect {
-    /// The number of tables named `format`.
-    pub count_format_tables: &'static str,
-    /// The head's columns, then the database's clock in microseconds or null, then whether commits
-    /// are durable.
+    /// The number of tables whose name is the bytes `$1`.
+    pub count_tables_named: &'static str,
+    /// The head's columns, then the database's clock in microseconds or null, whether commits are
+    /// durable, and the store's format.
     pub head: &'static str,
     /// The same, and no other writer proceeds until the transaction ends.
     pub head_locked: &'static str,
-    /// The types of an integer and of bytes.
-    pub types: (&'static str, &'static str),
+    /// Waits for the commits under way, and keeps others from starting until the transaction ends.
+    pub lock_out_writers: &'static str,
+    pub integer_type: &'static str,
+    pub bytes_type: &'static str,
     pub after_schema: &'static str,
 }
 
@@ -56,10 +59,25 @@ pub trait Database: Send {
 
     fn query(&mut self, sql: &'static str, params: &[Param]) -> Result<Vec<Row>>;
 
+    /// The answer to a query for exactly one row.
+    fn row(&mut self, sql: &'static str, params: &[Param]) -> Result<Row> {
+        let rows = self.query(sql, params)?;
+        let [row] = rows.try_into().map_err(|_| Damage::RowCount)?;
+        Ok(row)
+    }
+
+    /// The answer to a query for one number.
+    fn number(&mut self, sql: &'static str, params: &[Param]) -> Result<u64> {
+        self.row(sql, params)?.number(0)
+    }
+
     fn script(&mut self, sql: &str) -> Result<()>;
 
     /// Clears deleted private keys out of the database's files. `false` means: try again later.
     fn scrub(&mut self) -> Result<bool>;
+
+    /// Says that keys are about to change again, so a scrub that is waiting must wait anew.
+    fn restart_scrub(&mut self);
 
     /// The database's own check of its files.
     fn check_files(&mut self) -> Result<()>;
@@ -81,20 +99,22 @@ impl Row {
     pub fn number(&self, column: usize) -> Result<u64> {
         match self.0.get(column) {
             Some(&Cell::Int(number @ 0..)) => Ok(number as u64),
-            _ => Err(damaged("a column does not hold a number")),
+            _ => Err(does_not_hold("a number")),
         }
     }
 
     pub fn bytes(&self, column: usize) -> Result<&[u8]> {
         match self.0.get(column) {
             Some(Cell::Bytes(bytes)) => Ok(bytes),
-            _ => Err(damaged("a column does not hold bytes")),
+            _ => Err(does_not_hold("bytes")),
         }
+    }
+
+    pub fn hash(&self, column: usize) -> Result<Digest> {
+        Digest::from_slice(self.bytes(column)?).map_err(|_| does_not_hold("a hash"))
     }
 }
 
-pub fn damaged(what: impl std::fmt::Display) -> crate::refusal::Refusal {
-    Reason::StoreDamaged.because(format_args!(
-        "the store is damaged ({what}); restore a backup with `signerd restore`"
-    ))
+fn does_not_hold(expected: &'static str) -> StoreError {
+    Damage::Column { expected }.into()
 }

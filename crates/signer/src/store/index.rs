@@ -9,7 +9,11 @@ use std::ops::Range;
 use parking_lot::Mutex;
 use pith_signer_core::{digest::Digest, log::Entry};
 
-use super::{Result, Store, database::Param};
+use super::{
+    database::Param,
+    error::{Damage, Result},
+    transaction::Store,
+};
 
 pub const SEGMENT: u64 = 1 << 16;
 
@@ -97,8 +101,8 @@ impl Index {
         }
         store
             .database
-            .execute("UPDATE head SET indexed = $1", &[(start + SEGMENT).into()])
-            .map(drop)
+            .execute("UPDATE head SET indexed = $1", &[(start + SEGMENT).into()])?;
+        Ok(())
     }
 
     pub(super) fn forget_segment(&self) {
@@ -117,57 +121,49 @@ impl Index {
     ) -> Result<Option<(u64, Entry)>> {
         let sought = tag(&digest);
         let tail = self.0.lock();
-        let (stored, recent) = (
-            span.start..span.end.min(tail.start),
-            span.start.max(tail.start)..span.end.min(tail.end()),
-        );
-        let recent: Vec<_> = recent
+        let in_store = span.start..span.end.min(tail.start);
+        let in_memory = span.start.max(tail.start)..span.end.min(tail.end());
+        let recent: Vec<_> = in_memory
             .filter(|index| tail.tags[(index - tail.start) as usize] == sought)
             .collect();
         drop(tail);
 
-        let [bucket, rest @ ..] = sought;
-        let (first, end) = (
-            row_id(bucket, stored.start / SEGMENT),
-            row_id(bucket, stored.end.div_ceil(SEGMENT)),
-        );
-        let sql = "SELECT id, slots FROM digests WHERE id >= $1 AND id < $2 ORDER BY id";
-        let rows = if stored.is_empty() {
-            Vec::new()
-        } else {
-            store.database.query(sql, &[first.into(), end.into()])?
-        };
-        if !stored.is_empty() && rows.len() as u64 != end - first {
-            return Err(super::damaged("rows of the digest index are missing"));
-        }
-        let mut search = |index: u64| {
-            let entry = span
-                .contains(&index)
-                .then(|| store.entry(index))
-                .transpose();
-            entry
-                .map(|entry| {
-                    entry
-                        .filter(|entry| entry.digest == digest && wanted(entry))
-                        .map(|entry| (index, entry))
-                })
-                .transpose()
-        };
-        for row in &rows {
-            let base = (row.number(0)? - row_id(bucket, 0)) * SEGMENT;
-            let slots = row
-                .bytes(1)?
-                .as_chunks::<6>()
-                .0
-                .iter()
-                .filter(|slot| slot.starts_with(&rest));
-            if let Some(found) = slots
-                .map(|slot| base + u64::from(u16::from_be_bytes([slot[4], slot[5]])))
-                .find_map(&mut search)
-            {
-                return found.map(Some);
+        let earlier = stored_with_tag(store, sought, in_store)?;
+        for index in earlier.into_iter().chain(recent) {
+            let entry = store.entry(index)?;
+            if entry.digest == digest && wanted(&entry) {
+                return Ok(Some((index, entry)));
             }
         }
-        recent.into_iter().find_map(search).transpose()
+        Ok(None)
     }
+}
+
+/// The indexes in `span`, which the store's rows cover, of the entries with this tag.
+fn stored_with_tag(store: &mut Store, tag: Tag, span: Range<u64>) -> Result<Vec<u64>> {
+    if span.is_empty() {
+        return Ok(Vec::new());
+    }
+    let [bucket, rest @ ..] = tag;
+    let segments = span.start / SEGMENT..span.end.div_ceil(SEGMENT);
+    let first = row_id(bucket, segments.start);
+    let end = row_id(bucket, segments.end);
+    let rows = store.database.query(
+        "SELECT slots FROM digests WHERE id >= $1 AND id < $2 ORDER BY id",
+        &[first.into(), end.into()],
+    )?;
+    if rows.len() as u64 != end - first {
+        return Err(Damage::MissingIndexRows.into());
+    }
+    let mut indexes = Vec::new();
+    for (row, segment) in rows.iter().zip(segments) {
+        let (slots, _) = row.bytes(0)?.as_chunks::<6>();
+        for &[ref slot_tag @ .., high, low] in slots {
+            let index = segment * SEGMENT + u64::from(u16::from_be_bytes([high, low]));
+            if *slot_tag == rest && span.contains(&index) {
+                indexes.push(index);
+            }
+        }
+    }
+    Ok(indexes)
 }

@@ -6,11 +6,18 @@ use std::{iter, ops::Range};
 use pith_signer_core::{
     digest::Digest,
     history::{History, SignedStatement},
-    log::{Entry, TILE_WIDTH, Tile, TileKind, TileReader},
+    log::{Entry, Malformed, TILE_WIDTH, Tile, TileKind, TileReader},
     time::Time,
 };
 
-use super::{HeadRow, Result, Store, damaged};
+use super::{
+    error::{Damage, Result},
+    head::HeadRow,
+    transaction::Store,
+};
+
+/// Entries that one query reads at most.
+const PAGE: u64 = 16 * TILE_WIDTH;
 
 pub(super) fn node_id(level: u8, index: u64) -> u64 {
     u64::from(level) << 56 | index
@@ -23,7 +30,6 @@ impl Store {
         span: Range<u64>,
         mut visit: impl FnMut(u64, Entry, &str),
     ) -> Result<()> {
-        const PAGE: u64 = 16 * TILE_WIDTH;
         let mut next = span.start;
         while next < span.end {
             let end = span.end.min((next / PAGE + 1) * PAGE);
@@ -33,30 +39,18 @@ impl Store {
                 &[next.into(), end.into()],
             )?;
             for row in &rows {
-                let runs = str::from_utf8(row.bytes(2)?)
-                    .unwrap_or_default()
-                    .lines()
-                    .filter_map(|line| line.split_once(' '));
-                let callers =
-                    runs.flat_map(|(count, name)| iter::repeat_n(name, count.parse().unwrap_or(0)));
-                let entries = row
-                    .bytes(1)?
-                    .chunks(Entry::LENGTH)
-                    .zip(callers.chain(iter::repeat("")));
-                for (index, (bytes, caller)) in (row.number(0)?..end).zip(entries) {
+                let indexes = row.number(0)?..end;
+                let entries = row.bytes(1)?.chunks(Entry::LENGTH);
+                let callers = callers(row.bytes(2)?);
+                for ((index, bytes), caller) in indexes.zip(entries).zip(callers) {
                     if index == next {
-                        visit(
-                            index,
-                            Entry::decode(bytes)
-                                .map_err(|error| damaged(format_args!("entry {index}: {error}")))?,
-                            caller,
-                        );
+                        visit(index, decode(index, bytes)?, caller);
                         next += 1;
                     }
                 }
             }
             if next != end {
-                return Err(damaged(format_args!("entry {next} is missing")));
+                return Err(Damage::MissingEntry(next).into());
             }
         }
         Ok(())
@@ -64,8 +58,8 @@ impl Store {
 
     pub fn entries(&mut self, span: Range<u64>) -> Result<Vec<Entry>> {
         let mut entries = Vec::new();
-        self.scan(span, |_, entry, _| entries.push(entry))
-            .map(|()| entries)
+        self.scan(span, |_, entry, _| entries.push(entry))?;
+        Ok(entries)
     }
 
     pub fn entry(&mut self, index: u64) -> Result<Entry> {
@@ -74,42 +68,34 @@ impl Store {
 
     /// The index of the first entry at or after `time` in a log of `size`, or else `size`.
     pub fn first_since(&mut self, time: Time, size: u64) -> Result<u64> {
-        let (mut low, mut high) = (0, size);
+        let mut low = 0;
+        let mut high = size;
         while low < high {
             let middle = low + (high - low) / 2;
             if self.entry(middle)?.time < time {
-                low = middle + 1
+                low = middle + 1;
             } else {
-                high = middle
+                high = middle;
             }
         }
         Ok(low)
     }
 
     pub fn hashes(&mut self, tile: Tile) -> Result<Vec<Digest>> {
-        let (TileKind::Hashes { level: level @ 1.. }, span) = (tile.kind, tile.span()) else {
-            return Ok(self
-                .entries(tile.span())?
-                .iter()
-                .map(Entry::leaf_hash)
-                .collect());
+        let span = tile.span();
+        let TileKind::Hashes { level: level @ 1.. } = tile.kind else {
+            return Ok(self.entries(span)?.iter().map(Entry::leaf_hash).collect());
         };
+        let first = node_id(level, span.start);
+        let end = node_id(level, span.end);
         let rows = self.database.query(
             "SELECT hash FROM nodes WHERE id >= $1 AND id < $2 ORDER BY id",
-            &[
-                node_id(level, span.start).into(),
-                node_id(level, span.end).into(),
-            ],
+            &[first.into(), end.into()],
         )?;
-        let hashes: Vec<_> = rows
-            .iter()
-            .filter_map(|row| Digest::from_slice(row.bytes(0).ok()?).ok())
-            .collect();
-        if hashes.len() as u64 == tile.width {
-            Ok(hashes)
-        } else {
-            Err(damaged(format_args!("{tile} is incomplete")))
+        if rows.len() as u64 != tile.width {
+            return Err(Damage::IncompleteTile(tile).into());
         }
+        rows.iter().map(|row| row.hash(0)).collect()
     }
 
     pub fn reader(
@@ -121,39 +107,53 @@ impl Store {
 
     /// In the transaction that read `row`. A count that is too low would hide the newest statements.
     pub fn check_statement_count(&mut self, row: HeadRow) -> Result<()> {
-        let held = self
-            .one("SELECT count(*) FROM statements", &[])?
-            .number(0)?;
-        if held == row.statements {
-            Ok(())
-        } else {
-            Err(damaged("a statement is missing, or is not counted"))
+        if self
+            .database
+            .number("SELECT count(*) FROM statements", &[])?
+            != row.statements
+        {
+            return Err(Damage::StatementCount.into());
         }
+        Ok(())
     }
 
     /// The first `count` statements, verified. Those in `known` are not read or verified again.
     pub fn history(&mut self, known: Option<&History>, count: u64) -> Result<History> {
+        let first = known.map_or(0, History::next_sequence);
         let rows = self.database.query(
             "SELECT json FROM statements WHERE sequence >= $1 AND sequence < $2 ORDER BY sequence",
-            &[known.map_or(0, History::next_sequence).into(), count.into()],
+            &[first.into(), count.into()],
         )?;
-        let parse = |row: &super::database::Row| {
-            let parsed = SignedStatement::parse(&String::from_utf8_lossy(row.bytes(0)?));
-            parsed.map_err(|broken_rule| damaged(format_args!("a statement {broken_rule}")))
-        };
-        let statements = rows.iter().map(parse).collect::<Result<Vec<_>>>()?;
-        let history = match known.cloned() {
-            Some(mut history) => statements
-                .into_iter()
-                .try_for_each(|signed| history.push(signed))
-                .map(|()| history),
-            None => History::verify(statements),
-        };
-        let history = history.map_err(damaged)?;
-        if history.next_sequence() == count {
-            Ok(history)
-        } else {
-            Err(damaged("a statement is missing"))
+        let mut statements = Vec::new();
+        for row in &rows {
+            let text = String::from_utf8_lossy(row.bytes(0)?);
+            statements.push(SignedStatement::parse(&text).map_err(Damage::Statement)?);
         }
+        let history = match known.cloned() {
+            Some(mut history) => {
+                for signed in statements {
+                    history.push(signed).map_err(Damage::History)?;
+                }
+                history
+            }
+            None => History::verify(statements).map_err(Damage::History)?,
+        };
+        if history.next_sequence() != count {
+            return Err(Damage::StatementCount.into());
+        }
+        Ok(history)
     }
+}
+
+fn decode(index: u64, bytes: &[u8]) -> Result<Entry, Damage> {
+    Entry::decode(bytes).map_err(|Malformed(problem)| Damage::MalformedEntry { index, problem })
+}
+
+/// The caller of each entry in a chunk. Where the column does not say, the name is empty.
+fn callers(column: &[u8]) -> impl Iterator<Item = &str> {
+    let lines = str::from_utf8(column).unwrap_or_default().lines();
+    lines
+        .filter_map(|line| line.split_once(' '))
+        .flat_map(|(count, name)| iter::repeat_n(name, count.parse().unwrap_or(0)))
+        .chain(iter::repeat(""))
 }

@@ -2,46 +2,42 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use pith_signer_core::{host::is_loopback, text::with_causes};
-use pith_signer_files as files;
-use pith_signer_terminal::{Context, Exit, fail};
 use tokio::runtime::Runtime;
 use tokio_postgres::{
-    Client, Config, Statement,
-    config::{Host, SslMode},
+    Client, Statement,
     error::{DbError, Severity},
     types::{ToSql, Type},
 };
-use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::{
-    Result,
     database::{Access, Cell, Database, Dialect, Param, Row},
-};
-use crate::{
-    refusal::{Reason, refuse},
-    settings, tls,
+    error::{PostgresFailure, Result},
+    postgres_server::Server,
 };
 
 /// How long the database may take to answer before the connection is given up.
-const PATIENCE: Duration = Duration::from_secs(8);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(8);
 
 macro_rules! head {
     ($lock:literal) => {
         concat!(
             "SELECT size, root, statements, adopted, indexed, standing,
                     (extract(epoch FROM clock_timestamp()) * 1000000)::bigint,
-                    (current_setting('fsync') = 'on')::int::bigint FROM head",
+                    (current_setting('fsync') = 'on')::int::bigint, (SELECT version FROM format) FROM head",
             $lock
         )
     };
 }
 
 static DIALECT: Dialect = Dialect {
-    count_format_tables: "SELECT count(to_regclass('format'))",
+    count_tables_named: "SELECT count(to_regclass(convert_from($1, 'UTF8')))",
     head: head!(""),
     head_locked: head!(" FOR UPDATE"),
-    types: ("BIGINT", "BYTEA"),
+    // A writer that has waited for the table sees what was committed meanwhile, the format included.
+    // One that has waited for the row sees only that row anew.
+    lock_out_writers: "LOCK TABLE head IN EXCLUSIVE MODE",
+    integer_type: "BIGINT",
+    bytes_type: "BYTEA",
     after_schema: "ALTER TABLE chunks ALTER entries SET STORAGE EXTERNAL",
 };
 
@@ -61,13 +57,6 @@ const OLDER_SNAPSHOTS: &str = "
         UNION ALL SELECT xmin FROM pg_replication_slots
     ) AS snapshots (oldest) WHERE age(oldest) > age(($1 % 4294967296)::text::xid)";
 
-/// How to connect. It holds the password, so it has no `Debug`.
-#[derive(Clone)]
-pub struct Server {
-    config: Config,
-    tls: MakeRustlsConnect,
-}
-
 pub struct Postgres {
     server: Server,
     /// Each connection drives itself, on the thread that uses it.
@@ -82,54 +71,6 @@ struct Session {
     client: Client,
     driver: tokio::task::JoinHandle<()>,
     prepared: HashMap<&'static str, Statement>,
-}
-
-impl Server {
-    pub fn new(settings: &settings::Postgres) -> pith_signer_terminal::Result<Self> {
-        let mut config: Config = settings
-            .url
-            .parse()
-            .map_err(|error| with_causes(&error))
-            .or_exit(Exit::Usage, "postgres.url")?;
-        if config.get_password().is_some() {
-            fail!(
-                Usage,
-                "postgres.url holds a password; move it to a file that postgres.password_file names"
-            );
-        }
-        if let Some(path) = &settings.password_file {
-            config.password(files::read_secret(path)?.as_bytes());
-        }
-        let is_local = |host: &Host| !matches!(host, Host::Tcp(name) if !is_loopback(name));
-        let local = config.get_hosts().iter().all(is_local)
-            && config.get_hostaddrs().iter().all(|ip| ip.is_loopback());
-        let encrypted =
-            !local || settings.ca_file.is_some() || config.get_ssl_mode() == SslMode::Require;
-        if encrypted && config.get_ssl_mode() == SslMode::Disable {
-            fail!(
-                Usage,
-                "postgres.url has sslmode=disable, which is only for a database on this host with no ca_file"
-            );
-        }
-        config.ssl_mode(if encrypted {
-            SslMode::Require
-        } else {
-            SslMode::Disable
-        });
-        config
-            .application_name("signerd")
-            .connect_timeout(Duration::from_secs(3));
-        config.target_session_attrs(tokio_postgres::config::TargetSessionAttrs::ReadWrite);
-        let roots = match &settings.ca_file {
-            Some(path) => tls::roots(path)?,
-            None if encrypted => tls::system_roots(),
-            None => rustls::RootCertStore::empty(),
-        };
-        Ok(Self {
-            config,
-            tls: MakeRustlsConnect::new(tls::client(roots)),
-        })
-    }
 }
 
 impl Session {
@@ -151,19 +92,17 @@ impl Session {
         sql: &'static str,
         params: &[Param<'_>],
     ) -> Result<Statement, tokio_postgres::Error> {
-        if !self.prepared.contains_key(sql) {
-            let kind = |param: &Param| {
-                if matches!(param, Param::Int(_)) {
-                    Type::INT8
-                } else {
-                    Type::BYTEA
-                }
-            };
-            let types: Vec<_> = params.iter().map(kind).collect();
-            self.prepared
-                .insert(sql, self.client.prepare_typed(sql, &types).await?);
+        if let Some(statement) = self.prepared.get(sql) {
+            return Ok(statement.clone());
         }
-        Ok(self.prepared[sql].clone())
+        let type_of = |param: &Param| match param {
+            Param::Int(_) => Type::INT8,
+            Param::Bytes(_) => Type::BYTEA,
+        };
+        let types: Vec<_> = params.iter().map(type_of).collect();
+        let statement = self.client.prepare_typed(sql, &types).await?;
+        self.prepared.insert(sql, statement.clone());
+        Ok(statement)
     }
 }
 
@@ -177,11 +116,10 @@ impl Postgres {
     pub fn open(server: &Server) -> Result<Self> {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
-            .build();
-        let runtime = Some(runtime.map_err(|error| Reason::StoreUnavailable.because(error))?);
+            .build()?;
         Ok(Self {
             server: server.clone(),
-            runtime,
+            runtime: Some(runtime),
             session: None,
             in_transaction: false,
             scrub_after: None,
@@ -194,29 +132,23 @@ impl Postgres {
     ) -> Result<T> {
         // Outside a transaction we only read or begin, so a connection that died idle can be replaced.
         let may_be_stale = self.session.is_some() && !self.in_transaction;
-        match self.call_once(&work) {
-            Err((_, true)) if may_be_stale => self.call_once(&work),
+        let result = match self.call_once(&work) {
+            Err(failure) if may_be_stale && closed_the_connection(&failure) => {
+                self.call_once(&work)
+            }
             result => result,
-        }
-        .or_else(|(why, _)| {
-            refuse!(
-                StoreUnavailable,
-                "PostgreSQL failed: {why}; check the database and the [postgres] settings"
-            )
-        })
+        };
+        Ok(result?)
     }
 
-    /// An error comes with whether the server closed the connection.
     fn call_once<T>(
         &mut self,
         work: &impl AsyncFn(&mut Session) -> Result<T, tokio_postgres::Error>,
-    ) -> Result<T, (String, bool)> {
-        let (Some(runtime), true) = (
-            &self.runtime,
-            self.session.is_some() || !self.in_transaction,
-        ) else {
-            return Err(("the connection was lost".into(), false));
-        };
+    ) -> Result<T, PostgresFailure> {
+        if self.in_transaction && self.session.is_none() {
+            return Err(PostgresFailure::ConnectionLost);
+        }
+        let runtime = self.runtime.as_ref().expect("only a drop takes it");
         runtime.block_on(async {
             let attempt = async {
                 let session = match self.session.take() {
@@ -225,13 +157,10 @@ impl Postgres {
                 };
                 work(self.session.insert(session)).await
             };
-            let failure = match tokio::time::timeout(PATIENCE, attempt).await {
+            let failure = match tokio::time::timeout(ANSWER_TIMEOUT, attempt).await {
                 Ok(Ok(value)) => return Ok(value),
-                Ok(Err(error)) => {
-                    let severity = error.as_db_error().and_then(DbError::parsed_severity);
-                    (with_causes(&error), severity != Some(Severity::Error))
-                }
-                Err(_) => ("it does not answer".into(), false),
+                Ok(Err(error)) => PostgresFailure::Reported(error.into()),
+                Err(_) => PostgresFailure::NoAnswer,
             };
             // Closing the socket, which takes a turn of the runtime, ends the transaction and frees the head.
             self.session = None;
@@ -248,6 +177,22 @@ impl Drop for Postgres {
             runtime.shutdown_background();
         }
     }
+}
+
+/// Anything that the server reports but an ordinary error ends the session.
+fn closed_the_connection(failure: &PostgresFailure) -> bool {
+    let PostgresFailure::Reported(error) = failure else {
+        return false;
+    };
+    error.as_db_error().and_then(DbError::parsed_severity) != Some(Severity::Error)
+}
+
+fn read_row(row: &tokio_postgres::Row) -> Row {
+    let cell = |column: usize| match *row.columns()[column].type_() {
+        Type::INT8 => row.try_get(column).map_or(Cell::Other, Cell::Int),
+        _ => row.try_get(column).map_or(Cell::Other, Cell::Bytes),
+    };
+    Row((0..row.len()).map(cell).collect())
 }
 
 fn bind<'a>(params: &'a [Param]) -> Vec<&'a (dyn ToSql + Sync)> {
@@ -296,9 +241,6 @@ impl Database for Postgres {
     }
 
     fn execute(&mut self, sql: &'static str, params: &[Param]) -> Result<u64> {
-        if sql.contains("private_keys") {
-            self.scrub_after = None;
-        }
         self.call(async |session| {
             let statement = session.prepare(sql, params).await?;
             session.client.execute(&statement, &bind(params)).await
@@ -310,14 +252,7 @@ impl Database for Postgres {
             let statement = session.prepare(sql, params).await?;
             session.client.query(&statement, &bind(params)).await
         })?;
-        let cell = |row: &tokio_postgres::Row, column: usize| match *row.columns()[column].type_() {
-            Type::INT8 => row.try_get(column).map_or(Cell::Other, Cell::Int),
-            _ => row.try_get(column).map_or(Cell::Other, Cell::Bytes),
-        };
-        Ok(rows
-            .iter()
-            .map(|row| Row((0..row.len()).map(|column| cell(row, column)).collect()))
-            .collect())
+        Ok(rows.iter().map(read_row).collect())
     }
 
     fn script(&mut self, sql: &str) -> Result<()> {
@@ -330,19 +265,20 @@ impl Database for Postgres {
     fn scrub(&mut self) -> Result<bool> {
         let after = match self.scrub_after.take() {
             Some(after) => after,
-            None => self.query("SELECT txid_snapshot_xmax(txid_current_snapshot())", &[])?[0]
-                .number(0)?,
+            None => self.number("SELECT txid_snapshot_xmax(txid_current_snapshot())", &[])?,
         };
-        if self.query(OLDER_SNAPSHOTS, &[after.into()])?[0].number(0)? > 0 {
+        if self.number(OLDER_SNAPSHOTS, &[after.into()])? > 0 {
             self.scrub_after = Some(after);
             return Ok(false);
         }
-        let file = |database: &mut Self| {
-            database.query("SELECT pg_relation_filenode('private_keys')::bigint", &[])?[0].number(0)
-        };
-        let before = file(self)?;
+        let table_file = "SELECT pg_relation_filenode('private_keys')::bigint";
+        let before = self.number(table_file, &[])?;
         self.script("VACUUM (FULL, SKIP_LOCKED) private_keys")?;
-        Ok(file(self)? != before)
+        Ok(self.number(table_file, &[])? != before)
+    }
+
+    fn restart_scrub(&mut self) {
+        self.scrub_after = None;
     }
 
     /// PostgreSQL checks pages as it reads them.

@@ -10,20 +10,32 @@ use std::{
 use rusqlite::{Connection, ErrorCode, OpenFlags, params_from_iter, types::ValueRef};
 
 use super::{
-    Result,
-    database::{Access, Cell, Database, Dialect, Param, Row, damaged},
+    database::{Access, Cell, Database, Dialect, Param, Row},
+    error::{Damage, Result, StoreError},
 };
-use crate::refusal::{Reason, Refusal, refuse};
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(3);
 const REREAD_EVERY: Duration = Duration::from_secs(1);
-const HEAD: &str = "SELECT size, root, statements, adopted, indexed, standing, NULL, 1 FROM head";
+/// SQLite's own limit of 512, less the `-journal` that it may add.
+const MAX_PATH_BYTES: usize = 504;
+const HEAD: &str = "SELECT size, root, statements, adopted, indexed, standing,
+                           NULL, 1, (SELECT version FROM format) FROM head";
+
+/// `secure_delete=FAST` wipes what is deleted from a page, and a wrapped key never leaves its page.
+/// A checkpoint holds up every call in flight, so they are a quarter as frequent as by default.
+const LIVE_PRAGMAS: &str = "
+    PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=FAST;
+    PRAGMA wal_autocheckpoint=4000; PRAGMA journal_size_limit=33554432;
+    SELECT count(*) FROM sqlite_schema";
 
 static DIALECT: Dialect = Dialect {
-    count_format_tables: "SELECT count(*) FROM sqlite_schema WHERE name = 'format'",
+    count_tables_named: "SELECT count(*) FROM sqlite_schema WHERE name = CAST($1 AS TEXT)",
     head: HEAD,
+    // Beginning to write has done both.
     head_locked: HEAD,
-    types: ("INTEGER", "BLOB"),
+    lock_out_writers: "",
+    integer_type: "INTEGER",
+    bytes_type: "BLOB",
     after_schema: "",
 };
 
@@ -48,58 +60,47 @@ pub struct Sqlite {
 
 impl Sqlite {
     pub fn open(path: &Path, mode: Mode) -> Result<Self> {
-        // secure_delete=FAST wipes what is deleted from a page, and a wrapped key never leaves its page.
-        // A checkpoint holds up every call in flight, so they are a quarter as frequent as by default.
-        const LIVE: &str =
-            "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=FAST;
-                            PRAGMA wal_autocheckpoint=4000; PRAGMA journal_size_limit=33554432;
-                            SELECT count(*) FROM sqlite_schema";
-        let (flags, pragmas) = match mode {
-            Mode::Live => (OpenFlags::SQLITE_OPEN_READ_WRITE, LIVE),
-            Mode::Create => (
-                OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE,
-                LIVE,
-            ),
-            Mode::WriteBackup => (
-                OpenFlags::SQLITE_OPEN_READ_WRITE,
-                "PRAGMA journal_mode=MEMORY; PRAGMA synchronous=OFF",
-            ),
-            Mode::ReadBackup => (OpenFlags::SQLITE_OPEN_READ_ONLY, ""),
+        let flags = match mode {
+            Mode::Live | Mode::WriteBackup => OpenFlags::SQLITE_OPEN_READ_WRITE,
+            Mode::Create => OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE,
+            Mode::ReadBackup => OpenFlags::SQLITE_OPEN_READ_ONLY,
+        };
+        let pragmas = match mode {
+            Mode::Live | Mode::Create => LIVE_PRAGMAS,
+            Mode::WriteBackup => "PRAGMA journal_mode=MEMORY; PRAGMA synchronous=OFF",
+            Mode::ReadBackup => "",
         };
         // The bundled SQLite takes a name that starts with `file:` as a URI; an absolute path never does.
-        let path =
-            std::path::absolute(path).map_err(|error| Reason::StoreUnavailable.because(error))?;
+        let path = std::path::absolute(path)?;
+        if path.as_os_str().len() > MAX_PATH_BYTES {
+            let limit = MAX_PATH_BYTES;
+            return Err(StoreError::PathTooLong { path, limit });
+        }
         let connection =
-            Connection::open_with_flags(&path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)
-                .map_err(refusal)?;
-        connection.busy_timeout(BUSY_TIMEOUT).map_err(refusal)?;
+            Connection::open_with_flags(&path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+        connection.busy_timeout(BUSY_TIMEOUT)?;
         connection.set_prepared_statement_cache_capacity(32);
-        connection.execute_batch(pragmas).map_err(refusal)?;
+        connection.execute_batch(pragmas)?;
         let mut wal = path.clone().into_os_string();
         wal.push("-wal");
         let files = [path, wal.into()]
             .into_iter()
-            .filter_map(|path| Some((inode(&path)?, path)));
+            .filter_map(|path| inode(&path).map(|inode| (path, inode)));
         Ok(Self {
             connection,
-            files: files.map(|(inode, path)| (path, inode)).collect(),
+            files: files.collect(),
             reread_at: (mode == Mode::Live).then(Instant::now),
         })
     }
 
     /// SQLite goes on writing to a file that has been deleted or replaced, and it would all be lost.
     fn check_still_there(&self) -> Result<()> {
-        match self
-            .files
-            .iter()
-            .find(|(path, opened)| inode(path) != Some(*opened))
-        {
-            Some((path, _)) => Err(damaged(format_args!(
-                "{} was removed or replaced while in use",
-                path.display()
-            ))),
-            None => Ok(()),
+        for (path, opened) in &self.files {
+            if inode(path) != Some(*opened) {
+                return Err(Damage::FileReplaced(path.clone()).into());
+            }
         }
+        Ok(())
     }
 }
 
@@ -119,19 +120,17 @@ impl Database for Sqlite {
             self.script("PRAGMA shrink_memory; SELECT version FROM format")?;
             self.reread_at = Some(Instant::now());
         }
-        self.execute(
-            if access == Access::Write {
-                "BEGIN IMMEDIATE"
-            } else {
-                "BEGIN"
-            },
-            &[],
-        )
-        .map(drop)
+        let begin = match access {
+            Access::Read => "BEGIN",
+            Access::Write => "BEGIN IMMEDIATE",
+        };
+        self.execute(begin, &[])?;
+        Ok(())
     }
 
     fn commit(&mut self) -> Result<()> {
-        self.execute("COMMIT", &[]).map(drop)
+        self.execute("COMMIT", &[])?;
+        Ok(())
     }
 
     fn rollback(&mut self) {
@@ -142,66 +141,55 @@ impl Database for Sqlite {
     }
 
     fn execute(&mut self, sql: &'static str, params: &[Param]) -> Result<u64> {
-        let changed = self
-            .connection
-            .prepare_cached(sql)
-            .and_then(|mut statement| {
-                statement.execute(params_from_iter(params.iter().map(value)))
-            });
-        changed.map(|changed| changed as u64).map_err(refusal)
+        let mut statement = self.connection.prepare_cached(sql)?;
+        let changed = statement.execute(params_from_iter(params.iter().map(value)))?;
+        Ok(changed as u64)
     }
 
     fn query(&mut self, sql: &'static str, params: &[Param]) -> Result<Vec<Row>> {
-        let mut statement = self.connection.prepare_cached(sql).map_err(refusal)?;
-        let columns = statement.column_count();
-        let cell = |value: ValueRef| match value {
-            ValueRef::Integer(number) => Cell::Int(number),
-            ValueRef::Blob(bytes) | ValueRef::Text(bytes) => Cell::Bytes(bytes.into()),
-            ValueRef::Null | ValueRef::Real(_) => Cell::Other,
-        };
-        let row = |row: &rusqlite::Row| {
-            (0..columns)
-                .map(|column| row.get_ref(column).map(cell))
-                .collect::<Result<_, _>>()
-                .map(Row)
-        };
-        statement
-            .query_map(params_from_iter(params.iter().map(value)), row)
-            .and_then(Iterator::collect)
-            .map_err(refusal)
+        let mut statement = self.connection.prepare_cached(sql)?;
+        let rows = statement.query_map(params_from_iter(params.iter().map(value)), read_row)?;
+        Ok(rows.collect::<Result<_, _>>()?)
     }
 
     fn script(&mut self, sql: &str) -> Result<()> {
-        self.connection.execute_batch(sql).map_err(refusal)
+        Ok(self.connection.execute_batch(sql)?)
     }
 
     /// Older versions of a page stay in the WAL until it is truncated. That cannot happen while a
     /// backup reads, and signing must not wait for one.
     fn scrub(&mut self) -> Result<bool> {
-        self.connection
-            .busy_timeout(Duration::ZERO)
-            .map_err(refusal)?;
-        let busy = self
-            .connection
-            .query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| {
-                row.get::<_, bool>(0)
-            });
-        self.connection
-            .busy_timeout(BUSY_TIMEOUT)
-            .map_err(refusal)?;
-        Ok(!busy.map_err(refusal)?)
+        let connection = &self.connection;
+        connection.busy_timeout(Duration::ZERO)?;
+        let truncate = "PRAGMA wal_checkpoint(TRUNCATE)";
+        let busy = connection.query_row(truncate, [], |row| row.get::<_, bool>(0));
+        connection.busy_timeout(BUSY_TIMEOUT)?;
+        Ok(!busy?)
     }
 
+    /// Each try at a scrub stands alone.
+    fn restart_scrub(&mut self) {}
+
     fn check_files(&mut self) -> Result<()> {
-        let verdict: String = self
-            .connection
-            .query_row("PRAGMA quick_check(1)", [], |row| row.get(0))
-            .map_err(refusal)?;
-        if verdict != "ok" {
-            refuse!(StoreDamaged, "{}", damaged(verdict));
+        let check = "PRAGMA quick_check(1)";
+        let finding: String = self.connection.query_row(check, [], |row| row.get(0))?;
+        if finding != "ok" {
+            return Err(Damage::File(finding).into());
         }
         Ok(())
     }
+}
+
+fn read_row(row: &rusqlite::Row) -> rusqlite::Result<Row> {
+    let cell = |column| {
+        Ok(match row.get_ref(column)? {
+            ValueRef::Integer(number) => Cell::Int(number),
+            ValueRef::Blob(bytes) | ValueRef::Text(bytes) => Cell::Bytes(bytes.into()),
+            ValueRef::Null | ValueRef::Real(_) => Cell::Other,
+        })
+    };
+    let cells: rusqlite::Result<_> = (0..row.as_ref().column_count()).map(cell).collect();
+    Ok(Row(cells?))
 }
 
 fn value<'a>(param: &Param<'a>) -> ValueRef<'a> {
@@ -211,13 +199,14 @@ fn value<'a>(param: &Param<'a>) -> ValueRef<'a> {
     }
 }
 
-fn refusal(error: rusqlite::Error) -> Refusal {
-    match error.sqlite_error_code() {
-        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => damaged(error),
-        Some(ErrorCode::DiskFull) => Reason::StoreUnavailable
-            .because("the store's disk is full; signing resumes when there is room"),
-        _ => Reason::StoreUnavailable.because(format_args!(
-            "SQLite failed: {error}; check the data folder's disk and permissions"
-        )),
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+                Damage::File(error.to_string()).into()
+            }
+            Some(ErrorCode::DiskFull) => Self::DiskFull,
+            _ => Self::Sqlite(error.into()),
+        }
     }
 }

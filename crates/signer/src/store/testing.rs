@@ -5,10 +5,10 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::{
-    Result, Store,
     database::{Access, Database, Dialect, Param, Row},
+    error::{Result, StoreError},
+    transaction::Store,
 };
-use crate::refusal::Reason;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Fault {
@@ -16,7 +16,7 @@ pub enum Fault {
     LandedButFailed,
 }
 
-/// Set it to fail the next commit that writes.
+/// Set it to fail the next commit that writes, as a full disk.
 pub type NextFault = Arc<Mutex<Option<Fault>>>;
 
 struct Faulty {
@@ -27,11 +27,15 @@ struct Faulty {
 
 impl Store {
     pub fn with_faults(self, next: &NextFault) -> Self {
-        Self::on(Faulty {
+        let faulty = Faulty {
             inner: self.database,
             next: next.clone(),
             wrote: false,
-        })
+        };
+        Self {
+            database: Box::new(faulty),
+            known_format: self.known_format,
+        }
     }
 }
 
@@ -52,7 +56,7 @@ impl Database for Faulty {
         if fault == Fault::LandedButFailed {
             self.inner.commit()?;
         }
-        Err(Reason::StoreUnavailable.because("an injected fault"))
+        Err(StoreError::DiskFull)
     }
 
     fn rollback(&mut self) {
@@ -74,6 +78,10 @@ impl Database for Faulty {
 
     fn scrub(&mut self) -> Result<bool> {
         self.inner.scrub()
+    }
+
+    fn restart_scrub(&mut self) {
+        self.inner.restart_scrub();
     }
 
     fn check_files(&mut self) -> Result<()> {

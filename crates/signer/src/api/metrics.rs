@@ -1,0 +1,52 @@
+//! The routes of the metrics listener: metrics, liveness and readiness.
+
+use std::sync::Arc;
+
+use axum::{Router, routing::get};
+use http::{StatusCode, header::CONTENT_TYPE};
+use pith_signer_core::time::Time;
+
+use crate::{
+    metrics::{Gauges, Metrics},
+    service::{Report, Status},
+};
+
+const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+pub fn routes(status: Arc<Status>, metrics: Arc<Metrics>) -> Router {
+    let scrape = {
+        let status = status.clone();
+        async move || {
+            let text = metrics.render(gauges(&status.report()));
+            ([(CONTENT_TYPE, OPEN_METRICS)], text)
+        }
+    };
+    Router::new()
+        .route("/metrics", get(scrape))
+        .route("/healthz", get(async || "alive\n"))
+        .route("/readyz", get(async move || readiness(status.report())))
+}
+
+fn readiness(report: Report) -> (StatusCode, String) {
+    match report.blocker {
+        None => (StatusCode::OK, "ready\n".into()),
+        Some(refusal) => {
+            let text = format!("{}: {refusal}\n", refusal.reason.name());
+            (StatusCode::SERVICE_UNAVAILABLE, text)
+        }
+    }
+}
+
+fn gauges(report: &Report) -> Gauges {
+    let history = report.snapshot.history();
+    let active = history.active();
+    let seconds_to = |time: Time| (time.micros() - report.now.micros()) as f64 / 1e6;
+    Gauges {
+        ready: report.blocker.is_none(),
+        warnings: report.warnings.len(),
+        log_entries: report.snapshot.head.size,
+        history_statements: history.next_sequence(),
+        active_key_age_seconds: active.took_over_at.map(|time| -seconds_to(time)),
+        next_rollover_seconds: active.rotates_at.map(seconds_to),
+    }
+}

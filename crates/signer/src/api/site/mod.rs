@@ -1,0 +1,7 @@
+//! The public site: the key document, the log, and the page for people.
+
+mod page;
+mod routes;
+mod timeline;
+
+pub use routes::routes;

@@ -1,0 +1,189 @@
+//! The public routes. Each ignores query parameters that it does not know, which readers add to get
+//! past caches.
+
+use std::{collections::HashMap, fmt::Display, sync::Arc};
+
+use axum::{
+    Router,
+    extract::{Path, Query, State},
+    middleware::map_response,
+    response::{IntoResponse, Response},
+    routing::get,
+};
+use bytes::Bytes;
+use http::{HeaderMap, HeaderValue, StatusCode, Uri, header::*};
+use pith_signer_audit::internal::NOT_LOGGED_HEADER;
+use pith_signer_core::{digest::Digest, log::Tile};
+
+use super::page;
+use crate::service::{Refusal, Service};
+
+const TEXT: &str = "text/plain; charset=utf-8";
+/// Changes with every commit, or with a revocation.
+const REVALIDATE: &str = "no-cache";
+const FOR_EVER: &str = "public, max-age=31536000, immutable";
+
+type Shared = State<Arc<Service>>;
+type Parameters = Query<HashMap<String, String>>;
+
+pub fn routes(service: Arc<Service>) -> Router {
+    Router::new()
+        .route("/", get(home))
+        .route(
+            "/pith-signing-key.json",
+            get(key_document).options(preflight),
+        )
+        .route("/log/checkpoint", get(checkpoint).options(preflight))
+        .route("/log/tile/{*path}", get(tile).options(preflight))
+        .route("/log/proof/{sha256}", get(proof).options(preflight))
+        .fallback(unknown_route)
+        .layer(map_response(add_common_headers))
+        .with_state(service)
+}
+
+async fn home(State(service): Shared, Query(query): Parameters, request: HeaderMap) -> Response {
+    let digest = query.get("digest").map_or("", String::as_str);
+    let html = match page::render(&service.public, digest).await {
+        Ok(html) => html,
+        Err(refusal) => return unavailable(&service, refusal),
+    };
+    let headers = [
+        (CONTENT_SECURITY_POLICY, page::security_policy()),
+        (REFERRER_POLICY, "no-referrer"),
+    ];
+    let page = content(&request, "text/html; charset=utf-8", REVALIDATE, html);
+    (headers, page).into_response()
+}
+
+async fn key_document(State(service): Shared, request: HeaderMap) -> Response {
+    let epoch = &service.public.latest().await.epoch;
+    let max_age = service.public.max_age(&epoch.history).as_secs();
+    tagged(
+        &request,
+        "application/json",
+        &format!("public, max-age={max_age}"),
+        epoch.document_hash,
+        epoch.document.clone(),
+    )
+}
+
+async fn checkpoint(State(service): Shared, request: HeaderMap) -> Response {
+    let snapshot = service.public.latest().await;
+    match snapshot.checkpoint().await {
+        Ok(checkpoint) => content(&request, TEXT, REVALIDATE, checkpoint.to_string()),
+        Err(error) => unavailable(&service, error.into()),
+    }
+}
+
+async fn tile(State(service): Shared, uri: Uri, request: HeaderMap) -> Response {
+    let path = uri.path().trim_start_matches("/log/");
+    let Ok(tile) = path.parse::<Tile>() else {
+        let message = "not the path of a tile; see c2sp.org/tlog-tiles";
+        return problem(StatusCode::NOT_FOUND, message);
+    };
+    match service.public.tile(tile).await {
+        Ok(Some(bytes)) => content(&request, "application/octet-stream", FOR_EVER, bytes),
+        Ok(None) => problem(StatusCode::NOT_FOUND, "the log does not reach this tile"),
+        Err(refusal) => unavailable(&service, refusal),
+    }
+}
+
+async fn proof(
+    State(service): Shared,
+    Path(digest): Path<String>,
+    Query(mut query): Parameters,
+    request: HeaderMap,
+) -> Response {
+    let digest = match digest.parse() {
+        Ok(digest) => digest,
+        Err(error) => return problem(StatusCode::BAD_REQUEST, error),
+    };
+    let found = async {
+        let snapshot = service.public.current().await?;
+        let key = query.remove("key");
+        service.public.proof(&snapshot, digest, key).await
+    };
+    match found.await {
+        Ok(Some(proof)) => content(&request, TEXT, REVALIDATE, proof.to_string()),
+        Ok(None) => {
+            let message = "the log has no such entry, or only one after its key's cut-off";
+            let absent = problem(StatusCode::NOT_FOUND, message);
+            ([(NOT_LOGGED_HEADER, "true")], absent).into_response()
+        }
+        Err(refusal) => unavailable(&service, refusal),
+    }
+}
+
+async fn preflight() -> impl IntoResponse {
+    let headers = [(ACCESS_CONTROL_ALLOW_HEADERS, "*")];
+    (StatusCode::NO_CONTENT, headers)
+}
+
+async fn unknown_route() -> Response {
+    problem(
+        StatusCode::NOT_FOUND,
+        "there is /, /pith-signing-key.json, /log/checkpoint, /log/tile/… and /log/proof/SHA256",
+    )
+}
+
+async fn add_common_headers(mut response: Response) -> Response {
+    let headers = response.headers_mut();
+    for (name, value) in [
+        (ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
+        (ACCESS_CONTROL_EXPOSE_HEADERS, "*"),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ] {
+        headers.insert(name, HeaderValue::from_static(value));
+    }
+    response
+}
+
+/// The cause is for operators: it may name paths and hosts.
+fn unavailable(service: &Service, refusal: Refusal) -> Response {
+    service.refusals.record_public_read(&refusal);
+    let message = "the log cannot be read just now; try again later";
+    problem(StatusCode::SERVICE_UNAVAILABLE, message)
+}
+
+fn problem(status: StatusCode, message: impl Display) -> Response {
+    let headers = [(CACHE_CONTROL, "no-store")];
+    (status, headers, format!("{message}\n")).into_response()
+}
+
+fn content(
+    request: &HeaderMap,
+    content_type: &str,
+    cache: &str,
+    body: impl Into<Bytes>,
+) -> Response {
+    let body = body.into();
+    tagged(request, content_type, cache, Digest::of(&body), body)
+}
+
+/// A body with its ETag, or 304 if the client has it.
+fn tagged(
+    request: &HeaderMap,
+    content_type: &str,
+    cache: &str,
+    hash: Digest,
+    body: Bytes,
+) -> Response {
+    let etag = format!("\"{:.32}\"", hash.to_string());
+    let is_held = request
+        .get_all(IF_NONE_MATCH)
+        .iter()
+        .filter_map(|value| value.to_str().ok())
+        .flat_map(|list| list.split(','))
+        .map(|tag| tag.trim().trim_start_matches("W/"))
+        .any(|tag| tag == etag || tag == "*");
+    let headers = [
+        (CONTENT_TYPE, content_type),
+        (CACHE_CONTROL, cache),
+        (ETAG, &etag),
+    ];
+    if is_held {
+        (StatusCode::NOT_MODIFIED, headers).into_response()
+    } else {
+        (headers, body).into_response()
+    }
+}

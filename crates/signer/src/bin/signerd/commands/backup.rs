@@ -1,0 +1,28 @@
+//! `signerd backup`.
+
+use std::path::Path;
+
+use pith_signer::{installation::Installation, ledger::check_not_moved};
+use pith_signer_core::text::count;
+use pith_signer_files::{self as files, Readers};
+use pith_signer_terminal as terminal;
+
+use crate::error::{CommandError, Result};
+
+pub fn run(installation: &Installation, path: &Path) -> Result<()> {
+    let mut store = installation.location()?.open()?;
+    // A moved store holds no keys, so its backup would be a false comfort.
+    check_not_moved(store.head()?.status)?;
+    let mut size = 0;
+    files::install::<CommandError>(path, Readers::Owner, false, |file| {
+        size = store.back_up(file.path())?.size;
+        Ok(())
+    })?;
+    let entries = count(size, "entry");
+    if files::is_stdout(path) {
+        terminal::note(format_args!("backed up {entries}"));
+    } else {
+        terminal::print(format_args!("backed up {entries} to {}", files::name(path)))?;
+    }
+    Ok(())
+}

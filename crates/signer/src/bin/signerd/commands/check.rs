@@ -1,0 +1,151 @@
+//! `signerd check`: everything that `serve` would trip over, and more, with nothing changed.
+
+use std::{fs, os::unix::fs::PermissionsExt, path::Path};
+
+use pith_signer::{
+    installation::Installation,
+    ledger::{
+        Seen, State, check_may_sign,
+        clock::{self, Clock, ClockGuard, SystemClock},
+        rollover::Policy,
+    },
+    store::Store,
+    tls::ServerTls,
+};
+use pith_signer_core::text::count;
+use pith_signer_files as files;
+use pith_signer_terminal::{self as terminal, Context, Exit};
+
+use super::init::has_throwaway_key;
+use crate::error::{Result, fail};
+
+/// Permission bits. A group may have access: that is how systemd and Kubernetes hand out secrets and
+/// volumes.
+const OTHERS_ACCESS: u32 = 0o007;
+const OTHERS_WRITE: u32 = 0o002;
+
+pub fn run(installation: &Installation) -> Result<()> {
+    let mut failures = 0;
+    let mut report = |what: &str, outcome: Result<String>| match outcome {
+        Ok(found) => terminal::print(format_args!("ok      {what:12} {found}")),
+        Err(failure) => {
+            failures += 1;
+            terminal::print(format_args!("FAILED  {what:12} {failure}"))
+        }
+    };
+    let mut store = open(installation);
+    let trial = match &mut store {
+        Ok(store) => store.is_trial().unwrap_or(false),
+        Err(_) => false,
+    };
+    report("settings", settings(installation, trial))?;
+    report("permissions", permissions(installation))?;
+    match store.and_then(|store| load(installation, store)) {
+        Err(failure) => report("store", Err(failure))?,
+        Ok((mut store, state)) => {
+            report("store", log(&mut store, &state))?;
+            report("keys", keys(installation, &mut store, &state, trial))?;
+            report("clock", clock(&mut store, &state))?;
+        }
+    }
+    if failures > 0 {
+        fail!(Refused, "{} failed", count(failures, "check"));
+    }
+    Ok(())
+}
+
+fn open(installation: &Installation) -> Result<Store> {
+    Ok(installation.location()?.open()?)
+}
+
+fn settings(installation: &Installation, trial: bool) -> Result<String> {
+    let settings = &installation.settings;
+    Policy::new(settings, trial).map_err(|error| Exit::Usage.because(error))?;
+    ServerTls::load(settings)?;
+    Ok(count(settings.callers.len() as u64, "caller"))
+}
+
+fn permissions(installation: &Installation) -> Result<String> {
+    let folder = &installation.folder;
+    let mut secrets = installation.settings.secret_files();
+    secrets.push(installation.seal().path().into());
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        let path = entry.path();
+        if path.extension().is_none_or(|extension| extension != "toml") {
+            secrets.push(path);
+        }
+    }
+    for path in secrets.iter().filter(|path| path.is_file()) {
+        check_closed(path, OTHERS_ACCESS)?;
+    }
+    check_closed(folder, OTHERS_WRITE)?;
+    Ok("no secret is open to every user".into())
+}
+
+fn check_closed(path: &Path, bits: u32) -> Result<()> {
+    if fs::metadata(path).is_ok_and(|metadata| metadata.permissions().mode() & bits != 0) {
+        let name = files::name(path);
+        fail!(
+            Refused,
+            "{name} is open to every user; run chmod o-rwx {name}"
+        );
+    }
+    Ok(())
+}
+
+fn load(installation: &Installation, mut store: Store) -> Result<(Store, State)> {
+    // First, as a running daemon moves both on.
+    let seen = Seen::read(&installation.head_file())?;
+    store.check_files()?;
+    let state: Result<_> = store.read(|store, row| {
+        let state = State::load(store, row)?;
+        state.check_extends(store, seen)?;
+        check_may_sign(row.status)?;
+        Ok(state)
+    });
+    Ok((store, state?))
+}
+
+fn log(store: &mut Store, state: &State) -> Result<String> {
+    store.check_log(&state.history, state.head)?;
+    let entries = count(state.head.size, "entry");
+    let statements = count(state.history.next_sequence(), "statement");
+    Ok(format!("{entries}, {statements}"))
+}
+
+fn keys(
+    installation: &Installation,
+    store: &mut Store,
+    state: &State,
+    trial: bool,
+) -> Result<String> {
+    let history = &state.history;
+    let custody = installation.custody()?;
+    if !trial && has_throwaway_key(history) {
+        fail!(
+            Refused,
+            "this store has the throwaway key from keys.example/"
+        );
+    }
+    let live = history.keys().iter().filter(|key| !key.is_spent());
+    let mut needed: Vec<_> = live.map(|key| (key.id.as_str(), key.public)).collect();
+    needed.push(("the log's key", history.log_key()));
+    let stored = store.keys()?;
+    let mut names = Vec::new();
+    for (name, public) in needed {
+        let key = custody.open_among(&stored, public);
+        key.and_then(|key| key.check())
+            .or_exit(Exit::Refused, name)?;
+        names.push(name);
+    }
+    Ok(format!("{} can sign", names.join(" and ")))
+}
+
+fn clock(store: &mut Store, state: &State) -> Result<String> {
+    let wall = SystemClock.wall_for(store.head()?);
+    ClockGuard::new(false).read(wall, SystemClock.uptime(), state.time)?;
+    if let Some(warning) = clock::behind(wall, state.time) {
+        fail!(Refused, "{warning}");
+    }
+    Ok(wall.to_string())
+}

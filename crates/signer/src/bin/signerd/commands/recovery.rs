@@ -1,0 +1,136 @@
+//! `signerd recovery prepare` and `apply`: the files and the questions around a recovery.
+
+use std::{fs, path::PathBuf};
+
+use pith_signer::{
+    installation::Installation,
+    ledger::{
+        LedgerError, Offline,
+        clock::SystemClock,
+        recovery::{Pending, Plan, Request},
+    },
+    store::StoreStatus,
+};
+use pith_signer_files::{self as files, Readers};
+use pith_signer_terminal::{
+    self as terminal, Context, Exit,
+    recovery::{describe, read_approval},
+};
+
+use super::init::recovery_keys;
+use crate::{
+    cli::Prepare,
+    error::{Result, fail},
+};
+
+pub fn prepare(installation: &Installation, arguments: &Prepare) -> Result<()> {
+    let store = installation.location()?.open()?;
+    let _lock = installation.lock()?;
+    let mut ledger = Offline::open(store, installation.head_file())?;
+    let request = Request {
+        revoke: &arguments.revoke,
+        reason: arguments.reason.as_deref().unwrap_or_default(),
+        since: arguments.since,
+        recovery_keys: recovery_keys(&arguments.recovery)?,
+        accept_clock: arguments.accept_clock,
+    };
+    let Some(threshold) = ledger.state().history.recovery().map(|keys| keys.threshold) else {
+        fail!(
+            Refused,
+            "this registry was made with no recovery keys, so it cannot be recovered; only its seal key or token can sign for it"
+        );
+    };
+    let plan = Plan::new(&mut ledger, request, &SystemClock)?;
+    prepare_seal(installation, arguments.new_seal_key)?;
+    let pending = plan.make_keys(ledger.state(), &installation.custody()?)?;
+
+    let words = describe(&pending.request.statement)?;
+    let request = format!("{:#}\n", serde_json::json!(pending.request));
+    files::create(&arguments.out, request.as_bytes(), Readers::Everyone)?;
+    let pending = serde_json::json!(pending).to_string();
+    let pending_path = installation.pending_recovery();
+    files::replace(&pending_path, pending.as_bytes(), Readers::Owner)?;
+    let request_name = if files::is_stdout(&arguments.out) {
+        terminal::note(words);
+        "REQUEST".into()
+    } else {
+        terminal::print(words)?;
+        files::name(&arguments.out)
+    };
+    if may_be_behind(&mut ledger) {
+        terminal::note(
+            "warning: this store may be behind the published log. The recovery declares whatever it lacks to be lost.",
+        );
+    }
+    terminal::note(format_args!(
+        "Keep every daemon stopped. Have {threshold} of the recovery keys' holders run\n  \
+         signerctl recovery sign {request_name} --key KEY --out APPROVAL\n\
+         then run `signerd recovery apply APPROVAL...`."
+    ));
+    Ok(())
+}
+
+fn prepare_seal(installation: &Installation, new_seal_key: bool) -> Result<()> {
+    let seal = installation.seal();
+    if new_seal_key && !seal.create_if_missing()? {
+        fail!(
+            Refused,
+            "--new-seal-key writes a key file that is missing, and {} is not one; leave the option out to use it",
+            files::name(seal.path())
+        );
+    }
+    if installation.settings.pkcs11.is_none() {
+        seal.read().or_exit(
+            Exit::Refused,
+            "the new keys cannot be sealed (if the seal key is lost, add --new-seal-key)",
+        )?;
+    }
+    Ok(())
+}
+
+/// A `head` file that cannot be read says nothing, and the recovery replaces it.
+fn may_be_behind(ledger: &mut Offline) -> bool {
+    match ledger.check_extends_head_file() {
+        Ok(()) | Err(LedgerError::HeadFile(_)) => ledger.opened_at().status == StoreStatus::Behind,
+        Err(_) => true,
+    }
+}
+
+pub fn apply(installation: &Installation, approvals: &[PathBuf], yes: bool) -> Result<()> {
+    let store = installation.location()?.open()?;
+    let custody = installation.custody()?;
+    let _lock = installation.lock()?;
+    let path = installation.pending_recovery();
+    let text =
+        files::read_text(&path).or_exit(Exit::Refused, "run `signerd recovery prepare` first")?;
+    let mut pending: Pending =
+        serde_json::from_str(&text).or_exit(Exit::Refused, files::name(&path))?;
+    let mut ledger = Offline::open(store, installation.head_file())?;
+    pending.check_current(&ledger, &SystemClock)?;
+    for path in approvals {
+        let name = files::name(path);
+        let approval = read_approval(path)?;
+        let fingerprint = approval.fingerprint;
+        match pending.approve(ledger.state(), approval) {
+            Ok(true) => {}
+            Ok(false) => terminal::note(format_args!(
+                "warning: {name} repeats the key {fingerprint}, which counts once."
+            )),
+            Err(error) => fail!(Refused, "{name} {error}"),
+        }
+    }
+    let approved = pending.approved(ledger.state(), &custody)?;
+    terminal::note(describe(&pending.request.statement)?);
+    terminal::confirm("Apply it?", yes)?;
+
+    approved.apply(&mut ledger)?;
+    files::written(&path, fs::remove_file(&path))?;
+    let history = &ledger.state().history;
+    terminal::print(format_args!(
+        "active key   {}\nfingerprint  {}\npin          {}",
+        history.active().id,
+        history.active().fingerprint(),
+        history.pin()
+    ))?;
+    Ok(())
+}

@@ -1,0 +1,116 @@
+//! What one commit is to add. It is made without I/O, and [`Draft::write`] is the one way into the log.
+
+use std::sync::Arc;
+
+use pith_signer_core::{
+    history::{History, HistoryError, SignedStatement},
+    log::{Entry, Head, Tree},
+    time::Time,
+};
+
+use super::state::State;
+use crate::store::{Append, Store, StoreError, StoredKey};
+
+pub struct Draft {
+    history: Arc<History>,
+    append: Append,
+    /// Who made each new statement.
+    authors: Vec<String>,
+}
+
+/// What a draft leaves once it is written to the store's transaction.
+pub struct Written {
+    pub state: State,
+    pub append: Append,
+    pub authors: Vec<String>,
+}
+
+impl Draft {
+    pub fn after(state: &State) -> Self {
+        Self {
+            history: state.history.clone(),
+            append: Append::after(state.tree.clone()),
+            authors: Vec::new(),
+        }
+    }
+
+    /// The start of a log.
+    pub fn first(create: SignedStatement, caller: &str) -> Result<Self, HistoryError> {
+        let mut draft = Self {
+            history: History::verify([create.clone()])?.into(),
+            append: Append::after(Tree::default()),
+            authors: Vec::new(),
+        };
+        draft.log_statement(create, caller);
+        Ok(draft)
+    }
+
+    /// With all that was added so far, as are `head` and `size`.
+    pub fn history(&self) -> &Arc<History> {
+        &self.history
+    }
+
+    pub fn head(&self) -> Head {
+        self.append.tree().head()
+    }
+
+    pub fn size(&self) -> u64 {
+        self.append.tree().size()
+    }
+
+    pub fn new_keys(&self) -> &[StoredKey] {
+        self.append.keys()
+    }
+
+    pub fn add_signature(&mut self, entry: Entry, caller: &str) {
+        self.append.push(entry, caller);
+    }
+
+    /// The key becomes durable with the commit.
+    pub fn add_key(&mut self, key: StoredKey) {
+        self.append.add_key(key);
+    }
+
+    /// The statement passes the verifiers' own rules, or it is not logged.
+    pub fn add_statement(
+        &mut self,
+        signed: SignedStatement,
+        caller: &str,
+    ) -> Result<(), HistoryError> {
+        Arc::make_mut(&mut self.history).push(signed.clone())?;
+        self.log_statement(signed, caller);
+        Ok(())
+    }
+
+    fn log_statement(&mut self, signed: SignedStatement, caller: &str) {
+        let entry = signed
+            .entry(self.history.active().fingerprint())
+            .expect("the rules require the active key's signature");
+        self.append.push(entry, caller);
+        self.append.add_statement(signed);
+        self.authors.push(caller.into());
+    }
+
+    /// Writes into the store's open transaction. `None` if there is nothing to write.
+    pub fn write(self, store: &mut Store) -> Result<Option<Written>, StoreError> {
+        let Some(time) = self.last_time() else {
+            return Ok(None);
+        };
+        store.append(&self.append)?;
+        let state = State {
+            head: self.head(),
+            tree: self.append.tree().clone(),
+            time,
+            history: self.history,
+        };
+        Ok(Some(Written {
+            state,
+            append: self.append,
+            authors: self.authors,
+        }))
+    }
+
+    fn last_time(&self) -> Option<Time> {
+        self.append.entries().last().map(|entry| entry.time)
+    }
+}

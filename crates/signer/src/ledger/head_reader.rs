@@ -1,0 +1,136 @@
+//! Gives a reader a snapshot that is no older than its request, whichever replica committed last.
+//!
+//! One thread reads the head, on a connection of its own and with no lock in the store. Requests that
+//! arrive while it reads share its next read.
+
+use std::{
+    sync::{Arc, mpsc},
+    thread,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+use tokio::{sync::oneshot, time::timeout};
+
+use super::{
+    error::{LedgerError, Result},
+    follower::{Epochs, Follower},
+    state::check_may_sign,
+};
+use crate::{
+    publish::{PublishError, Published, Snapshot},
+    store::{HeadRow, Location, Store},
+};
+
+/// How long a reader waits for the store before it makes do without.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(1);
+
+type Reply = oneshot::Sender<Result<()>>;
+
+pub struct HeadReader {
+    requests: mpsc::Sender<Reply>,
+    /// When the read that is under way began.
+    reading_since: Arc<Mutex<Option<Instant>>>,
+    published: Arc<Published>,
+}
+
+struct Worker {
+    location: Location,
+    store: Option<Store>,
+    follower: Arc<Mutex<Follower>>,
+    published: Arc<Published>,
+    epochs: Epochs,
+}
+
+impl HeadReader {
+    pub(super) fn start(location: Location, follower: Arc<Mutex<Follower>>) -> Self {
+        let published = follower.lock().published().clone();
+        let epochs = follower.lock().epochs().clone();
+        let worker = Worker {
+            location,
+            store: None,
+            follower,
+            published: published.clone(),
+            epochs,
+        };
+        let (requests, queue) = mpsc::channel();
+        let reading_since = Arc::new(Mutex::new(None));
+        let workers_since = reading_since.clone();
+        thread::Builder::new()
+            .name("head-reader".into())
+            .spawn(move || worker.run(&queue, &workers_since))
+            .expect("a thread can be started");
+        Self {
+            requests,
+            reading_since,
+            published,
+        }
+    }
+
+    /// The snapshot has all that any replica had committed when this was called.
+    pub async fn current(&self) -> Result<Arc<Snapshot>> {
+        let reading_since = *self.reading_since.lock();
+        if reading_since.is_some_and(|since| since.elapsed() >= ANSWER_TIMEOUT) {
+            return Err(LedgerError::Stalled);
+        }
+        let (reply, answer) = oneshot::channel();
+        // If the thread has stopped, the reply is dropped.
+        let _ = self.requests.send(reply);
+        let answer = timeout(ANSWER_TIMEOUT, answer).await;
+        let answer = answer.map_err(|_| LedgerError::Stalled)?;
+        answer.unwrap_or(Err(LedgerError::Stopping))?;
+        Ok(self.published.snapshot())
+    }
+}
+
+impl Worker {
+    fn run(mut self, queue: &mpsc::Receiver<Reply>, reading_since: &Mutex<Option<Instant>>) {
+        while let Ok(first) = queue.recv() {
+            // Taken before the read begins: whoever comes later may know of a commit that it misses.
+            let mut replies = vec![first];
+            replies.extend(queue.try_iter());
+            *reading_since.lock() = Some(Instant::now());
+            let outcome = self.read();
+            *reading_since.lock() = None;
+            for reply in replies {
+                let _ = reply.send(outcome.clone());
+            }
+        }
+    }
+
+    fn read(&mut self) -> Result<()> {
+        let mut store = match self.store.take() {
+            Some(store) => store,
+            None => self.location.open()?,
+        };
+        let before = self.published.snapshot().head;
+        let row = store.head()?;
+        let outcome = if row.head == before {
+            Ok(())
+        } else if row.head.size > before.size {
+            self.catch_up(&mut store, row)
+        } else {
+            Err(PublishError::RolledBack.into())
+        };
+        self.store = Some(store);
+        // A store that may be behind cannot say what was never logged.
+        outcome.and(check_may_sign(row.status))
+    }
+
+    /// The follower is not held while the store is read, so a slow read never holds up a commit.
+    fn catch_up(&self, store: &mut Store, row: HeadRow) -> Result<()> {
+        loop {
+            let known = self.follower.lock().state().clone();
+            if known.head.size >= row.head.size {
+                return Ok(());
+            }
+            // A long way, or another branch, is for the ledger's next head check to judge.
+            let (state, entries) = known.replay(store, row)?.ok_or(LedgerError::CatchingUp)?;
+            let advance = self.epochs.advance(store, &known, state);
+            let mut follower = self.follower.lock();
+            if follower.state().head == known.head {
+                return follower.extend(advance, &entries);
+            }
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! A recovery: planned, given new keys, approved by the recovery keys' holders, and logged.
+//! It needs no earlier private key, and no earlier seal key.
+
+use pith_signer_core::{
+    caller::LOCAL,
+    history::{Action, BrokenRule, Cutoff, Endorsement, NewKey, RecoveryKeys, SignedStatement},
+    public_key::Fingerprint,
+    time::Time,
+};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    changes::{check_past, cutoff, find_key, valid_reason},
+    clock::{Clock, ClockGuard, MAX_STEP},
+    commit::sign_statement,
+    draft::Draft,
+    error::LedgerError,
+    offline::Offline,
+    state::State,
+};
+use crate::{
+    custody::{Custody, CustodyError},
+    store::StoredKey,
+};
+
+/// What the operator asks for.
+pub struct Request<'a> {
+    pub revoke: &'a [String],
+    pub reason: &'a str,
+    pub since: Option<Time>,
+    pub recovery_keys: Option<RecoveryKeys>,
+    pub accept_clock: bool,
+}
+
+/// All of a recovery but its new keys.
+pub struct Plan {
+    time: Time,
+    cutoffs: Vec<Cutoff>,
+    recovery_keys: Option<RecoveryKeys>,
+}
+
+/// A prepared recovery. It waits in the data folder, so that the store holds no key without a statement.
+#[derive(Serialize, Deserialize)]
+pub struct Pending {
+    pub request: SignedStatement,
+    keys: [StoredKey; 2],
+}
+
+/// A recovery that has enough approvals, and whose keys can sign.
+pub struct Approved(Draft);
+
+#[derive(Debug, thiserror::Error)]
+pub enum RecoveryError {
+    #[error(transparent)]
+    Custody(#[from] CustodyError),
+    #[error("the recovery would not be valid: it {0}")]
+    WouldBreakHistory(BrokenRule),
+    #[error(
+        "the log has moved on since the recovery was prepared; stop every daemon and prepare it again"
+    )]
+    LogMovedOn,
+    #[error("the recovery is dated {0}, in the future; correct the clock, and prepare it again")]
+    DatedAhead(Time),
+    #[error("the recovery is not valid: it {0}; get more approvals")]
+    NotApproved(BrokenRule),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ApprovalError {
+    #[error("is by {0}, which is not one of this registry's recovery keys")]
+    UnknownKey(Fingerprint),
+    #[error("approves another request; have the latest one signed")]
+    OtherRequest,
+}
+
+impl Plan {
+    pub fn new(
+        ledger: &mut Offline,
+        request: Request,
+        clock: &dyn Clock,
+    ) -> Result<Self, LedgerError> {
+        let state = ledger.state().clone();
+        let wall = clock.wall_for(ledger.opened_at());
+        let now = ClockGuard::new(request.accept_clock).read(wall, clock.uptime(), state.time)?;
+        let time = now.max(state.time.next());
+        let since = request.since;
+        check_past(since, time)?;
+        let mut cutoffs = Vec::new();
+        for name in request.revoke {
+            let reason = valid_reason(request.reason)?;
+            let key = find_key(&state.history, name)?;
+            cutoffs.push(cutoff(ledger.store(), state.head, key, reason, since)?);
+        }
+        Ok(Self {
+            time,
+            cutoffs,
+            recovery_keys: request.recovery_keys,
+        })
+    }
+
+    /// The log's key is always replaced: it was kept with the others, and after a declared loss the
+    /// old one would have signed two checkpoints that conflict.
+    pub fn make_keys(self, state: &State, custody: &Custody) -> Result<Pending, RecoveryError> {
+        let key = custody.generate()?;
+        let log_key = custody.generate()?;
+        let signer = key.public;
+        let action = Action::Recover {
+            key: NewKey {
+                key_id: state.history.keys().next_id(self.time),
+                public_key_b64: signer,
+            },
+            cutoffs: self.cutoffs,
+            log_key_b64: Some(log_key.public),
+            recovery: self.recovery_keys,
+        };
+        let statement = state.history.draft(action, self.time, state.head);
+        let checked = state.history.check_action(&statement);
+        checked.map_err(RecoveryError::WouldBreakHistory)?;
+        let keys = [key, log_key];
+        Ok(Pending {
+            request: sign_statement(statement, &[signer], &keys, custody)?,
+            keys,
+        })
+    }
+}
+
+impl Pending {
+    /// Whether it still follows the log, and is not dated ahead: log time can never come back.
+    pub fn check_current(&self, ledger: &Offline, clock: &dyn Clock) -> Result<(), RecoveryError> {
+        let statement = &self.request.statement;
+        if statement.log != ledger.state().head {
+            return Err(RecoveryError::LogMovedOn);
+        }
+        let now = clock.wall_for(ledger.opened_at()).max(ledger.state().time);
+        if statement.time.since(now) > MAX_STEP {
+            return Err(RecoveryError::DatedAhead(statement.time));
+        }
+        Ok(())
+    }
+
+    /// Returns whether the approval is new.
+    pub fn approve(&mut self, state: &State, approval: Endorsement) -> Result<bool, ApprovalError> {
+        let recovery = state.history.recovery();
+        let mut holders = recovery.into_iter().flat_map(|keys| &keys.keys_b64);
+        let holder = holders.find(|key| key.fingerprint() == approval.fingerprint);
+        let holder = holder.ok_or(ApprovalError::UnknownKey(approval.fingerprint))?;
+        let message = self.request.statement.signed_bytes();
+        if !holder.verifies(&message, &approval.signature_b64) {
+            return Err(ApprovalError::OtherRequest);
+        }
+        let is_new = !self.request.signatures.contains(&approval);
+        if is_new {
+            self.request.signatures.push(approval);
+        }
+        Ok(is_new)
+    }
+
+    pub fn approved(&self, state: &State, custody: &Custody) -> Result<Approved, RecoveryError> {
+        let mut draft = Draft::after(state);
+        draft
+            .add_statement(self.request.clone(), LOCAL)
+            .map_err(|error| RecoveryError::NotApproved(error.broken_rule))?;
+        for key in &self.keys {
+            custody.open(key)?.check()?;
+            draft.add_key(key.clone());
+        }
+        Ok(Approved(draft))
+    }
+}
+
+impl Approved {
+    pub fn apply(self, ledger: &mut Offline) -> Result<(), LedgerError> {
+        ledger.commit_and_resume(self.0)
+    }
+}

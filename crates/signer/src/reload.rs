@@ -1,0 +1,53 @@
+//! Reads the settings again, and puts into force what can change while the daemon serves.
+
+use std::net::SocketAddr;
+
+use crate::{
+    access::Callers,
+    installation::Installation,
+    settings::{Settings, SettingsError},
+    tls::TlsError,
+};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ReloadError {
+    #[error(transparent)]
+    Settings(#[from] SettingsError),
+    #[error(transparent)]
+    Tls(#[from] TlsError),
+    #[error("the settings came from a pipe, and cannot be read again")]
+    Piped,
+    #[error("turning TLS on or off needs a restart")]
+    TlsSwitched,
+}
+
+/// On an error nothing changes.
+pub fn reload(installation: &Installation, callers: &Callers) -> Result<(), ReloadError> {
+    if installation.has_piped_settings() {
+        return Err(ReloadError::Piped);
+    }
+    let running = &installation.settings;
+    let settings = installation.read_settings()?;
+    if running.grpc.is_some() && has_tls(&settings) != has_tls(running) {
+        return Err(ReloadError::TlsSwitched);
+    }
+    callers.reload(&settings)?;
+    let callers = settings.callers.len();
+    tracing::info!(callers, "reloaded callers and certificates");
+    if fixed_at_start(&settings) != fixed_at_start(running) {
+        tracing::warn!("other settings have changed too, and need a restart");
+    }
+    Ok(())
+}
+
+fn has_tls(settings: &Settings) -> bool {
+    let grpc = settings.grpc.as_ref();
+    grpc.is_some_and(|grpc| grpc.cert_file.is_some())
+}
+
+fn fixed_at_start(settings: &Settings) -> (Option<SocketAddr>, Settings) {
+    let mut rest = settings.clone();
+    rest.callers.clear();
+    let grpc_address = rest.grpc.take().map(|grpc| grpc.listen);
+    (grpc_address, rest)
+}

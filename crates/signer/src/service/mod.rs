@@ -1,0 +1,24 @@
+//! What the daemon does for its users, in no API's terms: it validates a request, checks the caller's
+//! permission, and gives an answer or a [`Refusal`].
+
+mod admin;
+mod adoption;
+mod blocking;
+mod listing;
+mod parts;
+mod prepare;
+mod public;
+mod refusal;
+mod refusal_log;
+mod request;
+mod signing;
+mod status;
+
+pub use admin::{ListInput, Operator, RevokeInput, RotateInput, WhenInput};
+pub use listing::Listed;
+pub use parts::Service;
+pub use prepare::Issued;
+pub use public::Public;
+pub use refusal::Refusal;
+pub use request::{ContentInput, ReceiptInput, SignInput};
+pub use status::{Report, Status};

@@ -1,0 +1,47 @@
+//! Puts the service together over a ledger.
+
+use std::sync::Arc;
+
+use super::{
+    admin::Admin, public::Public, refusal_log::RefusalLog, signing::Signing, status::Status,
+};
+use crate::{
+    ledger::{Ledger, LedgerError, Sequencer, Setup},
+    metrics::Metrics,
+    publish::Reader,
+    store::Location,
+};
+
+pub struct Service {
+    pub signing: Signing,
+    pub admin: Admin,
+    pub public: Public,
+    pub status: Arc<Status>,
+    pub refusals: RefusalLog,
+}
+
+impl Service {
+    pub fn start(
+        location: Location,
+        setup: Setup,
+        metrics: Arc<Metrics>,
+    ) -> Result<Self, LedgerError> {
+        let ledger = Ledger::start(location.open()?, setup.clone())?;
+        let head_reader = ledger.head_reader(location.clone());
+        let status = Arc::new(Status::new(&ledger, setup.clock.clone()));
+        let reader = Arc::new(Reader::new(location, ledger.published().clone()));
+        let sequencer = Arc::new(Sequencer::start(ledger));
+        Ok(Self {
+            signing: Signing::new(
+                sequencer.clone(),
+                reader.clone(),
+                setup.publication.clone(),
+                metrics.clone(),
+            ),
+            admin: Admin::new(sequencer, reader.clone(), status.clone(), setup.policy),
+            public: Public::new(head_reader, reader, &setup),
+            status,
+            refusals: RefusalLog::new(metrics),
+        })
+    }
+}

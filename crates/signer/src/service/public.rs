@@ -1,0 +1,114 @@
+//! What anyone may read. An answer that another replica's commit could change is given from a head
+//! that is no older than the request.
+
+use std::{sync::Arc, time::Duration};
+
+use pith_signer_core::{
+    digest::Digest,
+    history::History,
+    log::{Proof, Tile},
+    time::Time,
+};
+use tokio::sync::Semaphore;
+
+use super::{blocking, refusal::Refusal};
+use crate::{
+    ledger::{HeadReader, Setup, clock::Clock, rollover::Policy},
+    publish::{PublishError, Reader, Snapshot},
+};
+
+/// Reads of the log that may be queued for a thread, or running.
+const TURNS: usize = 4;
+
+pub struct Public {
+    head_reader: HeadReader,
+    reader: Arc<Reader>,
+    turns: Arc<Semaphore>,
+    policy: Policy,
+    clock: Arc<dyn Clock>,
+    site: String,
+}
+
+impl Public {
+    pub fn new(head_reader: HeadReader, reader: Arc<Reader>, setup: &Setup) -> Self {
+        Self {
+            head_reader,
+            reader,
+            turns: Semaphore::new(TURNS).into(),
+            policy: setup.policy,
+            clock: setup.clock.clone(),
+            site: setup.publication.site.clone(),
+        }
+    }
+
+    /// The root of the public site.
+    pub fn site(&self) -> &str {
+        &self.site
+    }
+
+    pub fn now(&self) -> Time {
+        self.clock.wall()
+    }
+
+    /// How long the key document may be cached.
+    pub fn max_age(&self, history: &History) -> Duration {
+        self.policy.max_age(history, self.now())
+    }
+
+    /// For a proof, or for saying that something is not in the log.
+    pub async fn current(&self) -> Result<Arc<Snapshot>, Refusal> {
+        Ok(self.head_reader.current().await?)
+    }
+
+    /// For the checkpoint and the keys. If the store does not answer, those in hand are better than none.
+    pub async fn latest(&self) -> Arc<Snapshot> {
+        let current = self.head_reader.current().await;
+        current.unwrap_or_else(|_| self.reader.snapshot())
+    }
+
+    /// `None` if the log does not reach that far.
+    pub async fn tile(&self, tile: Tile) -> Result<Option<Vec<u8>>, Refusal> {
+        let reaches = |snapshot: &Snapshot| tile.span().end <= tile.kind.count(snapshot.head.size);
+        if !reaches(&self.reader.snapshot()) && !reaches(&*self.current().await?) {
+            return Ok(None);
+        }
+        self.read(move |reader| reader.tile(tile)).await.map(Some)
+    }
+
+    /// Of the earliest entry with this digest, by the named key if there is one. `snapshot` is from
+    /// [`Public::current`].
+    pub async fn proof(
+        &self,
+        snapshot: &Arc<Snapshot>,
+        digest: Digest,
+        key_name: Option<String>,
+    ) -> Result<Option<Proof>, Refusal> {
+        let under = snapshot.clone();
+        let inclusion = self.read(move |reader| {
+            let keys = under.history().keys();
+            match key_name.map(|name| keys.named(&name)) {
+                Some(None) => Ok(None),
+                key => reader.inclusion(&under, digest, key.flatten()),
+            }
+        });
+        match inclusion.await? {
+            Some(inclusion) => Ok(Some(inclusion.into_proof(snapshot).await?)),
+            None => Ok(None),
+        }
+    }
+
+    /// Waits here for a thread, where the wait ends with the client's connection. Work that is queued
+    /// for a thread stays queued, so clients that ask and hang up could pile it up without limit.
+    async fn read<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Reader) -> Result<T, PublishError> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let turn = self.turns.clone().acquire_owned().await;
+        let reader = self.reader.clone();
+        blocking::run(move || {
+            let _held = turn;
+            Ok(work(&reader)?)
+        })
+        .await
+    }
+}

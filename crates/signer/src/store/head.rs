@@ -1,0 +1,70 @@
+//! The one row that every commit locks and moves.
+
+use pith_signer_core::{log::Head, time::Time};
+
+use super::{
+    database::Row,
+    error::{Damage, Result, StoreError},
+};
+
+/// Whether a store may sign. Its column is `standing`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum StoreStatus {
+    Live = 0,
+    /// Restored, or seen to roll back. It may be behind what was published.
+    Behind = 1,
+    /// Copied to another database by `move-store`.
+    Moved = 2,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct HeadRow {
+    pub head: Head,
+    pub statements: u64,
+    pub adopted: u64,
+    pub indexed: u64,
+    pub status: StoreStatus,
+    /// The database's clock, if it has one of its own.
+    pub now: Option<Time>,
+}
+
+impl HeadRow {
+    /// Reads the answer to [`Dialect::head`](super::database::Dialect::head).
+    pub(super) fn read(row: &Row, known_format: u64) -> Result<Self> {
+        check_format(row.number(8)?, known_format)?;
+        let is_durable = row.number(7)? != 0;
+        if !is_durable {
+            return Err(StoreError::FsyncOff);
+        }
+        let head = Head {
+            size: row.number(0)?,
+            root: row.hash(1)?,
+        };
+        let status = match row.number(5)? {
+            0 => StoreStatus::Live,
+            1 => StoreStatus::Behind,
+            2 => StoreStatus::Moved,
+            unknown => return Err(Damage::Status(unknown).into()),
+        };
+        let micros = row.number(6).ok();
+        Ok(Self {
+            head,
+            statements: row.number(2)?,
+            adopted: row.number(3)?,
+            indexed: row.number(4)?.min(head.size),
+            status,
+            now: micros.and_then(|micros| Time::from_micros(micros as i64)),
+        })
+    }
+}
+
+pub(super) fn check_format(found: u64, known: u64) -> Result<()> {
+    match found {
+        0 => Err(Damage::Column {
+            expected: "a format",
+        }
+        .into()),
+        _ if found > known => Err(StoreError::NewerFormat { found, known }),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,19 @@
+//! The changes to the tables since the first release. The list only grows, at its end.
+//!
+//! Prefer a migration that keeps the format: one that adds a table which older replicas can ignore.
+//! They then sign on beside newer ones. (They insert by position, so only `head` can gain a column.)
+//!
+//! A migration that raises the format stops every older replica at its next head check. Version 0.1.0
+//! reads the format only when it connects, so the first such migration must also rename the column
+//! `head.standing`, which that version reads in every commit.
+
+use super::{error::Result, schema::Schema, transaction::Store};
+
+pub const SCHEMA: Schema = Schema(&[]);
+
+impl Store {
+    /// Whoever is about to write does this first. Opening a store changes nothing.
+    pub fn migrate(&mut self) -> Result<()> {
+        SCHEMA.migrate(self)
+    }
+}

@@ -1,0 +1,92 @@
+//! One connection to the store, and the transactions that all its reads and writes are made in.
+
+use super::{
+    database::{Access, Database},
+    error::{Result, StoreError},
+    head::{HeadRow, StoreStatus, check_format},
+};
+
+pub struct Store {
+    pub(super) database: Box<dyn Database>,
+    /// The newest format that this connection may use.
+    pub(super) known_format: u64,
+}
+
+impl Store {
+    /// Runs `work` on one committed state.
+    pub fn read<T, E: From<StoreError>>(
+        &mut self,
+        work: impl FnOnce(&mut Self, HeadRow) -> Result<T, E>,
+    ) -> Result<T, E> {
+        self.transaction(Access::Read, |store| {
+            let row = store.head()?;
+            work(store, row)
+        })
+    }
+
+    /// Runs `work` with the head locked, and commits. This is the one commit point.
+    pub fn write<T, E: From<StoreError>>(
+        &mut self,
+        work: impl FnOnce(&mut Self, HeadRow) -> Result<T, E>,
+    ) -> Result<T, E> {
+        self.transaction(Access::Write, |store| {
+            let row = store.head_by(store.database.dialect().head_locked)?;
+            work(store, row)
+        })
+    }
+
+    pub(super) fn transaction<T, E: From<StoreError>>(
+        &mut self,
+        access: Access,
+        work: impl FnOnce(&mut Self) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let attempt = || {
+            self.database.begin(access)?;
+            let value = work(self)?;
+            self.database.commit()?;
+            Ok(value)
+        };
+        let result = attempt();
+        self.database.rollback();
+        result
+    }
+
+    /// It takes no lock.
+    pub fn head(&mut self) -> Result<HeadRow> {
+        self.head_by(self.database.dialect().head)
+    }
+
+    fn head_by(&mut self, sql: &'static str) -> Result<HeadRow> {
+        HeadRow::read(&self.database.row(sql, &[])?, self.known_format)
+    }
+
+    /// Inside [`Store::write`].
+    pub fn set_status(&mut self, status: StoreStatus) -> Result<()> {
+        let sql = "UPDATE head SET standing = $1";
+        self.database.execute(sql, &[(status as u64).into()])?;
+        Ok(())
+    }
+
+    /// A write that changes nothing that matters, to learn whether writing works.
+    pub fn probe(&mut self) -> Result<()> {
+        let sql = "UPDATE head SET probes = probes + 1";
+        self.write(|store, _| store.database.execute(sql, &[]))?;
+        Ok(())
+    }
+
+    /// Whether `signerd dev` made it.
+    pub fn is_trial(&mut self) -> Result<bool> {
+        Ok(self.database.number("SELECT trial FROM format", &[])? != 0)
+    }
+
+    /// It reads nothing that a newer format could have changed.
+    pub(super) fn check_format(&mut self) -> Result<()> {
+        let found = self.database.number("SELECT version FROM format", &[])?;
+        check_format(found, self.known_format)
+    }
+
+    pub(super) fn has_table(&mut self, name: &str) -> Result<bool> {
+        let sql = self.database.dialect().count_tables_named;
+        Ok(self.database.number(sql, &[name.as_bytes().into()])? > 0)
+    }
+}
