@@ -17,7 +17,7 @@ use pith_signer_files::{self as files, FileError};
 
 use crate::{
     error::{Error, LocalError, Misbehaviour, Outage},
-    web::{Fetched, Web, read_limited},
+    web::{Fetched, Web, read_limited, size_limit},
 };
 
 pub const CHECKPOINT_PATH: &str = "log/checkpoint";
@@ -120,11 +120,12 @@ impl Site {
     }
 
     pub(crate) fn fetch(&self, path: &str) -> Result<Fetched, Error> {
+        let limit = size_limit(path);
         let path = match &self.source {
             Source::Web(web) => return Ok(web.fetch(path, self.past_caches)?),
             Source::Folder(root) => root.join(path),
         };
-        match File::open(&path).and_then(read_limited) {
+        match File::open(&path).and_then(|file| read_limited(file, limit)) {
             Ok(bytes) => Ok(Fetched::Body(bytes)),
             Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(Fetched::Absent),
             Err(cause) => Err(FileError::Read { path, cause }.into()),

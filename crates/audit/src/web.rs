@@ -29,7 +29,8 @@ use crate::{
 
 /// On a daemon's answer that an entry is not in the log. A static server's 404 does not have it.
 pub const NOT_LOGGED_HEADER: &str = "pith-signer-not-logged";
-const MAX_BODY_BYTES: u64 = 32 << 20;
+/// For any file but the key document, which grows for ever and may be as large as a saved one.
+const MAX_BODY_BYTES: usize = 1 << 20;
 const MAX_REDIRECTS: usize = 5;
 /// Between tries, while a server says that it is busy.
 const PAUSES: [Duration; 3] = [
@@ -100,6 +101,7 @@ impl Web {
             KEY_DOCUMENT_PATH => self.key_document.clone(),
             _ => below(&self.root, path),
         };
+        let limit = size_limit(path);
         if past_caches {
             // Most caches ignore a reader's `Cache-Control`, but none has seen this URL.
             let token = RandomState::new().hash_one(SystemTime::now());
@@ -107,17 +109,17 @@ impl Web {
             fresh
                 .query_pairs_mut()
                 .append_pair("fresh", &format!("{token:x}"));
-            match self.get(&fresh, true) {
+            match self.get(&fresh, limit, true) {
                 // Some hosts take no query.
                 Ok(Fetched::Absent | Fetched::Forbidden(_))
                 | Err(Outage::Status { status: 400, .. }) => {}
                 answer => return answer,
             }
         }
-        self.get(&url, past_caches)
+        self.get(&url, limit, past_caches)
     }
 
-    fn get(&self, url: &Url, past_caches: bool) -> Result<Fetched, Outage> {
+    fn get(&self, url: &Url, limit: usize, past_caches: bool) -> Result<Fetched, Outage> {
         let mut pauses = PAUSES.into_iter();
         loop {
             let mut request = self.client.get(url.clone());
@@ -129,7 +131,7 @@ impl Web {
                 .map_err(|error| lost(url, &error.without_url()))?;
             let status = response.status().as_u16();
             if !matches!(status, 429 | 502..=504) {
-                return read(url, response);
+                return read(url, response, limit);
             }
             let pause = pauses.next().ok_or_else(|| Outage::Busy {
                 url: shown(url),
@@ -140,11 +142,11 @@ impl Web {
     }
 }
 
-fn read(url: &Url, response: Response) -> Result<Fetched, Outage> {
+fn read(url: &Url, response: Response, limit: usize) -> Result<Fetched, Outage> {
     let status = response.status().as_u16();
     let is_not_logged = response.headers().contains_key(NOT_LOGGED_HEADER);
     // Read to its end whatever the status, so that the connection is used again.
-    let body = read_limited(response).map_err(|error| lost(url, &error))?;
+    let body = read_limited(response, limit).map_err(|error| lost(url, &error))?;
     match status {
         200 => Ok(Fetched::Body(body)),
         404 if is_not_logged => Ok(Fetched::NotLogged),
@@ -161,9 +163,22 @@ fn read(url: &Url, response: Response) -> Result<Fetched, Outage> {
     }
 }
 
-pub fn read_limited(reader: impl Read) -> io::Result<Vec<u8>> {
+pub fn size_limit(path: &str) -> usize {
+    if path == KEY_DOCUMENT_PATH {
+        files::MAX_FILE_BYTES
+    } else {
+        MAX_BODY_BYTES
+    }
+}
+
+pub fn read_limited(reader: impl Read, limit: usize) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(32 << 10);
-    reader.take(MAX_BODY_BYTES).read_to_end(&mut bytes)?;
+    if reader.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit {
+        return Err(io::Error::other(format!(
+            "it is larger than {} MiB",
+            limit >> 20
+        )));
+    }
     Ok(bytes)
 }
 

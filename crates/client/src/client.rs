@@ -19,6 +19,7 @@ use tonic::{Request, Response, Status, metadata::AsciiMetadataValue, transport::
 use crate::{
     error::Error,
     options::{Options, OptionsError},
+    transport::Transport,
 };
 
 /// A reply holds each document with its receipt, so it can be several times the request.
@@ -124,7 +125,11 @@ impl Client {
 
     /// The key document, as JSON text.
     pub async fn key_document(&self) -> Result<String, Error> {
-        let send = |channel, request| async { signer(channel).get_key_document(request).await };
+        // It grows with every rollover, for as long as the registry lives.
+        let send = |channel, request| async {
+            let mut signer = signer(channel).max_decoding_message_size(usize::MAX);
+            signer.get_key_document(request).await
+        };
         Ok(self
             .call(GetKeyDocumentRequest {}, send)
             .await?
@@ -203,8 +208,8 @@ impl Client {
     }
 }
 
-fn signer(channel: Channel) -> SignerServiceClient<Channel> {
-    SignerServiceClient::new(channel).max_decoding_message_size(MAX_REPLY_BYTES)
+fn signer(channel: Channel) -> SignerServiceClient<Transport> {
+    SignerServiceClient::new(Transport(channel)).max_decoding_message_size(MAX_REPLY_BYTES)
 }
 
 impl fmt::Debug for Client {

@@ -18,8 +18,11 @@
 mod client;
 mod error;
 mod options;
+mod transport;
 
 pub use client::Client;
 pub use error::Error;
 pub use options::Options;
 pub use pith_signer_proto::{Purpose, ReceiptOptions, Refusal, SignRequest, SignResponse};
+#[doc(hidden)]
+pub use transport::Transport;

@@ -2,6 +2,7 @@
 //! there, and a dishonest one still is.
 
 mod busy_cluster;
+mod grpc;
 mod misbehaviour;
 mod registry;
 mod sites;

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use pith_signer_client::{Client, Error, Options};
+use pith_signer_client::{Client, Error, Options, Transport};
 use pith_signer_core::text::printable;
 use pith_signer_proto::{
     GetStatusRequest, GetStatusResponse, admin_service_client::AdminServiceClient,
 };
 use pith_signer_terminal::{self as terminal, Context, Exit, Failure, Result};
 use tokio::runtime::{Builder, Runtime};
-use tonic::{Request, Response, Status, transport::Channel};
+use tonic::{Request, Response, Status};
 
 use crate::cli::Connection;
 
@@ -68,10 +68,10 @@ impl Daemon {
     pub fn admin<Q: Clone, R>(
         &self,
         message: Q,
-        send: impl AsyncFn(AdminServiceClient<Channel>, Request<Q>) -> Result<Response<R>, Status>,
+        send: impl AsyncFn(AdminServiceClient<Transport>, Request<Q>) -> Result<Response<R>, Status>,
     ) -> Result<R> {
         self.wait(self.client.call(message, |channel, request| {
-            send(AdminServiceClient::new(channel), request)
+            send(AdminServiceClient::new(Transport(channel)), request)
         }))
     }
 

@@ -24,7 +24,8 @@ use crate::{
 };
 
 const BATCH_ITEMS: usize = 1024;
-const BATCH_BYTES: usize = 1 << 20;
+/// With each item's other fields, a batch to sign stays within the 1 MiB that nginx allows by default.
+const BATCH_BYTES: usize = 512 << 10;
 
 pub struct Documents {
     path: PathBuf,
@@ -79,7 +80,7 @@ impl Documents {
             let Some(document) = self.next()? else {
                 break;
             };
-            if document.length() > BATCH_BYTES && !batch.is_empty() {
+            if bytes + document.length() > BATCH_BYTES && !batch.is_empty() {
                 self.waiting.push_front(document);
                 break;
             }

@@ -168,21 +168,29 @@ fn send(daemon: &Daemon, client: &Client, batch: Vec<Document>, arguments: &Sign
     }
     let answers = daemon
         .runtime
-        .spawn(sign_at_allowed_rate(client.clone(), requests));
+        .spawn(sign_within_limits(client.clone(), requests));
     Sent { documents, answers }
 }
 
-/// A low rate can hold a batch back for longer than the client retries, and that is no failure.
-async fn sign_at_allowed_rate(client: Client, requests: Vec<SignRequest>) -> Answers {
-    if requests.is_empty() {
-        return Ok(Vec::new());
-    }
-    loop {
-        match client.sign_batch(requests.clone()).await {
+/// Sends less at once if a proxy refuses the size, so that only a document that is too large fails.
+async fn sign_within_limits(client: Client, requests: Vec<SignRequest>) -> Answers {
+    let mut answers = Vec::with_capacity(requests.len());
+    let mut at_once = requests.len();
+    while answers.len() < requests.len() {
+        let rest = &requests[answers.len()..];
+        let part = &rest[..at_once.min(rest.len())];
+        match client.sign_batch(part.to_vec()).await {
+            Ok(signed) => answers.extend(signed),
+            // A low rate can hold a batch back for longer than the client retries, and that is no failure.
             Err(Error::Refused(refusal)) if refusal.reason == "RATE_LIMITED" => {}
-            answers => return answers,
+            Err(Error::Refused(refusal)) if refusal.reason == "TOO_LARGE" => match part.len() {
+                1 => answers.push(Err(Error::Refused(refusal))),
+                length => at_once = length / 2,
+            },
+            Err(error) => return Err(error),
         }
     }
+    Ok(answers)
 }
 
 fn request(document: &Document) -> Result<SignRequest> {
