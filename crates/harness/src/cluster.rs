@@ -1,6 +1,8 @@
 //! The replicas of one registry. Each has a data folder of its own, and keeps its addresses when it
 //! is started again.
 
+use std::process::Command;
+
 use pith_signer_client::{Client, Options};
 
 use crate::{Daemon, Run, Sandbox, free_port};
@@ -18,6 +20,7 @@ struct Replica {
     /// All but the store's table.
     settings: String,
     program: &'static str,
+    environment: Vec<(&'static str, String)>,
 }
 
 impl Cluster {
@@ -44,6 +47,7 @@ impl Cluster {
                 grpc,
                 settings,
                 program: "signerd",
+                environment: Vec::new(),
             }
         };
         let cluster = Self {
@@ -84,13 +88,23 @@ impl Cluster {
         self.replicas[number].program = program;
     }
 
+    /// Such as a [`Clock`](crate::Clock)'s, for the replica's next start or command.
+    pub fn set_environment(&mut self, number: usize, environment: Vec<(&'static str, String)>) {
+        self.replicas[number].environment = environment;
+    }
+
     pub fn signerd(&self, number: usize, arguments: &str) -> Run {
-        self.sandbox.run(&self.signerd_line(number, arguments))
+        Run::of(&mut self.signerd_command(number, arguments), b"")
     }
 
     /// The error is what the daemon printed before it ended.
     pub fn try_start(&mut self, number: usize) -> Result<(), String> {
-        let command = self.sandbox.command(&self.signerd_line(number, "serve"));
+        self.try_start_with(number, "")
+    }
+
+    /// With options for `serve`, such as `--accept-clock`.
+    pub fn try_start_with(&mut self, number: usize, options: &str) -> Result<(), String> {
+        let command = self.signerd_command(number, &format!("serve {options}"));
         let daemon = self.sandbox.start_command(command)?;
         self.replicas[number].daemon = Some(daemon);
         Ok(())
@@ -157,8 +171,12 @@ impl Cluster {
         ))
     }
 
-    fn signerd_line(&self, number: usize, arguments: &str) -> String {
-        let program = self.replicas[number].program;
-        format!("{program} --data r{number} --config r{number}.toml {arguments}")
+    fn signerd_command(&self, number: usize, arguments: &str) -> Command {
+        let replica = &self.replicas[number];
+        let program = replica.program;
+        let line = format!("{program} --data r{number} --config r{number}.toml {arguments}");
+        let mut command = self.sandbox.command(&line);
+        command.envs(replica.environment.clone());
+        command
     }
 }

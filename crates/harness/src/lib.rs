@@ -3,26 +3,34 @@
 
 mod builders;
 mod certificates;
+mod clock;
 mod cluster;
 mod daemon;
 pub mod documents;
 pub mod manual;
 mod nginx;
+mod pooler;
 mod postgres;
 mod programs;
 mod proxy;
 mod release;
 mod sandbox;
+mod small_disk;
 mod softhsm;
+mod wire;
 
 pub use builders::Builders;
 pub use certificates::Authority;
+pub use clock::Clock;
 pub use cluster::Cluster;
 pub use daemon::{Daemon, Reply};
 pub use nginx::Nginx;
-pub use postgres::Postgres;
+pub use pooler::Pooler;
+pub use postgres::{Machine, Postgres};
 pub use programs::{program, repository};
-pub use proxy::{Cut, HeldCommit, Proxy};
+pub use proxy::{Cut, Held, Proxy, Ways};
 pub use release::Release;
 pub use sandbox::{Run, Sandbox, eventually, free_port, peak_memory};
+pub use small_disk::SmallDisk;
 pub use softhsm::SoftHsm;
+pub use wire::{Kind, Message};

@@ -2,19 +2,44 @@
 
 use std::{
     env, fs,
-    os::unix::{fs::chown, process::CommandExt},
+    os::unix::{
+        fs::{chown, symlink},
+        process::CommandExt,
+    },
     path::PathBuf,
     process::Command,
 };
 
-use crate::{Run, Sandbox, free_port};
+use crate::{Clock, Run, Sandbox, SmallDisk, eventually, free_port};
 
 pub struct Postgres {
     /// Its files are in `data` here.
     pub sandbox: Sandbox,
     pub port: u16,
-    /// PostgreSQL refuses to run as root.
-    user: Option<u32>,
+    machine: Machine,
+    disk: Option<SmallDisk>,
+}
+
+/// What a server runs on. Its standbys run on the like.
+#[derive(Clone, Default)]
+pub struct Machine {
+    /// Log time on PostgreSQL is the server's, so this is the clock that replicas sign by.
+    pub clock: Option<Clock>,
+    /// Whether its files are on a disk that can be filled.
+    pub small_disk: bool,
+}
+
+/// PostgreSQL and PgBouncer refuse to run as root.
+pub(crate) fn server_user() -> Option<u32> {
+    const NOBODY: u32 = 65534;
+    rustix::process::geteuid().is_root().then_some(NOBODY)
+}
+
+pub(crate) fn as_server_user(mut command: Command) -> Command {
+    if let Some(user) = server_user() {
+        command.uid(user).gid(user);
+    }
+    command
 }
 
 /// `PG_BIN`, or else the newest of Debian's builds.
@@ -42,49 +67,98 @@ fn programs() -> PathBuf {
 impl Postgres {
     /// Makes a cluster and starts it. The user `signer` needs no password.
     pub fn new() -> Self {
-        Self::made_by("initdb --pgdata data --username signer --auth trust --no-sync --no-locale")
+        Self::on(Machine::default())
+    }
+
+    pub fn on(machine: Machine) -> Self {
+        let line = "initdb --pgdata data --username signer --auth trust -N --no-locale";
+        Self::made_by(line, machine)
     }
 
     /// A second server, which streams from this one until it is promoted.
     pub fn standby(&self) -> Self {
         let options = "--pgdata data --write-recovery-conf --checkpoint fast --no-sync";
-        Self::made_by(&format!(
-            "pg_basebackup {options} --dbname {}",
-            self.url("postgres")
-        ))
+        let line = format!("pg_basebackup {options} --dbname {}", self.url("postgres"));
+        Self::made_by(&line, self.machine.clone())
     }
 
-    fn made_by(line: &str) -> Self {
-        const NOBODY: u32 = 65534;
-        let server = Self {
+    /// A standby that every commit here waits for.
+    pub fn synchronous_standby(&self) -> Self {
+        let standby = self.standby();
+        self.wait_for_standbys("*");
+        eventually("the standby is synchronous", || {
+            self.sql("postgres", "SELECT sync_state FROM pg_stat_replication") == "sync"
+        });
+        standby
+    }
+
+    /// Makes a standby a primary, with no standby of its own.
+    pub fn promote(&self) {
+        self.wait_for_standbys("");
+        Run::of(&mut self.command("pg_ctl --pgdata data -w promote"), b"").ok();
+    }
+
+    fn wait_for_standbys(&self, names: &str) {
+        let setting = format!("ALTER SYSTEM SET synchronous_standby_names = '{names}'");
+        self.sql("postgres", &format!("{setting}; SELECT pg_reload_conf()"));
+    }
+
+    fn made_by(line: &str, machine: Machine) -> Self {
+        let mut server = Self {
             sandbox: Sandbox::new(),
             port: free_port(),
-            user: rustix::process::geteuid().is_root().then_some(NOBODY),
+            machine,
+            disk: None,
         };
         server.own("");
+        if server.machine.small_disk {
+            let disk = SmallDisk::owned_by(server_user(), 256);
+            symlink(disk.path(), server.sandbox.path("data")).unwrap();
+            server.disk = Some(disk);
+        }
         Run::of(&mut server.command(line), b"").ok();
         server.configure(&format!(
             "port = {}\nlisten_addresses = '127.0.0.1'\nunix_socket_directories = ''",
             server.port
         ));
+        if server.machine.small_disk {
+            server.configure("min_wal_size = 32MB\nmax_wal_size = 64MB");
+        }
         server.start();
         server
     }
 
+    /// Takes all the room that is left. Writes go on until a table or the WAL has to grow, which
+    /// takes a few dozen signatures.
+    pub fn fill_disk(&self) {
+        self.disk().fill();
+    }
+
+    /// A server that has no room for its WAL shuts down, so this starts it again if need be.
+    pub fn free_disk(&self) {
+        self.disk().free();
+        eventually("the server accepts connections", || {
+            if Run::of(&mut self.command("pg_ctl --pgdata data status"), b"").code != 0 {
+                self.start();
+            }
+            let line = format!("pg_isready --dbname {}", self.url("postgres"));
+            Run::of(&mut self.command(&line), b"").code == 0
+        });
+    }
+
+    fn disk(&self) -> &SmallDisk {
+        self.disk.as_ref().expect("the machine has a small disk")
+    }
+
     /// Gives a file in its sandbox to the server's user.
     pub fn own(&self, name: &str) {
-        chown(self.sandbox.path(name), self.user, self.user).unwrap();
+        chown(self.sandbox.path(name), server_user(), server_user()).unwrap();
     }
 
     /// One of PostgreSQL's programs, as the server's user.
     pub fn command(&self, line: &str) -> Command {
-        let mut command = self
-            .sandbox
-            .command(&format!("{}/{line}", programs().display()));
-        if let Some(user) = self.user {
-            command.uid(user).gid(user);
-        }
-        command
+        let line = format!("{}/{line}", programs().display());
+        as_server_user(self.sandbox.command(&line))
     }
 
     /// Adds to postgresql.conf, for the next start.
@@ -96,17 +170,16 @@ impl Postgres {
     }
 
     pub fn start(&self) {
-        let run = Run::of(
-            &mut self.command("pg_ctl --pgdata data --log server.log --wait start"),
-            b"",
-        );
+        let mut command = self.command("pg_ctl --pgdata data --log server.log -w start");
+        command.envs(self.machine.clock.iter().flat_map(Clock::environment));
+        let run = Run::of(&mut command, b"");
         assert_eq!(run.code, 0, "{run:?}\n{}", self.sandbox.read("server.log"));
     }
 
     /// `mode` is `fast`, or `immediate` for a crash.
     pub fn stop(&self, mode: &str) -> Run {
         Run::of(
-            &mut self.command(&format!("pg_ctl --pgdata data --mode {mode} --wait stop")),
+            &mut self.command(&format!("pg_ctl --pgdata data --mode {mode} -w stop")),
             b"",
         )
     }

@@ -1,10 +1,12 @@
-//! A TCP proxy in front of PostgreSQL, which can stop a commit on its way.
+//! A TCP proxy in front of PostgreSQL, which can stop any message on its way, delay the link, or
+//! black-hole it. It cannot see the messages inside TLS, but does the rest there too.
 
 use std::{
-    io::{Read, Write},
+    collections::HashMap,
+    io::{self, Read, Write},
     net::{Shutdown, TcpListener, TcpStream},
     sync::{
-        Arc, Mutex,
+        Arc, Condvar, Mutex, MutexGuard,
         atomic::{AtomicBool, Ordering::SeqCst},
         mpsc::{self, Sender},
     },
@@ -12,67 +14,99 @@ use std::{
     time::Duration,
 };
 
-use crate::Postgres;
+use crate::{
+    Postgres,
+    wire::{self, Message, Transcript},
+};
+
+/// The first byte of a TLS handshake.
+const TLS: u8 = 0x16;
+const TLS_REQUEST: [u8; 8] = [0, 0, 0, 8, 0x04, 0xd2, 0x16, 0x2f];
 
 pub struct Proxy {
-    port: u16,
-    shared: Arc<Shared>,
+    pub port: u16,
+    link: Arc<Link>,
 }
 
-#[derive(Default)]
-struct Shared {
-    trap: Mutex<Option<Sender<HeldCommit>>>,
-    closed: AtomicBool,
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ways {
+    Requests,
+    Replies,
+    Both,
 }
 
-/// A `COMMIT` that the daemon has sent and the database has not seen. It goes on when it is dropped.
-pub struct HeldCommit(Sender<Cut>);
+/// A message that one side has sent and the other has not seen. It goes on when it is dropped.
+pub struct Held {
+    pub message: Message,
+    verdict: Sender<Cut>,
+    connection: Arc<Connection>,
+}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cut {
-    /// The database never sees the commit.
+    /// The message never arrives.
     BeforeItLands,
-    /// The database commits, and the daemon never hears so.
+    /// The transaction runs to its end, and the daemon hears no more of it.
     AfterItLands,
 }
 
+struct Link {
+    state: Mutex<State>,
+    healed: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    target: u16,
+    latency: Duration,
+    black_hole: Option<Ways>,
+    /// How often the link has been healed.
+    healings: u64,
+    trap: Option<Trap>,
+    /// How often each series of messages has added rows, and its place in the order of discovery.
+    commits: HashMap<Vec<Message>, (usize, usize)>,
+    closed: bool,
+}
+
+type Condition = Box<dyn Fn(&[Message]) -> bool + Send>;
+
+struct Trap {
+    condition: Condition,
+    sprung: Sender<Held>,
+}
+
 struct Connection {
+    link: Arc<Link>,
     daemon: TcpStream,
     database: TcpStream,
-    /// Whether the open transaction has added rows, and so is not a read or a probe.
-    inserted: AtomicBool,
-    cut_at_reply: AtomicBool,
+    transcript: Mutex<Transcript>,
+    /// A black hole of its own, which lasts while the link has had this many healings.
+    black_hole: Mutex<Option<(Ways, u64)>>,
+    unheard: AtomicBool,
 }
 
 impl Proxy {
     pub fn new(database: &Postgres) -> Self {
+        Self::to(database.port)
+    }
+
+    /// In front of a loopback port, such as a pooler's.
+    pub fn to(target: u16) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let target = database.port;
+        let link = Arc::new(Link {
+            state: Mutex::default(),
+            healed: Condvar::new(),
+        });
         let proxy = Self {
             port: listener.local_addr().unwrap().port(),
-            shared: Arc::default(),
+            link: link.clone(),
         };
-        let shared = proxy.shared.clone();
+        proxy.point_at(target);
         thread::spawn(move || {
-            for daemon in listener
-                .incoming()
-                .flatten()
-                .take_while(|_| !shared.closed.load(SeqCst))
-            {
-                let Ok(database) = TcpStream::connect(("127.0.0.1", target)) else {
-                    continue;
-                };
-                let (inserted, cut_at_reply) = Default::default();
-                let connection = Arc::new(Connection {
-                    daemon,
-                    database,
-                    inserted,
-                    cut_at_reply,
-                });
-                let other = connection.clone();
-                let shared = shared.clone();
-                thread::spawn(move || connection.relay_requests(&shared));
-                thread::spawn(move || other.relay_replies());
+            let daemons = listener.incoming().flatten();
+            for daemon in daemons.take_while(|_| !link.state().closed) {
+                let link = link.clone();
+                thread::spawn(move || Connection::serve(link, daemon));
             }
         });
         proxy
@@ -86,13 +120,63 @@ impl Proxy {
         )
     }
 
-    /// Sets a trap for the next commit that adds to the log. The function waits until it is sprung.
-    pub fn hold_next_commit(&self) -> impl FnOnce() -> HeldCommit + use<> {
-        let (trap, sprung) = mpsc::channel();
-        *self.shared.trap.lock().unwrap() = Some(trap);
+    /// Where new connections go.
+    pub fn point_at(&self, target: u16) {
+        self.link.state().target = target;
+    }
+
+    /// Added each way.
+    pub fn set_latency(&self, latency: Duration) {
+        self.link.state().latency = latency;
+    }
+
+    /// Sockets stay open, and nothing passes, not even a close. New connections are accepted and
+    /// then hang, as at a host that has hung.
+    pub fn black_hole(&self, ways: Ways) {
+        self.link.state().black_hole = Some(ways);
+    }
+
+    /// Ends every black hole. What was sent meanwhile arrives, as TCP would have it.
+    pub fn heal(&self) {
+        let mut state = self.link.state();
+        state.black_hole = None;
+        state.healings += 1;
+        self.link.healed.notify_all();
+    }
+
+    /// Sets a trap for the request that commits the next transaction that adds rows. The function
+    /// waits until it is sprung.
+    pub fn hold_next_commit(&self) -> impl FnOnce() -> Held + use<> {
+        self.hold_when(|seen: &[Message]| wire::is_at_commit(seen) && wire::adds_rows(seen))
+    }
+
+    /// The requests, and then the replies, of the commonest transaction that has added rows. The first
+    /// on a connection also prepares its statements, so sign a few times before asking.
+    pub fn usual_commit(&self) -> Vec<Message> {
+        let state = self.link.state();
+        let commonest = state.commits.iter().max_by_key(|(_, rank)| **rank);
+        commonest.map_or(Vec::new(), |(messages, _)| messages.clone())
+    }
+
+    /// Sets a trap for `commit[position]`, in the next transaction that is like it up to there.
+    pub fn hold_at(&self, commit: &[Message], position: usize) -> impl FnOnce() -> Held + use<> {
+        let wanted = commit[..=position].to_vec();
+        self.hold_when(Box::new(move |seen: &[Message]| {
+            wire::same_way_as_last(seen).eq(wire::same_way_as_last(&wanted))
+        }) as Condition)
+    }
+
+    /// Sets a trap for the next message that meets a condition, which is given the transaction so
+    /// far, ending with that message.
+    pub fn hold_when<F>(&self, condition: F) -> impl FnOnce() -> Held + use<F>
+    where
+        F: Fn(&[Message]) -> bool + Send + 'static,
+    {
+        let (sprung, held) = mpsc::channel();
+        let condition = Box::new(condition);
+        self.link.state().trap = Some(Trap { condition, sprung });
         move || {
-            sprung
-                .recv_timeout(Duration::from_secs(60))
+            held.recv_timeout(Duration::from_secs(60))
                 .expect("the replica commits something")
         }
     }
@@ -100,57 +184,204 @@ impl Proxy {
 
 impl Drop for Proxy {
     fn drop(&mut self) {
-        self.shared.closed.store(true, SeqCst);
+        self.link.state().closed = true;
+        self.heal();
         // Wakes the thread that accepts.
         let _ = TcpStream::connect(("127.0.0.1", self.port));
     }
 }
 
-impl HeldCommit {
+impl Held {
+    /// Closes its connection.
     pub fn cut(self, cut: Cut) {
-        self.0.send(cut).unwrap();
+        self.verdict.send(cut).unwrap();
+    }
+
+    /// Black-holes its connection alone, from this message on, until the proxy is healed. For the whole
+    /// link, call [`Proxy::black_hole`] and then drop this.
+    pub fn black_hole(self, ways: Ways) {
+        let healings = self.connection.link.state().healings;
+        *self.connection.black_hole.lock().unwrap() = Some((ways, healings));
+    }
+}
+
+impl Ways {
+    fn include(self, way: Self) -> bool {
+        self == way || self == Self::Both
+    }
+}
+
+impl Link {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    /// Waits out the link's black hole, and a connection's own.
+    fn wait_until_open(&self, way: Ways, own: Option<(Ways, u64)>) {
+        let is_blocked = |state: &mut State| {
+            state.black_hole.is_some_and(|ways| ways.include(way))
+                || own.is_some_and(|(ways, since)| ways.include(way) && since == state.healings)
+        };
+        drop(self.healed.wait_while(self.state(), is_blocked));
+    }
+
+    fn count_commit(&self, mut messages: Vec<Message>) {
+        messages.sort_by_key(|message| !message.kind.is_request());
+        let commits = &mut self.state().commits;
+        let place = commits.len();
+        commits.entry(messages).or_insert((0, place)).0 += 1;
     }
 }
 
 impl Connection {
-    /// The driver sends `COMMIT` by itself, once all before it is answered, so it is never split.
-    fn relay_requests(&self, shared: &Shared) {
-        self.relay(&self.daemon, &self.database, |bytes| {
-            let commits_rows = contains(bytes, b"COMMIT\0") && self.inserted.swap(false, SeqCst);
-            let Some(trap) = shared.trap.lock().unwrap().take_if(|_| commits_rows) else {
-                return true;
-            };
-            let (held, verdict) = mpsc::channel();
-            drop(trap.send(HeldCommit(held)));
-            let cut = verdict.recv().ok();
-            self.cut_at_reply
-                .store(cut == Some(Cut::AfterItLands), SeqCst);
-            cut != Some(Cut::BeforeItLands)
+    fn serve(link: Arc<Link>, daemon: TcpStream) -> io::Result<()> {
+        link.wait_until_open(Ways::Requests, None);
+        let target = link.state().target;
+        let database = TcpStream::connect(("127.0.0.1", target))?;
+        daemon.set_nodelay(true)?;
+        database.set_nodelay(true)?;
+        let connection = Arc::new(Self {
+            link,
+            daemon,
+            database,
+            transcript: Mutex::default(),
+            black_hole: Mutex::default(),
+            unheard: AtomicBool::default(),
         });
+        let is_plain = connection.start_up()?;
+        thread::scope(|scope| {
+            scope.spawn(|| connection.relay(Ways::Requests, is_plain));
+            connection.relay(Ways::Replies, is_plain);
+        });
+        Ok(())
     }
 
-    fn relay_replies(&self) {
-        self.relay(&self.database, &self.daemon, |bytes| {
-            self.inserted
-                .fetch_or(contains(bytes, b"INSERT 0 "), SeqCst);
-            !self.cut_at_reply.load(SeqCst)
-        });
+    /// Relays the first messages, which have no type. Returns whether what follows is in the clear.
+    fn start_up(&self) -> io::Result<bool> {
+        let mut start = [0; 8];
+        (&self.daemon).read_exact(&mut start)?;
+        self.send(Ways::Requests, &start)?;
+        if start == TLS_REQUEST {
+            let mut answer = [0];
+            (&self.database).read_exact(&mut answer)?;
+            self.send(Ways::Replies, &answer)?;
+            return Ok(answer == *b"N" && self.start_up()?);
+        }
+        if start[0] == TLS {
+            return Ok(false);
+        }
+        let length = u32::from_be_bytes(*start.first_chunk().unwrap());
+        let mut rest = vec![0; (length as usize).saturating_sub(start.len())];
+        (&self.daemon).read_exact(&mut rest)?;
+        self.send(Ways::Requests, &rest)?;
+        Ok(true)
     }
 
-    /// Copies until either side closes, or `passes` says no, and then closes both.
-    fn relay(&self, mut from: &TcpStream, mut to: &TcpStream, passes: impl Fn(&[u8]) -> bool) {
-        let _ = to.set_nodelay(true);
+    /// Copies one way until its sender closes, and then passes the close on.
+    fn relay(self: &Arc<Self>, way: Ways, is_plain: bool) {
+        let (mut from, to) = self.ends(way);
         let mut buffer = vec![0; 64 << 10];
-        while let Ok(length @ 1..) = from.read(&mut buffer)
-            && passes(&buffer[..length])
-            && to.write_all(&buffer[..length]).is_ok()
-        {}
-        for stream in [from, to] {
-            let _ = stream.shutdown(Shutdown::Both);
+        let mut waiting = Vec::new();
+        while let Ok(length @ 1..) = from.read(&mut buffer) {
+            let latency = self.link.state().latency;
+            thread::sleep(latency);
+            let sent = if is_plain {
+                waiting.extend(&buffer[..length]);
+                self.send_messages(way, &mut waiting)
+            } else {
+                self.send(way, &buffer[..length])
+            };
+            if sent.is_err() {
+                break;
+            }
+        }
+        self.wait_until_open(way);
+        let _ = to.shutdown(Shutdown::Both);
+    }
+
+    /// Sends the whole messages in `waiting`, and leaves the rest there.
+    fn send_messages(self: &Arc<Self>, way: Ways, waiting: &mut Vec<u8>) -> io::Result<()> {
+        let mut passed = 0;
+        while let Some(length) = wire::frame_length(&waiting[passed..]) {
+            let frame = &waiting[passed..passed + length];
+            let is_last = way == Ways::Replies && wire::ends_transaction(frame);
+            if let Some((trap, message)) = self.follow(way, frame, is_last) {
+                self.send(way, waiting.drain(..passed).as_slice())?;
+                passed = 0;
+                match self.hold(trap, message) {
+                    Some(Cut::BeforeItLands) => return self.cut(),
+                    Some(Cut::AfterItLands) => self.unheard.store(true, SeqCst),
+                    None => {}
+                }
+            }
+            if is_last && self.unheard.load(SeqCst) {
+                return self.cut();
+            }
+            passed += length;
+        }
+        self.send(way, waiting.drain(..passed).as_slice())
+    }
+
+    /// Adds a message to the transcript. Returns the trap that it springs, if any.
+    fn follow(&self, way: Ways, frame: &[u8], is_last: bool) -> Option<(Trap, Message)> {
+        let mut transcript = self.transcript.lock().unwrap();
+        if way == Ways::Requests {
+            transcript.add_request(frame);
+        } else {
+            transcript.add_reply(frame);
+        }
+        let seen = &mut transcript.transaction;
+        let trap = self
+            .link
+            .state()
+            .trap
+            .take_if(|trap| (trap.condition)(seen));
+        let sprung = trap.map(|trap| (trap, seen[seen.len() - 1].clone()));
+        if is_last {
+            let whole = std::mem::take(seen);
+            if wire::adds_rows(&whole) {
+                self.link.count_commit(whole);
+            }
+        }
+        sprung
+    }
+
+    fn hold(self: &Arc<Self>, trap: Trap, message: Message) -> Option<Cut> {
+        let (verdict, decided) = mpsc::channel();
+        drop(trap.sprung.send(Held {
+            message,
+            verdict,
+            connection: self.clone(),
+        }));
+        decided.recv().ok()
+    }
+
+    fn cut(&self) -> io::Result<()> {
+        let _ = self.daemon.shutdown(Shutdown::Both);
+        let _ = self.database.shutdown(Shutdown::Both);
+        Err(io::ErrorKind::ConnectionAborted.into())
+    }
+
+    fn send(&self, way: Ways, bytes: &[u8]) -> io::Result<()> {
+        if way == Ways::Replies && self.unheard.load(SeqCst) {
+            return Ok(());
+        }
+        self.wait_until_open(way);
+        let (_, mut to) = self.ends(way);
+        to.write_all(bytes)
+    }
+
+    fn wait_until_open(&self, way: Ways) {
+        let own = *self.black_hole.lock().unwrap();
+        self.link.wait_until_open(way, own);
+    }
+
+    /// The sender and the receiver.
+    fn ends(&self, way: Ways) -> (&TcpStream, &TcpStream) {
+        if way == Ways::Requests {
+            (&self.daemon, &self.database)
+        } else {
+            (&self.database, &self.daemon)
         }
     }
-}
-
-fn contains(bytes: &[u8], text: &[u8]) -> bool {
-    bytes.windows(text.len()).any(|window| window == text)
 }

@@ -6,6 +6,7 @@ mod doctored;
 mod faults;
 mod load;
 mod operator;
+mod parts;
 mod run;
 
 use run::{Plan, run};

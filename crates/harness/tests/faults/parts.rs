@@ -1,0 +1,137 @@
+//! The parts that inject faults really do so. One that did nothing would let every run pass.
+
+use std::{process::Stdio, thread, time::Duration};
+
+use pith_signer_core::time::Time;
+use pith_signer_harness::{
+    Clock, Cluster, Cut, Kind, Machine, Pooler, Postgres, Proxy, Run, Ways, eventually,
+};
+
+const HALF_AN_HOUR: i64 = 1800;
+
+fn psql(database: &Postgres, port: u16) -> std::process::Command {
+    database.command(&format!(
+        "psql --no-psqlrc --tuples-only --no-align postgresql://signer@127.0.0.1:{port}/postgres"
+    ))
+}
+
+fn signed_at(cluster: &Cluster) -> Time {
+    let run = cluster.signerctl(0, "sign --raw r0.toml").ok();
+    let start = run.stdout.find("\"signed_at\"").expect(&run.stdout);
+    let time = run.stdout[start..].split('"').nth(3).unwrap();
+    time.parse().unwrap()
+}
+
+fn assert_signs_by(clock: &Clock, cluster: &Cluster) {
+    let before = signed_at(cluster);
+    clock.set_ahead(HALF_AN_HOUR);
+    assert!(signed_at(cluster).since(before).as_secs() >= HALF_AN_HOUR as u64);
+}
+
+#[test]
+#[ignore = "needs libfaketime"]
+fn a_running_daemons_clock_can_be_stepped() {
+    let clock = Clock::new();
+    let mut cluster = Cluster::plan(&[String::new()]);
+    cluster.set_environment(0, clock.environment());
+    cluster.init().ok();
+    cluster.start(0);
+    assert_signs_by(&clock, &cluster);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and libfaketime"]
+fn a_running_databases_clock_can_be_stepped() {
+    let clock = Clock::new();
+    let database = Postgres::on(Machine {
+        clock: Some(clock.clone()),
+        ..Machine::default()
+    });
+    assert_signs_by(&clock, &Cluster::serving(&[database.settings("postgres")]));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL, unshare, and user namespaces"]
+fn a_databases_disk_can_be_filled_and_freed() {
+    let database = Postgres::on(Machine {
+        small_disk: true,
+        ..Machine::default()
+    });
+    let grow = "CREATE TABLE grown AS SELECT generate_series(1, 1000)";
+    // A database's first connection writes a file.
+    database.sql("postgres", "SELECT 1");
+    database.fill_disk();
+    Run::of(&mut psql(&database, database.port), grow.as_bytes()).says("No space left on device");
+    database.free_disk();
+    database.sql("postgres", grow);
+
+    let standby = database.synchronous_standby();
+    database.stop("immediate").ok();
+    standby.promote();
+    assert_eq!(
+        standby.sql(
+            "postgres",
+            "DELETE FROM grown WHERE generate_series = 7 RETURNING *"
+        ),
+        "7"
+    );
+}
+
+#[test]
+#[ignore = "needs PostgreSQL and PgBouncer"]
+fn the_pooler_moves_a_client_from_session_to_session() {
+    let database = Postgres::new();
+    let pooler = Pooler::new(&database);
+    eventually("two transactions have different sessions", || {
+        let twice = b"SELECT pg_backend_pid(); SELECT pg_sleep(0.3); SELECT pg_backend_pid(); SELECT pg_backend_pid()";
+        let run = Run::of(&mut psql(&database, pooler.port), twice).ok();
+        let sessions: Vec<_> = run.stdout.split_whitespace().collect();
+        sessions[1] != sessions[2]
+    });
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_black_hole_for_replies_lets_requests_land_and_answers_once_healed() {
+    let database = Postgres::new();
+    database.sql("postgres", "CREATE TABLE rows (number int)");
+    let proxy = Proxy::new(&database);
+    let trap = proxy.hold_when(|seen| seen[0].kind == Kind::Query);
+    let mut command = psql(&database, proxy.port);
+    command.args(["--command", "INSERT INTO rows VALUES (1)"]);
+    let mut client = command.stdout(Stdio::null()).spawn().unwrap();
+    let held = trap();
+    assert_eq!(database.sql("postgres", "TABLE rows"), "");
+    held.black_hole(Ways::Replies);
+    eventually("it lands", || database.sql("postgres", "TABLE rows") == "1");
+    thread::sleep(Duration::from_millis(200));
+    assert_eq!(client.try_wait().unwrap(), None);
+    proxy.heal();
+    assert!(client.wait().unwrap().success());
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn every_message_of_a_commit_can_be_held() {
+    let database = Postgres::new();
+    let proxy = Proxy::new(&database);
+    let cluster = Cluster::serving(&[proxy.settings()]);
+    let sign = || drop(cluster.signerctl(0, "sign --raw r0.toml").ok());
+    (0..4).for_each(|_| sign());
+    let commit = proxy.usual_commit();
+    for kind in [Kind::Bind, Kind::Execute, Kind::Sync, Kind::ReadyForQuery] {
+        assert!(commit.iter().any(|message| message.kind == kind));
+    }
+    for (position, message) in commit.iter().enumerate() {
+        let trap = proxy.hold_at(&commit, position);
+        thread::scope(|scope| {
+            scope.spawn(sign);
+            assert_eq!(&trap().message, message);
+        });
+    }
+    let trap = proxy.hold_next_commit();
+    thread::scope(|scope| {
+        scope.spawn(sign);
+        trap().cut(Cut::AfterItLands);
+    });
+}
