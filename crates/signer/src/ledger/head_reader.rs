@@ -46,7 +46,7 @@ impl HeadReader {
     pub(super) fn start(location: Location, follower: Arc<Mutex<Follower>>) -> Self {
         let published = follower.lock().published().clone();
         let epochs = follower.lock().epochs().clone();
-        let worker = Worker {
+        let mut worker = Worker {
             location,
             store: None,
             follower,
@@ -58,7 +58,7 @@ impl HeadReader {
         let workers_since = reading_since.clone();
         thread::Builder::new()
             .name("head-reader".into())
-            .spawn(move || worker.run(&queue, &workers_since))
+            .spawn(move || answer_requests(&queue, &workers_since, || worker.read()))
             .expect("a thread can be started");
         Self {
             requests,
@@ -83,21 +83,25 @@ impl HeadReader {
     }
 }
 
-impl Worker {
-    fn run(mut self, queue: &mpsc::Receiver<Reply>, reading_since: &Mutex<Option<Instant>>) {
-        while let Ok(first) = queue.recv() {
-            // Taken before the read begins: whoever comes later may know of a commit that it misses.
-            let mut replies = vec![first];
-            replies.extend(queue.try_iter());
-            *reading_since.lock() = Some(Instant::now());
-            let outcome = self.read();
-            *reading_since.lock() = None;
-            for reply in replies {
-                let _ = reply.send(outcome.clone());
-            }
+fn answer_requests(
+    queue: &mpsc::Receiver<Reply>,
+    reading_since: &Mutex<Option<Instant>>,
+    mut read: impl FnMut() -> Result<()>,
+) {
+    while let Ok(first) = queue.recv() {
+        // Taken before the read begins: whoever comes later may know of a commit that it misses.
+        let mut replies = vec![first];
+        replies.extend(queue.try_iter());
+        *reading_since.lock() = Some(Instant::now());
+        let outcome = read();
+        *reading_since.lock() = None;
+        for reply in replies {
+            let _ = reply.send(outcome.clone());
         }
     }
+}
 
+impl Worker {
     fn read(&mut self) -> Result<()> {
         let mut store = match self.store.take() {
             Some(store) => store,
@@ -131,6 +135,38 @@ impl Worker {
             if follower.state().head == known.head {
                 return follower.extend(advance, &entries);
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn requests_that_arrive_during_a_read_share_the_next_one() {
+        let (requests, queue) = mpsc::channel();
+        let ask = |requests: &mpsc::Sender<Reply>| {
+            let (reply, answer) = oneshot::channel();
+            requests.send(reply).unwrap();
+            answer
+        };
+        let mut early = ask(&requests);
+        let mut requests = Some(requests);
+        let mut late = Vec::new();
+        let mut reads = 0;
+        answer_requests(&queue, &Mutex::default(), || {
+            reads += 1;
+            let Some(requests) = requests.take() else {
+                return Ok(());
+            };
+            late.extend((0..10).map(|_| ask(&requests)));
+            Err(LedgerError::Stalled)
+        });
+        assert_eq!(reads, 2);
+        assert!(early.try_recv().unwrap().is_err());
+        for mut answer in late {
+            answer.try_recv().unwrap().unwrap();
         }
     }
 }

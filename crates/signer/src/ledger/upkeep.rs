@@ -38,7 +38,7 @@ pub struct Facts {
 pub enum Check {
     Activate,
     SyncHeadFile,
-    CheckKeys,
+    TryKeys,
     ProbeStore,
 }
 
@@ -70,7 +70,7 @@ impl Upkeep {
             checks.push(Check::Activate);
         }
         if is_slow_tick || facts.is_blocked {
-            checks.extend([Check::SyncHeadFile, Check::CheckKeys]);
+            checks.extend([Check::SyncHeadFile, Check::TryKeys]);
         }
         // An activation is a write too.
         if has_passed(PROBE_EVERY, self.last_write) && !facts.activation_is_due {
@@ -130,7 +130,7 @@ mod tests {
     fn started() -> Upkeep {
         let mut upkeep = Upkeep::default();
         let first = upkeep.tick(quiet(Duration::ZERO));
-        assert_eq!(first.checks, [SyncHeadFile, CheckKeys, ProbeStore]);
+        assert_eq!(first.checks, [SyncHeadFile, TryKeys, ProbeStore]);
         assert_eq!(first.chores.unwrap(), [DestroySpentKeys]);
         upkeep.wrote(Duration::ZERO);
         upkeep.swept(Digest::of("pin"));
@@ -142,7 +142,7 @@ mod tests {
         let mut upkeep = started();
         for tick in 1..=25 {
             let actions = upkeep.tick(quiet(TICK * tick));
-            assert_eq!(actions.checks.contains(&CheckKeys), tick % 5 == 0);
+            assert_eq!(actions.checks.contains(&TryKeys), tick % 5 == 0);
             assert_eq!(actions.checks.contains(&ProbeStore), tick == 25);
             assert_eq!(actions.chores.unwrap(), []);
         }
@@ -157,7 +157,7 @@ mod tests {
             ..quiet(TICK)
         };
         let checks = upkeep.tick(facts).checks;
-        assert_eq!(checks, [SyncHeadFile, CheckKeys, ProbeStore]);
+        assert_eq!(checks, [SyncHeadFile, TryKeys, ProbeStore]);
     }
 
     #[test]

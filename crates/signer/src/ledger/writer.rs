@@ -195,7 +195,7 @@ impl Ledger {
         match check {
             Check::Activate => self.commit(|commit| commit.activate_if_due())?,
             Check::SyncHeadFile => self.sync_head_file()?,
-            Check::CheckKeys => {
+            Check::TryKeys => {
                 if !self.published.snapshot().epoch.has_both_keys() {
                     self.follower.lock().reopen_keys(&mut self.store);
                 }
