@@ -25,6 +25,7 @@ pub struct Gauges {
     pub ready: bool,
     pub warnings: usize,
     pub log_entries: u64,
+    pub store_entries: Option<u64>,
     pub history_statements: u64,
     pub active_key_age_seconds: Option<f64>,
     pub next_rollover_seconds: Option<f64>,
@@ -98,6 +99,10 @@ impl Metrics {
             "Statements in the key history",
             gauges.history_statements as f64,
         );
+        if let Some(entries) = gauges.store_entries {
+            let help = "Entries that the store has now; absent while it does not answer";
+            add_gauge("store_entries", help, entries as f64);
+        }
         if let Some(seconds) = gauges.active_key_age_seconds {
             let help = "Time since the active key took over";
             add_gauge("active_key_age_seconds", help, seconds);

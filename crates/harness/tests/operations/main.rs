@@ -2,7 +2,9 @@
 
 mod calls;
 mod check;
+mod clock;
 mod connections;
+mod database_faults;
 mod disk_full;
 mod monitoring;
 mod overload;
@@ -11,6 +13,7 @@ mod permissions;
 mod public_reads;
 mod registry;
 mod reload;
+mod replicas;
 mod restore;
 mod runbooks;
 mod sealing;

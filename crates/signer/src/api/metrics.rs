@@ -45,6 +45,7 @@ fn gauges(report: &Report) -> Gauges {
         ready: report.blocker.is_none(),
         warnings: report.warnings.len(),
         log_entries: report.snapshot.head.size,
+        store_entries: report.store_size,
         history_statements: history.next_sequence(),
         active_key_age_seconds: active.took_over_at.map(|time| -seconds_to(time)),
         next_rollover_seconds: active.rotates_at.map(seconds_to),

@@ -10,7 +10,10 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use tokio::{sync::oneshot, time::timeout};
+use tokio::{
+    sync::oneshot,
+    time::{sleep, timeout},
+};
 
 use super::{
     error::{LedgerError, Result},
@@ -29,7 +32,7 @@ type Reply = oneshot::Sender<Result<()>>;
 
 pub struct HeadReader {
     requests: mpsc::Sender<Reply>,
-    /// When the read that is under way began.
+    /// When the read that is under way began, or the first of a run that had no answer.
     reading_since: Arc<Mutex<Option<Instant>>>,
     published: Arc<Published>,
 }
@@ -69,10 +72,7 @@ impl HeadReader {
 
     /// The snapshot has all that any replica had committed when this was called.
     pub async fn current(&self) -> Result<Arc<Snapshot>> {
-        let reading_since = *self.reading_since.lock();
-        if reading_since.is_some_and(|since| since.elapsed() >= ANSWER_TIMEOUT) {
-            return Err(LedgerError::Stalled);
-        }
+        self.check_answering()?;
         let (reply, answer) = oneshot::channel();
         // If the thread has stopped, the reply is dropped.
         let _ = self.requests.send(reply);
@@ -80,6 +80,24 @@ impl HeadReader {
         let answer = answer.map_err(|_| LedgerError::Stalled)?;
         answer.unwrap_or(Err(LedgerError::Stopping))?;
         Ok(self.published.snapshot())
+    }
+
+    pub fn check_answering(&self) -> Result<()> {
+        let reading_since = *self.reading_since.lock();
+        if reading_since.is_some_and(|since| since.elapsed() >= ANSWER_TIMEOUT) {
+            return Err(LedgerError::Stalled);
+        }
+        Ok(())
+    }
+
+    /// Ends if the store stops answering. A read that is only waiting its turn is not cut short by it.
+    pub async fn wait_for_stall(&self) -> LedgerError {
+        loop {
+            sleep(ANSWER_TIMEOUT).await;
+            if let Err(stalled @ LedgerError::Stalled) = self.current().await {
+                return stalled;
+            }
+        }
     }
 }
 
@@ -93,10 +111,21 @@ fn answer_requests(
         let mut replies = vec![first];
         replies.extend(queue.try_iter());
         *reading_since.lock() = Some(Instant::now());
-        let outcome = read();
+        let outcome = read_until_answered(&mut read);
         *reading_since.lock() = None;
         for reply in replies {
             let _ = reply.send(outcome.clone());
+        }
+    }
+}
+
+/// A store that hangs is asked again from here, so that no reader has to wait to learn that it still does.
+fn read_until_answered(read: &mut impl FnMut() -> Result<()>) -> Result<()> {
+    loop {
+        let began = Instant::now();
+        let outcome = read();
+        if outcome.is_ok() || began.elapsed() < ANSWER_TIMEOUT {
+            return outcome;
         }
     }
 }

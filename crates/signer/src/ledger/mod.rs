@@ -20,6 +20,7 @@ mod state;
 mod sweep;
 #[cfg(test)]
 mod tests;
+mod timekeeper;
 mod upkeep;
 mod writer;
 

@@ -68,8 +68,7 @@ impl Offline {
     }
 
     pub fn resume(&mut self) -> Result<()> {
-        self.store
-            .write(|store, _| store.set_status(StoreStatus::Live))?;
+        self.store.let_sign(self.state.head)?;
         Ok(self.state.seen().save(&self.head_file)?)
     }
 

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     changes::{check_past, cutoff, find_key, valid_reason},
-    clock::{Clock, ClockGuard, MAX_STEP},
+    clock::{Clock, ClockGuard, MAX_STEP, Reading},
     commit::sign_statement,
     draft::Draft,
     error::LedgerError,
@@ -80,8 +80,10 @@ impl Plan {
         clock: &dyn Clock,
     ) -> Result<Self, LedgerError> {
         let state = ledger.state().clone();
-        let wall = clock.wall_for(ledger.opened_at());
-        let now = ClockGuard::new(request.accept_clock).read(wall, clock.uptime(), state.time)?;
+        let reading = Reading::take(clock, ledger.opened_at());
+        let record = ledger.store().clock_record()?;
+        let mut guard = ClockGuard::new(request.accept_clock);
+        let now = guard.judge(reading, state.time, record).time?;
         let time = now.max(state.time.next());
         let since = request.since;
         check_past(since, time)?;

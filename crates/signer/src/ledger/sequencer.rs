@@ -43,23 +43,31 @@ impl Sequencer {
         }
     }
 
-    /// Fails while the thread is stuck in the store, so that calls do not pile up behind it.
-    pub fn check_running(&self) -> Result<()> {
-        self.health.check_running()
+    /// Fails while nothing can be logged, so that callers can turn to another replica at once.
+    pub fn check_ready(&self) -> Result<()> {
+        self.health.blocker().map_or(Ok(()), Err)
     }
 
+    /// Once one commit has failed, the batches behind it do not wait to fail in their turn.
     pub async fn log(&self, batch: Batch) -> Result<Logged> {
-        self.ask(|reply| Job::Log(batch, reply)).await
+        self.check_ready()?;
+        tokio::select! {
+            biased;
+            logged = self.ask(|reply| Job::Log(batch, reply)) => logged,
+            blocker = self.health.wait_for_blocker() => Err(blocker),
+        }
     }
 
-    /// Runs `work` in a commit of its own.
+    /// Runs `work` in a commit of its own. It is tried even while signing has stopped, as it may be the
+    /// cure, unless the store is away.
     pub async fn change<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Commit) -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        self.health.check_store_available()?;
         let job = |reply: Reply<T>| {
             Job::Change(Box::new(|ledger| {
-                let _ = reply.send(ledger.commit(work));
+                let _ = reply.send(commit_change(ledger, work));
             }))
         };
         self.ask(job).await
@@ -106,6 +114,10 @@ fn run(mut ledger: Ledger, queue: &mpsc::Receiver<Job>) {
         if !batches.is_empty() {
             let outcome = ledger.commit(|commit| batch::log_all(commit, &batches));
             answer(replies, &outcome);
+            if outcome.is_err() {
+                // Calls are refused until a tick finds that the fault has passed.
+                next_tick = Instant::now();
+            }
         }
         for change in changes {
             change(&mut ledger);
@@ -119,6 +131,16 @@ fn run(mut ledger: Ledger, queue: &mpsc::Receiver<Job>) {
     if let Err(error) = ledger.sync_head_file() {
         tracing::warn!("{error}");
     }
+}
+
+fn commit_change<T>(ledger: &mut Ledger, work: impl FnOnce(&mut Commit) -> Result<T>) -> Result<T> {
+    ledger.health().check_store_available()?;
+    let value = ledger.commit(work)?;
+    if ledger.health().blocker().is_some() {
+        // If this was the cure, signing has resumed by the time that the operator is told.
+        let _ = ledger.tick();
+    }
+    Ok(value)
 }
 
 fn answer(replies: Vec<Reply<Logged>>, outcome: &Result<Vec<Logged>>) {

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use pith_signer_core::digest::Digest;
 
+use crate::store::Probe;
+
 pub const TICK: Duration = Duration::from_millis(200);
 /// An idle daemon learns within this time that its disk has filled.
 const PROBE_EVERY: Duration = Duration::from_secs(5);
@@ -39,7 +41,7 @@ pub enum Check {
     Activate,
     SyncHeadFile,
     TryKeys,
-    ProbeStore,
+    ProbeStore(Probe),
 }
 
 /// If one fails, that is a warning.
@@ -74,7 +76,10 @@ impl Upkeep {
         }
         // An activation is a write too.
         if has_passed(PROBE_EVERY, self.last_write) && !facts.activation_is_due {
-            checks.push(Check::ProbeStore);
+            checks.push(Check::ProbeStore(match self.last_write {
+                Some(_) => Probe::Light,
+                None => Probe::Heavy,
+            }));
         }
         let chores_may_run = is_slow_tick || !facts.chores_are_failing;
         Actions {
@@ -130,7 +135,10 @@ mod tests {
     fn started() -> Upkeep {
         let mut upkeep = Upkeep::default();
         let first = upkeep.tick(quiet(Duration::ZERO));
-        assert_eq!(first.checks, [SyncHeadFile, TryKeys, ProbeStore]);
+        assert_eq!(
+            first.checks,
+            [SyncHeadFile, TryKeys, ProbeStore(Probe::Heavy)]
+        );
         assert_eq!(first.chores.unwrap(), [DestroySpentKeys]);
         upkeep.wrote(Duration::ZERO);
         upkeep.swept(Digest::of("pin"));
@@ -143,7 +151,10 @@ mod tests {
         for tick in 1..=25 {
             let actions = upkeep.tick(quiet(TICK * tick));
             assert_eq!(actions.checks.contains(&TryKeys), tick % 5 == 0);
-            assert_eq!(actions.checks.contains(&ProbeStore), tick == 25);
+            assert_eq!(
+                actions.checks.contains(&ProbeStore(Probe::Light)),
+                tick == 25
+            );
             assert_eq!(actions.chores.unwrap(), []);
         }
     }
@@ -157,7 +168,7 @@ mod tests {
             ..quiet(TICK)
         };
         let checks = upkeep.tick(facts).checks;
-        assert_eq!(checks, [SyncHeadFile, TryKeys, ProbeStore]);
+        assert_eq!(checks, [SyncHeadFile, TryKeys, ProbeStore(Probe::Heavy)]);
     }
 
     #[test]

@@ -4,26 +4,28 @@
 use std::{path::PathBuf, sync::Arc, time::Instant};
 
 use parking_lot::Mutex;
-use pith_signer_core::{caller::DAEMON, key_entry::Publication, time::Time};
+use pith_signer_core::{caller::DAEMON, key_entry::Publication};
 
 use super::{
-    clock::{self, Clock, ClockGuard},
+    clock::{self, Clock},
     commit::Commit,
     draft::{Draft, Written},
     error::{LedgerError, Result},
     follower::{Epochs, Follower},
+    head_file::Seen,
     head_reader::HeadReader,
     health::Health,
     rollover::Policy,
     state::{State, check_may_sign},
     sweep::destroy_spent_keys,
+    timekeeper::Timekeeper,
     upkeep::{Check, Chore, Facts, Upkeep},
 };
 use crate::{
     custody::Custody,
     publish::Published,
     reason::Reason,
-    store::{HeadRow, Location, Store, StoreError, StoreStatus},
+    store::{HeadRow, Location, Store, StoreStatus},
 };
 
 /// All that a ledger runs with, besides its store.
@@ -44,7 +46,7 @@ pub struct Ledger {
     follower: Arc<Mutex<Follower>>,
     published: Arc<Published>,
     health: Health,
-    guard: ClockGuard,
+    timekeeper: Timekeeper,
     upkeep: Upkeep,
     chore_failure: Option<LedgerError>,
     started: Instant,
@@ -69,14 +71,22 @@ impl Ledger {
             custody: setup.custody.clone(),
             publication: setup.publication.clone(),
         };
-        let follower = Follower::open(&mut store, &setup.head_file, epochs)
-            .inspect_err(|error| stop_every_replica(&mut store, error))?;
+        let follower = Follower::open(&mut store, &setup.head_file, epochs);
+        if matches!(follower, Err(LedgerError::RolledBack { .. })) {
+            let marked = store.write(|store, row| {
+                let seen = Seen::read(&setup.head_file)?;
+                let head_check = State::load(store, row)?.check_extends(store, seen);
+                stop_replicas_if_rolled_back(store, row, head_check)
+            });
+            marked.unwrap_or_else(|error| log_unrecorded(&error));
+        }
+        let follower = follower?;
         Ok(Self {
+            timekeeper: Timekeeper::new(&mut store, setup.clock.clone(), setup.accept_clock)?,
             store,
             published: follower.published().clone(),
             follower: Arc::new(follower.into()),
-            health: Health::new(),
-            guard: ClockGuard::new(setup.accept_clock),
+            health: Health::new(setup.clock.wall()),
             upkeep: Upkeep::default(),
             chore_failure: None,
             started: Instant::now(),
@@ -106,8 +116,9 @@ impl Ledger {
             follower.follow(store, row)?;
             let before = follower.state().clone();
             drop(follower);
+            check_may_sign(row.status)?;
             let mut commit = Commit {
-                time: next_time(&mut self.guard, &*self.setup.clock, row, &before)?,
+                time: self.timekeeper.next_time(row, before.time)?,
                 draft: Draft::after(&before),
                 custody: &self.setup.custody,
                 store,
@@ -137,12 +148,39 @@ impl Ledger {
         follower.extend(advance, written.append.entries())
     }
 
+    /// What the other replicas must know is in the store before any caller hears of it.
     fn note_failure(&mut self, error: &LedgerError) {
+        let recorded = match error {
+            LedgerError::RolledBack { .. } => self.record_rollback(),
+            LedgerError::Clock(_) => self.record_clock(),
+            _ => Ok(()),
+        };
+        recorded.unwrap_or_else(|error| log_unrecorded(&error));
         if error.reason().stops_signing() {
             self.upkeep.failed();
             self.health.set_blocker(Some(error));
         }
-        stop_every_replica(&mut self.store, error);
+    }
+
+    /// The head is checked again under the lock, as a restore may have caught up since.
+    fn record_rollback(&mut self) -> Result<()> {
+        self.store.write(|store, row| {
+            let head_check = self.follower.lock().follow(store, row);
+            stop_replicas_if_rolled_back(store, row, head_check)
+        })
+    }
+
+    fn record_clock(&mut self) -> Result<()> {
+        if !self.timekeeper.has_news() {
+            return Ok(());
+        }
+        self.store.write(|store, row| {
+            let mut follower = self.follower.lock();
+            follower.follow(store, row)?;
+            let logged = follower.state().time;
+            drop(follower);
+            self.timekeeper.write_record(store, row, logged)
+        })
     }
 
     /// Checks the head and does the upkeep. Returns why a Sign call would fail.
@@ -160,16 +198,13 @@ impl Ledger {
     }
 
     fn try_tick(&mut self, warnings: &mut Vec<String>) -> Result<()> {
-        // Held from before the read, so that it cannot get ahead of what is read.
-        let mut follower = self.follower.lock();
-        let row = self
-            .store
-            .read(|store, row| follower.follow(store, row).map(|()| row))?;
-        let state = follower.state().clone();
-        drop(follower);
-        let time = next_time(&mut self.guard, &*self.setup.clock, row, &state)?;
-        let lag = clock::behind(self.setup.clock.wall_for(row), state.time);
-        warnings.extend(lag.map(|lag| lag.to_string()));
+        let (row, state) = self.check_head()?;
+        let wall = self.setup.clock.wall_for(row);
+        self.health.set_log_time(wall.max(state.time));
+        check_may_sign(row.status)?;
+        let time = self.timekeeper.next_time(row, state.time)?;
+        self.record_clock()?;
+        warnings.extend(clock::behind(wall, state.time).map(|lag| lag.to_string()));
 
         let periodic = self.setup.policy.periodic_rotates_at(&state.history, time);
         let actions = self.upkeep.tick(Facts {
@@ -191,6 +226,20 @@ impl Ledger {
         Ok(())
     }
 
+    fn check_head(&mut self) -> Result<(HeadRow, State)> {
+        // Held from before the read, so that it cannot get ahead of what is read.
+        let mut follower = self.follower.lock();
+        let mut store_size = None;
+        let checked = self.store.read(|store, row| {
+            store_size = Some(row.head.size);
+            follower.follow(store, row)?;
+            self.timekeeper.read_record(store)?;
+            Ok((row, follower.state().clone()))
+        });
+        self.health.set_store_size(store_size);
+        checked
+    }
+
     fn do_check(&mut self, check: Check) -> Result<()> {
         match check {
             Check::Activate => self.commit(|commit| commit.activate_if_due())?,
@@ -201,8 +250,8 @@ impl Ledger {
                 }
                 self.published.snapshot().epoch.check_keys()?;
             }
-            Check::ProbeStore => {
-                self.store.probe()?;
+            Check::ProbeStore(probe) => {
+                self.store.probe(probe)?;
                 self.upkeep.wrote(self.started.elapsed());
             }
         }
@@ -248,17 +297,6 @@ impl Ledger {
     }
 }
 
-/// The time for the next entry, if there may be one.
-fn next_time(
-    guard: &mut ClockGuard,
-    clock: &dyn Clock,
-    row: HeadRow,
-    state: &State,
-) -> Result<Time> {
-    check_may_sign(row.status)?;
-    Ok(guard.read(clock.wall_for(row), clock.uptime(), state.time)?)
-}
-
 fn log_new_statements(written: &Written) {
     let history = &written.state.history;
     let statements = history.statements();
@@ -275,16 +313,22 @@ fn log_new_statements(written: &Written) {
     }
 }
 
-/// Marks a store that has rolled back, for the sake of replicas that never saw the lost entries.
-fn stop_every_replica(store: &mut Store, error: &LedgerError) {
-    if !matches!(error, LedgerError::RolledBack { .. }) {
-        return;
+/// Marks the store, for the sake of replicas that never saw the lost entries. `head_check` is of `row`,
+/// which is locked.
+fn stop_replicas_if_rolled_back(
+    store: &mut Store,
+    row: HeadRow,
+    head_check: Result<()>,
+) -> Result<()> {
+    match (head_check, row.status) {
+        (Err(LedgerError::RolledBack { .. }), StoreStatus::Live) => {
+            Ok(store.set_status(StoreStatus::Behind)?)
+        }
+        (Err(LedgerError::RolledBack { .. }), _) => Ok(()),
+        (outcome, _) => outcome,
     }
-    let marked = store.write::<_, StoreError>(|store, row| match row.status {
-        StoreStatus::Live => store.set_status(StoreStatus::Behind),
-        StoreStatus::Behind | StoreStatus::Moved => Ok(()),
-    });
-    if let Err(error) = marked {
-        tracing::error!("cannot mark the store as rolled back: {error}");
-    }
+}
+
+fn log_unrecorded(error: &LedgerError) {
+    tracing::error!("cannot record in the store why signing has stopped: {error}");
 }

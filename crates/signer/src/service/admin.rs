@@ -155,10 +155,8 @@ impl Operator<'_> {
         expected_sequence: u64,
         work: impl FnOnce(&mut Commit, &str) -> Result<T, LedgerError> + Send + 'static,
     ) -> Result<T, Refusal> {
-        let sequencer = &self.admin.sequencer;
-        sequencer.check_running()?;
         let caller = self.name.clone();
-        let changed = sequencer.change(move |commit| {
+        let changed = self.admin.sequencer.change(move |commit| {
             commit.expect_sequence(expected_sequence)?;
             work(commit, &caller)
         });

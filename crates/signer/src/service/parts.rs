@@ -28,7 +28,8 @@ impl Service {
     ) -> Result<Self, LedgerError> {
         let ledger = Ledger::start(location.open()?, setup.clone())?;
         let head_reader = ledger.head_reader(location.clone());
-        let status = Arc::new(Status::new(&ledger, setup.clock.clone()));
+        let status = Arc::new(Status::new(&ledger));
+        let health = ledger.health().clone();
         let reader = Arc::new(Reader::new(location, ledger.published().clone()));
         let sequencer = Arc::new(Sequencer::start(ledger));
         Ok(Self {
@@ -39,7 +40,7 @@ impl Service {
                 metrics.clone(),
             ),
             admin: Admin::new(sequencer, reader.clone(), status.clone(), setup.policy),
-            public: Public::new(head_reader, reader, &setup),
+            public: Public::new(head_reader, reader, health, &setup),
             status,
             refusals: RefusalLog::new(metrics),
         })

@@ -13,7 +13,7 @@ use tokio::sync::Semaphore;
 
 use super::{blocking, refusal::Refusal};
 use crate::{
-    ledger::{HeadReader, Setup, clock::Clock, rollover::Policy},
+    ledger::{HeadReader, Health, Setup, rollover::Policy},
     publish::{PublishError, Reader, Snapshot},
 };
 
@@ -25,18 +25,23 @@ pub struct Public {
     reader: Arc<Reader>,
     turns: Arc<Semaphore>,
     policy: Policy,
-    clock: Arc<dyn Clock>,
+    health: Health,
     site: String,
 }
 
 impl Public {
-    pub fn new(head_reader: HeadReader, reader: Arc<Reader>, setup: &Setup) -> Self {
+    pub fn new(
+        head_reader: HeadReader,
+        reader: Arc<Reader>,
+        health: Health,
+        setup: &Setup,
+    ) -> Self {
         Self {
             head_reader,
             reader,
             turns: Semaphore::new(TURNS).into(),
             policy: setup.policy,
-            clock: setup.clock.clone(),
+            health,
             site: setup.publication.site.clone(),
         }
     }
@@ -47,7 +52,7 @@ impl Public {
     }
 
     pub fn now(&self) -> Time {
-        self.clock.wall()
+        self.health.log_time()
     }
 
     /// How long the key document may be cached.
@@ -103,12 +108,19 @@ impl Public {
         &self,
         work: impl FnOnce(&Reader) -> Result<T, PublishError> + Send + 'static,
     ) -> Result<T, Refusal> {
-        let turn = self.turns.clone().acquire_owned().await;
-        let reader = self.reader.clone();
-        blocking::run(move || {
-            let _held = turn;
-            Ok(work(&reader)?)
-        })
-        .await
+        self.head_reader.check_answering()?;
+        let reading = async {
+            let turn = self.turns.clone().acquire_owned().await;
+            let reader = self.reader.clone();
+            blocking::run(move || {
+                let _held = turn;
+                Ok(work(&reader)?)
+            })
+            .await
+        };
+        tokio::select! {
+            read = reading => read,
+            stalled = self.head_reader.wait_for_stall() => Err(stalled.into()),
+        }
     }
 }

@@ -83,8 +83,11 @@ impl Signing {
         caller: &Caller,
         requests: Arc<[Item<Request>]>,
     ) -> Result<Vec<Item<Issued>>, Refusal> {
+        // A request that is invalid anyway is told so, and not to try again.
+        if requests.iter().any(Result::is_ok) {
+            self.sequencer.check_ready()?;
+        }
         for _ in 0..MAX_ROUNDS {
-            self.sequencer.check_running()?;
             let snapshot = self.reader.snapshot();
             let prepared = self.prepare_all(&snapshot, &requests, caller).await?;
             // Even with nothing to log, an answer that rests on the keys needs them to be current.

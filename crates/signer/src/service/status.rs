@@ -7,14 +7,13 @@ use pith_signer_core::time::Time;
 
 use super::refusal::Refusal;
 use crate::{
-    ledger::{Health, Ledger, clock::Clock},
+    ledger::{Health, Ledger},
     publish::{Published, Snapshot},
 };
 
 pub struct Status {
     health: Health,
     published: Arc<Published>,
-    clock: Arc<dyn Clock>,
     /// A warning, until a reload succeeds.
     failed_reload: Mutex<Option<String>>,
 }
@@ -24,15 +23,17 @@ pub struct Report {
     /// Why a Sign call would fail.
     pub blocker: Option<Refusal>,
     pub warnings: Vec<String>,
+    /// By the log's clock.
     pub now: Time,
+    /// `None` while the store does not answer.
+    pub store_size: Option<u64>,
 }
 
 impl Status {
-    pub fn new(ledger: &Ledger, clock: Arc<dyn Clock>) -> Self {
+    pub fn new(ledger: &Ledger) -> Self {
         Self {
             health: ledger.health().clone(),
             published: ledger.published().clone(),
-            clock,
             failed_reload: Mutex::default(),
         }
     }
@@ -44,7 +45,8 @@ impl Status {
             snapshot: self.published.snapshot(),
             blocker: self.health.blocker().map(Refusal::from),
             warnings,
-            now: self.clock.wall(),
+            now: self.health.log_time(),
+            store_size: self.health.store_size(),
         }
     }
 

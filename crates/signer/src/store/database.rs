@@ -2,7 +2,10 @@
 
 use pith_signer_core::digest::Digest;
 
-use super::error::{Damage, Result, StoreError};
+use super::{
+    error::{Damage, Result, StoreError},
+    probe::Probe,
+};
 
 #[derive(Clone, Copy)]
 pub enum Param<'a> {
@@ -36,6 +39,8 @@ pub struct Dialect {
     pub head_locked: &'static str,
     /// Waits for the commits under way, and keeps others from starting until the transaction ends.
     pub lock_out_writers: &'static str,
+    /// What a probe runs besides updating the head. It fails on a full disk, and leaves nothing.
+    pub take_room: fn(Probe) -> &'static str,
     pub integer_type: &'static str,
     pub bytes_type: &'static str,
     pub after_schema: &'static str,

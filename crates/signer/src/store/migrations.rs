@@ -7,9 +7,9 @@
 //! reads the format only when it connects, so the first such migration must also rename the column
 //! `head.standing`, which that version reads in every commit.
 
-use super::{error::Result, schema::Schema, transaction::Store};
+use super::{clock, error::Result, schema::Schema, transaction::Store};
 
-pub const SCHEMA: Schema = Schema(&[]);
+pub const SCHEMA: Schema = Schema(&[clock::MIGRATION]);
 
 impl Store {
     /// Whoever is about to write does this first. Opening a store changes nothing.

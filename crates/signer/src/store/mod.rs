@@ -5,6 +5,7 @@
 
 mod append;
 mod check;
+mod clock;
 mod copy;
 mod database;
 mod error;
@@ -17,6 +18,7 @@ mod migrations;
 mod pool;
 mod postgres;
 mod postgres_server;
+mod probe;
 mod schema;
 mod sqlite;
 #[cfg(test)]
@@ -26,6 +28,7 @@ mod tests;
 mod transaction;
 
 pub(crate) use append::Append;
+pub use clock::{ClockRecord, Jump};
 pub use error::{Damage, StoreError};
 pub use head::{HeadRow, StoreStatus};
 pub use index::Index;
@@ -33,4 +36,5 @@ pub use keys::StoredKey;
 pub use location::Location;
 pub use pool::Pool;
 pub use postgres_server::{Server, ServerError};
+pub use probe::Probe;
 pub use transaction::Store;

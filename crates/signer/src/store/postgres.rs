@@ -13,6 +13,7 @@ use super::{
     database::{Access, Cell, Database, Dialect, Param, Row},
     error::{PostgresFailure, Result},
     postgres_server::Server,
+    probe::take_room_on_postgres,
 };
 
 /// How long the database may take to answer before the connection is given up.
@@ -36,6 +37,7 @@ static DIALECT: Dialect = Dialect {
     // A writer that has waited for the table sees what was committed meanwhile, the format included.
     // One that has waited for the row sees only that row anew.
     lock_out_writers: "LOCK TABLE head IN EXCLUSIVE MODE",
+    take_room: take_room_on_postgres,
     integer_type: "BIGINT",
     bytes_type: "BYTEA",
     after_schema: "ALTER TABLE chunks ALTER entries SET STORAGE EXTERNAL",

@@ -12,6 +12,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, params_from_iter, types::ValueR
 use super::{
     database::{Access, Cell, Database, Dialect, Param, Row},
     error::{Damage, Result, StoreError},
+    probe::Probe,
 };
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(3);
@@ -34,6 +35,13 @@ static DIALECT: Dialect = Dialect {
     // Beginning to write has done both.
     head_locked: HEAD,
     lock_out_writers: "",
+    take_room: |probe| match probe {
+        // Any write adds to the WAL.
+        Probe::Light => "",
+        Probe::Heavy => {
+            "INSERT INTO nodes VALUES (-1, zeroblob(262144)); DELETE FROM nodes WHERE id = -1"
+        }
+    },
     integer_type: "INTEGER",
     bytes_type: "BLOB",
     after_schema: "",

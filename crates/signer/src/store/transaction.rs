@@ -1,5 +1,7 @@
 //! One connection to the store, and the transactions that all its reads and writes are made in.
 
+use pith_signer_core::log::Head;
+
 use super::{
     database::{Access, Database},
     error::{Result, StoreError},
@@ -67,11 +69,14 @@ impl Store {
         Ok(())
     }
 
-    /// A write that changes nothing that matters, to learn whether writing works.
-    pub fn probe(&mut self) -> Result<()> {
-        let sql = "UPDATE head SET probes = probes + 1";
-        self.write(|store, _| store.database.execute(sql, &[]))?;
-        Ok(())
+    /// `checked` is the head that was found fit to sign from, before the lock was taken.
+    pub fn let_sign(&mut self, checked: Head) -> Result<()> {
+        self.write(|store, row| {
+            if row.head != checked {
+                return Err(StoreError::HeadMoved);
+            }
+            store.set_status(StoreStatus::Live)
+        })
     }
 
     /// Whether `signerd dev` made it.

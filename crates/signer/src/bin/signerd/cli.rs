@@ -106,7 +106,7 @@ pub struct Serve {
     /// Where to publish the keys and the log [default: http.listen, or 127.0.0.1:8470]
     #[arg(long, value_name = "ADDR")]
     pub http: Option<SocketAddr>,
-    /// Believe the clock at start, however far past the last log entry it is
+    /// Believe the clock at start, however far it has jumped. The other replicas then do so too
     #[arg(long)]
     pub accept_clock: bool,
 }
@@ -158,7 +158,7 @@ pub struct Prepare {
     /// The seal key is lost: write a new one where the settings expect it
     #[arg(long)]
     pub new_seal_key: bool,
-    /// Believe the clock, however far past the last log entry it is
+    /// Believe the clock, however far it has jumped
     #[arg(long)]
     pub accept_clock: bool,
     /// Set this key's cut-off, tighter or looser than it is; may be repeated

@@ -48,6 +48,14 @@ impl Clock for FakeClock {
 }
 
 impl FakeClock {
+    /// It goes its own way from here.
+    pub fn copy(&self) -> Arc<Self> {
+        Arc::new(Self {
+            wall: self.wall().into(),
+            uptime: self.uptime().into(),
+        })
+    }
+
     pub fn pass(&self, duration: Duration) {
         self.step_forward(duration);
         *self.uptime.lock() += duration;
@@ -136,7 +144,7 @@ impl Rig {
         self.ledger = self.open(self.setup.clone());
     }
 
-    fn open(&self, setup: Setup) -> Ledger {
+    pub fn open(&self, setup: Setup) -> Ledger {
         let store = self.location.open().unwrap().with_faults(&self.fault);
         Ledger::open(store, setup).unwrap()
     }

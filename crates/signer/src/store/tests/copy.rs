@@ -55,7 +55,7 @@ fn fill_every_column(store: &mut Store) {
     index.flush(store).unwrap();
     store
         .database
-        .script("UPDATE format SET trial = 1")
+        .script("UPDATE format SET trial = 1; UPDATE clock SET trusted = 1, expected = 2, jumped_to = 3")
         .unwrap();
 }
 

@@ -6,10 +6,10 @@ use pith_signer::{
     installation::Installation,
     ledger::{
         Seen, State, check_may_sign,
-        clock::{self, Clock, ClockGuard, SystemClock},
+        clock::{self, ClockGuard, Reading, SystemClock},
         rollover::Policy,
     },
-    store::Store,
+    store::{ClockRecord, Store},
     tls::ServerTls,
 };
 use pith_signer_core::text::count;
@@ -142,8 +142,15 @@ fn keys(
 }
 
 fn clock(store: &mut Store, state: &State) -> Result<String> {
-    let wall = SystemClock.wall_for(store.head()?);
-    ClockGuard::new(false).read(wall, SystemClock.uptime(), state.time)?;
+    let mut record = ClockRecord::default();
+    if store.has_clock_record()? {
+        record = store.clock_record()?;
+    }
+    let reading = Reading::take(&SystemClock, store.head()?);
+    ClockGuard::new(false)
+        .judge(reading, state.time, record)
+        .time?;
+    let wall = reading.wall;
     if let Some(warning) = clock::behind(wall, state.time) {
         fail!(Refused, "{warning}");
     }

@@ -52,7 +52,7 @@ pub fn run(installation: &Installation, yes: bool) -> Result<()> {
         );
     }
     retire(&mut source)?;
-    target.write(|store, _| store.set_status(StoreStatus::Live))?;
+    target.let_sign(row.head)?;
     let root = row.head.root;
     terminal::print(format_args!("moved {entries}, with the root {root}"))?;
     Ok(())
