@@ -9,9 +9,8 @@ use crate::{
     archive::{Archive, NoArchive},
     entries::audit_entries,
     error::{Error, Undecided},
-    evidence,
     mirror::Mirror,
-    published::Published,
+    published::{Published, Sightings},
     report::Report,
     retry::until_files_agree,
     site::Site,
@@ -26,6 +25,7 @@ pub struct Audit<'a> {
     pin: Option<Pin>,
     mirror: Option<&'a Path>,
     progress: Box<dyn FnMut(u64, u64) + 'a>,
+    sightings: Sightings,
 }
 
 impl<'a> Audit<'a> {
@@ -37,6 +37,7 @@ impl<'a> Audit<'a> {
             pin: None,
             mirror: None,
             progress: Box::new(|_, _| {}),
+            sightings: Sightings::default(),
         }
     }
 
@@ -87,7 +88,6 @@ impl<'a> Audit<'a> {
             new_entries: published.head().size - held.head.size,
             known_statements,
             last_entry_at,
-            earlier_forks: self.mirror.map(evidence::confirmed).unwrap_or_default(),
             published,
         })
     }
@@ -97,7 +97,7 @@ impl<'a> Audit<'a> {
         site: &Site,
         mut mirror: Option<&mut Mirror>,
     ) -> Result<(Published, Time), Error> {
-        let published = site.snapshot()?.into_published(site)?;
+        let published = self.sightings.read(site)?.into_published(site)?;
         if let Some(pin) = self.pin {
             pin.check(published.history()).map_err(Undecided::Pin)?;
         }

@@ -1,6 +1,10 @@
 //! Says whether two views of a log can both be true.
 
-use std::{collections::HashMap, path::Path};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet, HashMap},
+    path::Path,
+};
 
 use pith_signer_core::{
     history::{CheckpointSigner, History, Replacement},
@@ -114,34 +118,41 @@ impl LogView {
         self.checkpoints.last().map_or(0, |seen| seen.head().size)
     }
 
-    /// The head that the log under `seen` had at `size`, if the hashes in hand prove it.
-    fn head_at(&self, seen: &Seen, size: u64) -> Result<Option<Head>, Error> {
-        let shown = seen.heads().find(|head| head.size == size);
-        let Some(site) = self
-            .site
-            .as_ref()
-            .filter(|_| shown.is_none() && size < seen.head().size)
-        else {
-            return Ok(shown);
+    /// The site's own heads at the sizes of these, as far as its tiles prove them.
+    fn heads_at(&self, sizes: impl Iterator<Item = u64>) -> Result<Vec<Head>, Error> {
+        let Some(site) = &self.site else {
+            return Ok(Vec::new());
         };
-        match Tiles::new(site, seen.head()).read(|tiles| tiles.head_at(size)) {
-            Ok(head) => Ok(Some(head)),
-            Err(Error::Misbehaviour(_)) => Ok(None),
-            Err(error) => Err(error),
-        }
-    }
-
-    /// The size of one of `other`'s heads that the log under `seen` did not have.
-    fn conflict(&self, seen: &Seen, other: &Seen) -> Result<Option<u64>, Error> {
-        let mut heads: Vec<_> = other.heads().collect();
-        heads.sort_by_key(|head| head.size);
-        // A head covers all those before it, so the largest that can be compared decides.
-        for head in heads.into_iter().rev() {
-            if let Some(own) = self.head_at(seen, head.size)? {
-                return Ok((own != head).then_some(head.size));
+        let mut tiles = Tiles::new(site, self.checkpoints[0].head());
+        let mut heads = Vec::new();
+        for size in sizes {
+            match tiles.read(|tiles| tiles.head_at(size)) {
+                Ok(head) => heads.push(head),
+                Err(Error::Misbehaviour(_)) => break,
+                Err(error) => return Err(error),
             }
         }
-        Ok(None)
+        Ok(heads)
+    }
+
+    /// Its checkpoints, with what its tiles add for comparing them with `other`'s.
+    fn seen_beside(&self, other: &Self) -> Result<Vec<Vec<Head>>, Error> {
+        // A head covers all those before it, so under each checkpoint the largest within reach decides.
+        let within_reach = |seen: &Seen| {
+            seen.heads()
+                .map(|head| head.size)
+                .filter(|size| *size <= self.size())
+                .max()
+        };
+        let mut sizes: BTreeSet<_> = other.checkpoints.iter().filter_map(within_reach).collect();
+        sizes.retain(|size| (1..self.size()).contains(size));
+        let mut all: Vec<Vec<_>> = self
+            .checkpoints
+            .iter()
+            .map(|seen| seen.heads().collect())
+            .collect();
+        all[0].extend(self.heads_at(sizes.into_iter().rev())?);
+        Ok(all)
     }
 }
 
@@ -150,11 +161,11 @@ impl Seen {
         self.checkpoint.head()
     }
 
+    /// Its own comes first.
     fn heads(&self) -> impl Iterator<Item = Head> {
-        self.earlier
-            .iter()
-            .copied()
-            .chain([self.head(), Head::empty()])
+        [self.head()]
+            .into_iter()
+            .chain(self.earlier.iter().copied())
     }
 }
 
@@ -234,14 +245,13 @@ fn is_from_before_recovery(
 }
 
 fn relate(one: &LogView, other: &LogView) -> Result<Relation, Error> {
-    for ours in &one.checkpoints {
-        for theirs in &other.checkpoints {
-            let conflict = one
-                .conflict(ours, theirs)?
-                .or(other.conflict(theirs, ours)?);
-            if let Some(size) = conflict {
-                return Ok(Relation::LogFork { size });
-            }
+    // Each is a checkpoint's head, and then the earlier heads that are shown under it.
+    let mut logs = one.seen_beside(other)?;
+    logs.extend(other.seen_beside(one)?);
+    let mut roots = BTreeMap::from([(0, Head::empty().root)]);
+    for head in logs.iter().flatten() {
+        if *roots.entry(head.size).or_insert(head.root) != head.root {
+            return Ok(Relation::LogFork { size: head.size });
         }
     }
     if let Some((ours, theirs)) = one.history.as_ref().zip(other.history.as_ref())
@@ -249,20 +259,20 @@ fn relate(one: &LogView, other: &LogView) -> Result<Relation, Error> {
     {
         return Ok(Relation::HistoryFork { statement: at });
     }
-    let (smaller, larger) = if one.size() < other.size() {
-        (one, other)
-    } else {
-        (other, one)
-    };
-    let newest = &larger.checkpoints[larger.checkpoints.len() - 1];
-    let ours = smaller.checkpoints[smaller.checkpoints.len() - 1].head();
-    match larger.head_at(newest, ours.size)? {
-        None => Err(Undecided::LacksHashes {
-            smaller: ours.size,
-            larger: larger.size(),
+
+    // Every checkpoint must be shown under a larger one, all the way up to the largest.
+    let larger = one.size().max(other.size());
+    let mut proved = BTreeSet::from([0, larger]);
+    logs.sort_by_key(|heads| Reverse(heads[0].size));
+    for heads in logs {
+        if !proved.contains(&heads[0].size) {
+            return Err(Undecided::LacksHashes {
+                smaller: heads[0].size,
+                larger,
+            }
+            .into());
         }
-        .into()),
-        Some(head) if head != ours => Ok(Relation::LogFork { size: ours.size }),
-        Some(_) => Ok(Relation::Consistent),
+        proved.extend(heads.iter().map(|head| head.size));
     }
+    Ok(Relation::Consistent)
 }

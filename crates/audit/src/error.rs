@@ -79,6 +79,10 @@ pub enum Misbehaviour {
         after_recovery: bool,
         evidence: PathBuf,
     },
+    #[error(
+        "the log has forked: asked twice, the site gave signed checkpoints with different roots at size {size}"
+    )]
+    SplitView { size: u64 },
     #[error("the key document does not extend the saved one: {cause}")]
     HistoryFork {
         cause: Replacement,
@@ -113,6 +117,10 @@ pub enum Undecided {
         "{location} is not signed by the log key in the key document; after a recovery, one of the two may be stale"
     )]
     OtherLogKey { location: String },
+    #[error(
+        "the checkpoint is stale, or the log is truncated: its size is {size}, and was {earlier} a moment ago; try again later"
+    )]
+    CheckpointWentBack { size: u64, earlier: u64 },
     #[error(
         "the log has {size} entries, and does not reach the cut-off at {cutoff}; bring the mirror up to date"
     )]
@@ -207,6 +215,14 @@ impl LocalError {
 }
 
 impl Misbehaviour {
+    /// Whether the registry has signed two things that cannot both be true.
+    pub fn is_fork(&self) -> bool {
+        matches!(
+            self,
+            Self::LogFork { .. } | Self::SplitView { .. } | Self::HistoryFork { .. }
+        )
+    }
+
     /// The folder in the mirror that holds both sides of this fork.
     pub fn evidence(&self) -> Option<&PathBuf> {
         match self {

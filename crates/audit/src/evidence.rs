@@ -59,8 +59,9 @@ pub fn keep(
     Ok(folder)
 }
 
-/// The folders of evidence in a mirror that do show a fork.
-pub fn confirmed(mirror: &Path) -> Vec<PathBuf> {
+/// The folders in a mirror that prove a fork which an audit has found. That the log later extends
+/// the mirror again does not undo one. Each has the two sides, `saved` and `offered`, to [`compare`].
+pub fn known_forks(mirror: &Path) -> Vec<PathBuf> {
     let listed = fs::read_dir(mirror.join(FOLDER))
         .into_iter()
         .flatten()

@@ -27,7 +27,7 @@
 //! # }
 //! ```
 //!
-//! Every call blocks, so on an async runtime make it on a thread that may. Of the four kinds of
+//! Every call blocks, so on an async runtime make it through `spawn_blocking`, or it may panic. Of the four kinds of
 //! [`Error`], only [`Error::Misbehaviour`] says anything against the registry.
 //!
 //! What these pages show is supported API. Values of other types inside an error may be printed,
@@ -57,6 +57,7 @@ mod web;
 pub use audit::Audit;
 pub use compare::{Comparison, LogView, Relation, compare};
 pub use error::{Error, LocalError, Misbehaviour, Outage, Undecided};
+pub use evidence::known_forks;
 pub use log::PublishedLog;
 pub use published::KeyDocument;
 pub use report::{Report, Statement};

@@ -1,6 +1,9 @@
 //! Finds the proofs of entries: from a daemon's index, or from the tiles of a static copy.
 
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{
+    Arc, Mutex, MutexGuard, OnceLock, PoisonError,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 use pith_signer_core::{
     digest::Digest,
@@ -11,7 +14,7 @@ use pith_signer_core::{
 use pith_signer_verify::log::{Answer, Log, LogError};
 
 use crate::{
-    error::{Error, Misbehaviour, Undecided},
+    error::{Error, Misbehaviour, Outage, Undecided},
     index::{Neighbours, WholeIndex},
     published::Snapshot,
     retry::until_files_agree,
@@ -31,6 +34,8 @@ pub struct PublishedLog {
     neighbours: Mutex<Neighbours>,
     /// Read when the site turns out to have no index of its own.
     whole_index: Mutex<Option<Arc<WholeIndex>>>,
+    /// It has answered as only a daemon does, so a later refusal is not that of a static copy.
+    is_daemon: AtomicBool,
     /// Damage stays, and thousands of documents must not each wait to find it again.
     damage: OnceLock<LogError>,
 }
@@ -53,6 +58,7 @@ impl Site {
             snapshot,
             neighbours: Mutex::default(),
             whole_index: Mutex::default(),
+            is_daemon: AtomicBool::new(false),
             damage: OnceLock::new(),
         })
     }
@@ -114,6 +120,9 @@ impl PublishedLog {
         let query = key.map(|key| format!("?key={key}")).unwrap_or_default();
         let path = format!("log/proof/{digest}{query}");
         let mut fetched = self.site.fetch(&path)?;
+        if matches!(fetched, Fetched::Body(_) | Fetched::NotLogged) {
+            self.is_daemon.store(true, Relaxed);
+        }
         // A cache may be set to keep a 404, whatever the daemon asks of it.
         if matches!(fetched, Fetched::NotLogged) {
             fetched = self.site.past_caches().fetch(&path)?;
@@ -121,7 +130,15 @@ impl PublishedLog {
         let body = match fetched {
             Fetched::Body(body) => body,
             Fetched::NotLogged => return Ok(Lookup::NotLogged),
-            Fetched::Absent | Fetched::Forbidden(_) => return Ok(Lookup::NoIndex),
+            _ if !self.is_daemon.load(Relaxed) => return Ok(Lookup::NoIndex),
+            Fetched::Forbidden(outage) => return Err(outage.into()),
+            Fetched::Absent => {
+                return Err(Outage::Status {
+                    url: self.site.locate(&path),
+                    status: 404,
+                }
+                .into());
+            }
         };
         match self.site.decode(&path, &body)?.parse() {
             Ok(proof) => Ok(Lookup::Found(Box::new(proof))),

@@ -3,6 +3,7 @@
 
 use std::env;
 
+use pith_signer_core::host::is_loopback;
 use reqwest::{NoProxy, Proxy, Url};
 
 use crate::error::LocalError;
@@ -11,8 +12,9 @@ const SCHEMES: [&str; 6] = ["http", "https", "socks4", "socks4a", "socks5", "soc
 /// Plain HTTP is trusted on loopback, which it could not be through a proxy.
 const LOOPBACK: &str = "localhost,127.0.0.0/8,::1";
 
-/// The proxies for `http://` and for `https://`. As in curl, `HTTP_PROXY` in upper case is not read.
-pub fn from_environment() -> Result<Vec<Proxy>, LocalError> {
+/// The proxies for a site, and for any HTTPS site that it redirects to. As in curl, `HTTP_PROXY` in
+/// upper case is not read. A variable that cannot be used is an error if this site would need it.
+pub fn from_environment(site: &Url) -> Result<Vec<Proxy>, LocalError> {
     let excepted = first_set(&["no_proxy", "NO_PROXY"])
         .map(|(_, hosts)| hosts)
         .unwrap_or_default();
@@ -20,15 +22,21 @@ pub fn from_environment() -> Result<Vec<Proxy>, LocalError> {
         return Ok(Vec::new());
     }
     let excepted = NoProxy::from_string(&format!("{LOOPBACK},{excepted}"));
-    let plain = read(&["http_proxy", "all_proxy", "ALL_PROXY"], Proxy::http)?;
+    let plain = read(&["http_proxy", "all_proxy", "ALL_PROXY"], Proxy::http);
     let secure = read(
         &["https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"],
         Proxy::https,
-    )?;
-    let proxies = plain.into_iter().chain(secure);
-    Ok(proxies
-        .map(|proxy| proxy.no_proxy(excepted.clone()))
-        .collect())
+    );
+    let is_local = site.host_str().is_some_and(is_loopback);
+    let mut proxies = Vec::new();
+    for (scheme, proxy) in [("http", plain), ("https", secure)] {
+        match proxy {
+            Ok(proxy) => proxies.extend(proxy.map(|proxy| proxy.no_proxy(excepted.clone()))),
+            Err(_) if is_local || (scheme == "http" && site.scheme() == "https") => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(proxies)
 }
 
 fn read(
@@ -40,6 +48,8 @@ fn read(
     };
     if !address.contains("://") {
         address.insert_str(0, "http://");
+    } else if let Some(rest) = address.strip_prefix("socks://") {
+        address = format!("socks4://{rest}");
     }
     // The error names only the variable, whose value may hold a password.
     let url = Url::parse(&address)

@@ -37,6 +37,46 @@ pub(crate) struct Snapshot {
     pub checkpoint: Checkpoint,
 }
 
+/// The checkpoints that a site has given while it was read again and again. Reading past caches must
+/// not let it take back one that it gave to every other reader.
+#[derive(Default)]
+pub(crate) struct Sightings(Vec<Checkpoint>);
+
+impl Sightings {
+    /// A snapshot whose log extends every earlier one by the same log key.
+    pub fn read(&mut self, site: &Site) -> Result<Snapshot, Error> {
+        let snapshot = site.snapshot()?;
+        if !self.0.contains(&snapshot.checkpoint) {
+            self.0.push(snapshot.checkpoint.clone());
+        }
+        let is_in_force = |checkpoint: &&Checkpoint| {
+            snapshot.history().checkpoint_signer(checkpoint) == CheckpointSigner::KeyInForce
+        };
+        if self.0.len() == 1 || !is_in_force(&&snapshot.checkpoint) {
+            return Ok(snapshot);
+        }
+        let head = snapshot.checkpoint.head();
+        for earlier in self.0.iter().filter(is_in_force).map(Checkpoint::head) {
+            if earlier.size > head.size {
+                return Err(Undecided::CheckpointWentBack {
+                    size: head.size,
+                    earlier: earlier.size,
+                }
+                .into());
+            }
+            let now = match earlier.size {
+                0 => Some(Head::empty()),
+                size if size == head.size => Some(head),
+                size => site.prefix(head, size)?,
+            };
+            if now.ok_or(Misbehaviour::NotUnderCheckpoint { size: head.size })? != earlier {
+                return Err(Misbehaviour::SplitView { size: earlier.size }.into());
+            }
+        }
+        Ok(snapshot)
+    }
+}
+
 impl Site {
     /// The site's key document, past any cache.
     pub fn key_document(&self) -> Result<KeyDocument, Error> {
@@ -100,10 +140,11 @@ impl Site {
 
     /// A snapshot whose two files agree, or else the last one that was read.
     pub(crate) fn steady_snapshot(&self) -> Result<Snapshot, Error> {
+        let mut sightings = Sightings::default();
         let mut last = None;
         let agreed = until_files_agree(self, |site| {
             last = None;
-            let snapshot = last.insert(site.snapshot()?);
+            let snapshot = last.insert(sightings.read(site)?);
             snapshot.check_signature(site)?;
             Ok(check_size(
                 snapshot.history(),

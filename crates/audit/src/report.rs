@@ -2,7 +2,6 @@
 
 use std::{
     fmt,
-    path::PathBuf,
     time::{Duration, SystemTime},
 };
 
@@ -21,7 +20,6 @@ pub struct Report {
     pub(crate) new_entries: u64,
     pub(crate) known_statements: u64,
     pub(crate) last_entry_at: Time,
-    pub(crate) earlier_forks: Vec<PathBuf>,
 }
 
 /// One signed step of the key history. Its `Display` says in words what it did.
@@ -68,12 +66,6 @@ impl Report {
     /// The time of the last entry, by the registry's clock. An audit reads no clock of its own.
     pub fn last_entry_at(&self) -> SystemTime {
         SystemTime::UNIX_EPOCH + Duration::from_micros(self.last_entry_at.micros().unsigned_abs())
-    }
-
-    /// The folders in the mirror that prove a fork which an earlier audit found. That the log now
-    /// extends the mirror again does not undo one.
-    pub fn earlier_forks(&self) -> &[PathBuf] {
-        &self.earlier_forks
     }
 }
 

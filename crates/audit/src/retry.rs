@@ -50,8 +50,8 @@ pub fn until_files_agree<T>(
 fn cure(error: &Error) -> Cure {
     match error {
         // Both sides of a fork are signed, and the next answer must not be allowed to hide one.
-        Error::Misbehaviour(Misbehaviour::LogFork { .. } | Misbehaviour::HistoryFork { .. })
-        | Error::Outage(_)
+        Error::Misbehaviour(misbehaviour) if misbehaviour.is_fork() => Cure::None,
+        Error::Outage(_)
         | Error::Local(_)
         | Error::Undecided(Undecided::Pin(_) | Undecided::BeforeCutoff { .. }) => Cure::None,
         Error::Misbehaviour(Misbehaviour::Truncated { .. } | Misbehaviour::TileMissing { .. })

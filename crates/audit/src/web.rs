@@ -31,6 +31,8 @@ use crate::{
 pub const NOT_LOGGED_HEADER: &str = "pith-signer-not-logged";
 /// For any file but the key document, which grows for ever and may be as large as a saved one.
 const MAX_BODY_BYTES: usize = 1 << 20;
+/// Set on each request, since the client's own timeout starts again with every byte.
+const TIME_FOR_A_FILE: Duration = Duration::from_secs(60);
 const MAX_REDIRECTS: usize = 5;
 /// Between tries, while a server says that it is busy.
 const PAUSES: [Duration; 3] = [
@@ -81,7 +83,7 @@ impl Web {
             below(&root, KEY_DOCUMENT_PATH)
         };
         Ok(Self {
-            client: client(ca_file)?,
+            client: client(&root, ca_file)?,
             root,
             key_document,
         })
@@ -122,7 +124,7 @@ impl Web {
     fn get(&self, url: &Url, limit: usize, past_caches: bool) -> Result<Fetched, Outage> {
         let mut pauses = PAUSES.into_iter();
         loop {
-            let mut request = self.client.get(url.clone());
+            let mut request = self.client.get(url.clone()).timeout(TIME_FOR_A_FILE);
             if past_caches {
                 request = request.header(CACHE_CONTROL, "no-cache");
             }
@@ -198,16 +200,16 @@ fn shown(url: &Url) -> String {
     format!("{}{}", url.origin().ascii_serialization(), url.path())
 }
 
-fn client(ca_file: Option<&Path>) -> Result<Client, LocalError> {
+fn client(root: &Url, ca_file: Option<&Path>) -> Result<Client, LocalError> {
     let mut builder = Client::builder()
         .tls_backend_preconfigured(tls(ca_file)?)
         .user_agent(concat!("pith-signer/", env!("CARGO_PKG_VERSION")))
         .redirect(Policy::custom(follow))
         .referer(false)
         .connect_timeout(Duration::from_secs(10))
-        .timeout(Duration::from_secs(60))
+        .timeout(None)
         .no_proxy();
-    for proxy in proxy::from_environment()? {
+    for proxy in proxy::from_environment(root)? {
         builder = builder.proxy(proxy);
     }
     builder.build().map_err(|error| LocalError::Threads {

@@ -6,7 +6,7 @@ use std::{
 };
 
 use pith_signer_core::{
-    history::CheckpointSigner,
+    history::{CheckpointSigner, History},
     log::{Checkpoint, Head, Proof},
 };
 
@@ -87,8 +87,7 @@ impl ConsistentLog {
             CheckpointSigner::Unknown => return Err(Problem::UnknownLogKey),
         }
         let is_vouched_for = checker.is_vouched_for(log.checkpoint());
-        let named = checker.history().heads().map(|(_, head)| head);
-        match require_within(&*log, own, named) {
+        match require_named_heads(&*log, checker.history()) {
             Err(Problem::LogFork { .. }) if !is_vouched_for => return Ok(None),
             compared => compared?,
         }
@@ -140,6 +139,16 @@ impl ConsistentLog {
         compared().insert(head);
         Ok(())
     }
+}
+
+/// The largest head that the history names covers the log, and each cut-off is what proofs are under.
+fn require_named_heads(log: &dyn Log, history: &History) -> Result<(), Problem> {
+    let own = log.checkpoint().head();
+    require_within(log, own, history.heads().map(|(_, head)| head))?;
+    for cutoff in history.keys().iter().filter_map(|key| key.cutoff.as_ref()) {
+        require_within(log, own, [cutoff.log])?;
+    }
+    Ok(())
 }
 
 /// Requires that the log under `whole` had the largest of `heads` that it reaches.

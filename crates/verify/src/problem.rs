@@ -99,6 +99,18 @@ pub enum SignatureProblem {
         "is not logged, though the daemon logs all that {key} signs: that key has leaked, or a restore lost entries; tell the operators"
     )]
     SignedOutsideDaemon { key: KeyId },
+    #[error(
+        "has a proof, but the log does not have its entry: the log has forked or lost entries, or its key document withholds a revocation"
+    )]
+    ProofDisowned,
+    #[error(
+        "is not shown to be logged, as the log's own proof is not under its log key; it may have been recovered, so try again"
+    )]
+    LogGaveNoProof,
+    #[error(
+        "has the time {time}, by when {key} was to retire; if that rollover was called off, fetch a newer key document"
+    )]
+    PastPendingRollover { key: KeyId, time: Time },
     #[error("is not logged, and logging is required")]
     NotLogged,
     #[error("is not shown to be logged, and logging is required")]
@@ -159,6 +171,9 @@ impl SignatureProblem {
             | Self::ProofElsewhere { .. }
             | Self::LogTooShort { .. }
             | Self::SignedOutsideDaemon { .. }
+            | Self::ProofDisowned
+            | Self::LogGaveNoProof
+            | Self::PastPendingRollover { .. }
             | Self::NotLogged
             | Self::NotShownLogged => Outcome::Undecided,
             Self::Attribution(_)

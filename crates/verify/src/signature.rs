@@ -2,7 +2,7 @@
 
 use pith_signer_core::{
     attribution::{Attribution, AttributionError},
-    history::{Cutoff, Key, Status},
+    history::{CheckpointSigner, Cutoff, Key, Status},
     log::Proof,
     time::Time,
 };
@@ -60,14 +60,16 @@ impl Findings {
         Ok(())
     }
 
-    /// Asks the log, unless a saved proof has answered.
+    /// Asks the log. A saved proof does not stand in for it, since a leaked log key can sign one, and
+    /// it may be from before a revocation. Only a proof under a cut-off leaves nothing to ask.
     pub fn ask(
         &mut self,
         attribution: &Attribution,
         log: &ConsistentLog,
         checker: &ProofChecker,
     ) -> Result<(), Problem> {
-        if self.logged_at.is_some() {
+        let is_revoked = matches!(attribution, Attribution::Revoked(..));
+        if is_revoked && self.logged_at.is_some() {
             return Ok(());
         }
         let size = log.log().checkpoint().head().size;
@@ -85,6 +87,18 @@ impl Findings {
                 self.absence = Some(Absence::NotInCopy { last_entry_at })
             }
             Answer::Found(proof) => {
+                // A cache may hold a proof from before a recovery, or one may have come since the log was opened.
+                let signer = checker.signer(&proof.checkpoint);
+                let is_by_another_key = matches!(
+                    signer,
+                    CheckpointSigner::ReplacedKey | CheckpointSigner::Unknown
+                );
+                if !is_revoked
+                    && is_by_another_key
+                    && signer != checker.signer(log.log().checkpoint())
+                {
+                    return Err(located(attribution, SignatureProblem::LogGaveNoProof));
+                }
                 if self.add_proof(attribution, &proof, checker)?.is_none() {
                     log.check_proof(&proof, checker)?;
                 }
@@ -115,7 +129,13 @@ impl Findings {
     /// Whether the signature counts at all, and if so whether it is logged.
     pub fn conclude(&self, attribution: &Attribution) -> Result<Logged, SignatureProblem> {
         if let Some(time) = self.logged_at {
-            return Ok(Logged::At(time));
+            return match self.absence {
+                Some(Absence::NotLogged) => Err(SignatureProblem::ProofDisowned),
+                Some(Absence::NotInCopy { last_entry_at }) if time < last_entry_at => {
+                    Err(SignatureProblem::ProofDisowned)
+                }
+                _ => Ok(Logged::At(time)),
+            };
         }
         match attribution {
             Attribution::Revoked(signature, cutoff) => Err(self.unproved(signature.key(), cutoff)),

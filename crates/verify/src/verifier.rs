@@ -3,9 +3,10 @@
 use std::{collections::HashMap, ops::Range};
 
 use pith_signer_core::{
-    attribution::attribute,
+    attribution::{AttributionError, attribute},
     digest::Digest,
     document::{Claim, Inspection, inspect},
+    history::History,
     json::Canonical,
     log::Proof,
     public_key::Fingerprint,
@@ -27,6 +28,7 @@ use crate::{
 /// Gives verdicts on any number of documents. Threads may share one.
 pub struct Verifier {
     trust: Trust,
+    has_evidence: bool,
     require_logged: bool,
     content: Option<Digest>,
     proofs: Vec<Proof>,
@@ -65,6 +67,7 @@ impl Verifier {
         let mut verifier = Self {
             checker: trust.published().history().cloned().map(ProofChecker::new),
             trust,
+            has_evidence,
             require_logged: policy.require_logged.unwrap_or(has_evidence),
             content,
             proofs,
@@ -158,6 +161,21 @@ impl Verifier {
         }
     }
 
+    /// A log's key document, or the one beside a proof, may be from before a rollover was called off.
+    fn unattributed(&self, error: AttributionError) -> SignatureProblem {
+        let active = self.trust.published().history().map(History::active);
+        match (error, active) {
+            (AttributionError::OutsideWindow { key, time }, Some(active))
+                if self.has_evidence
+                    && active.id == key
+                    && active.rotates_at.is_some_and(|end| end <= time) =>
+            {
+                SignatureProblem::PastPendingRollover { key, time }
+            }
+            (error, _) => SignatureProblem::Attribution(error),
+        }
+    }
+
     /// Adds the numbers of the proofs that are about this claim to `related`.
     fn check_claim(
         &self,
@@ -169,7 +187,7 @@ impl Verifier {
         let attributed = attribute(self.trust.published().keys(), claim);
         let attribution = attributed.map_err(|error| Problem::Signature {
             place: claim.place.clone(),
-            problem: SignatureProblem::Attribution(error),
+            problem: self.unattributed(error),
         })?;
         let key = attribution.signature().key();
         let numbers = self.proofs_of.get(&(key.fingerprint(), claim.digest));

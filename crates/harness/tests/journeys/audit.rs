@@ -140,7 +140,7 @@ fn a_truncated_log_and_a_fork_are_located_and_the_evidence_is_kept() {
     for numbers in [1000..1005, 1005..1010, 1010..1300] {
         twin.sign_records(numbers, "theirs.jsonl");
         let run = audit_twin().says("forked: it differs from the earlier one from entry 300 on");
-        let (_, command) = run.stderr.split_once("  signerctl ").unwrap();
+        let (_, command) = run.stderr.rsplit_once("  signerctl ").unwrap();
         registry.ctl(command).exits(1).says("the log has forked");
         let evidence = command
             .split(' ')

@@ -86,7 +86,10 @@ fn no_part_of_a_broken_value_is_taken_for_a_document() {
         assert_eq!(run.stdout, "", "{text}");
     }
     registry.write("empty.json", "[]");
-    registry.ctl("verify empty.json --keys SITE").exits(1);
+    registry
+        .ctl("verify empty.json --keys SITE")
+        .exits(2)
+        .says("the list is empty");
     assert_eq!(registry.log_size(), 1);
 }
 

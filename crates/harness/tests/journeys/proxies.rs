@@ -69,7 +69,11 @@ fn proxy_variables_mean_what_they_mean_to_curl() {
     for excepted in ["*", "example.org, 0.0.0.0"] {
         audit(&direct, &[("all_proxy", &dead), ("NO_PROXY", excepted)]).ok();
     }
-    audit(&server.url, &[("all_proxy", &dead)]).ok();
+    audit(
+        &server.url,
+        &[("all_proxy", &dead), ("https_proxy", "gopher://x")],
+    )
+    .ok();
     let refused = audit(
         &direct,
         &[("ALL_PROXY", "gopher://user:hunter2@127.0.0.1:1")],

@@ -109,6 +109,11 @@ fn compare_tells_an_extension_from_a_fork_and_says_when_it_cannot() {
         .read("twin.checkpoint")
         .replacen("\n5\n", "\n4\n", 1);
     registry.write("forged.checkpoint", forged);
+    registry.write(
+        "mixed.proofs",
+        twin.ctl("log proof signed.jsonl").ok().stdout
+            + &registry.ctl("log proof later.jsonl").ok().stdout,
+    );
     let stranger = Registry::trial();
 
     for (first, second, status) in [
@@ -120,6 +125,7 @@ fn compare_tells_an_extension_from_a_fork_and_says_when_it_cannot() {
         ("twin.checkpoint", "early.checkpoint", 1),
         ("twin.checkpoint", "late.proofs", 1),
         (&twin.daemon.url, "SITE", 1),
+        ("mixed.proofs", "late.checkpoint", 1),
         ("forged.checkpoint", "SITE", 3),
         (&stranger.daemon.url, "SITE", 3),
         ("signed.jsonl", "SITE", 2),

@@ -1,5 +1,6 @@
-//! A web server that knows only files, and notes which ones were asked for. It takes no query, and
-//! answers 503 for a path that has a file `PATH.down` beside it. It also answers as an HTTP proxy.
+//! A web server that knows only files, and notes which ones were asked for. It answers 503 for a path
+//! that has a file `PATH.down` beside it. It answers a query from the folder `queried`, if there is
+//! one, and otherwise with 404. It also answers as an HTTP proxy.
 
 use std::{
     fs,
@@ -53,7 +54,11 @@ fn answer(
         .split_once('/')
         .unwrap_or_default()
         .1;
-    let (status, body) = match fs::read(folder.join(relative)) {
+    let file = match relative.split_once('?') {
+        Some((relative, _)) => folder.join("queried").join(relative),
+        None => folder.join(relative),
+    };
+    let (status, body) = match fs::read(file) {
         _ if folder.join(format!("{relative}.down")).exists() => {
             ("503 Service Unavailable", Vec::new())
         }

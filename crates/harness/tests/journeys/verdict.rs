@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::{
     forgery::{Thief, backdated_record, signed_outside},
-    registry::{KEY_ID, Registry, json_lines},
+    registry::{KEY_ID, Registry, held_key, json_lines},
     static_server::StaticServer,
 };
 
@@ -187,4 +187,93 @@ fn a_cut_off_inside_a_bundle_of_entries_voids_exactly_what_follows_it() {
         .ctl("verify all.jsonl --keys before.json --log SITE")
         .exits(1)
         .says("100 of 200 documents are valid");
+}
+
+#[test]
+fn a_saved_proof_does_not_stand_in_for_the_log() {
+    let (registry, thief) = Registry::imported().split();
+    thief.sign_records([1], "forged.json");
+    registry.write("forged.json", thief.read("forged.json"));
+    registry.write(
+        "forged.proof",
+        thief.ctl("log proof forged.json").ok().stdout,
+    );
+    registry
+        .ctl("verify forged.json --keys SITE --proof forged.proof --log SITE")
+        .exits(3)
+        .says("the log does not have its entry");
+
+    let signed = registry.sign_records([2], "voided.json");
+    registry.write(
+        "voided.proof",
+        registry.ctl("log proof voided.json").ok().stdout,
+    );
+    registry.save_keys("older.json");
+    let since = signed[0]["receipt"]["signed_at"].as_str().unwrap();
+    registry
+        .ctl(&format!(
+            "key revoke {KEY_ID} --reason leaked --since {since} --yes"
+        ))
+        .ok();
+    registry.ctl("log audit SITE --mirror mirror").ok();
+    registry.write("mirror/pith-signing-key.json", registry.read("older.json"));
+    registry
+        .ctl("verify voided.json --keys older.json --proof voided.proof --log mirror")
+        .exits(3)
+        .says("withholds one");
+}
+
+#[test]
+fn a_proof_from_the_log_that_shows_nothing_is_not_taken_for_an_answer() {
+    let registry = Registry::trial();
+    let digest = registry.sign_records([1], "signed.json")[0]["canonical_sha256"].take();
+    registry.ctl("log audit SITE --mirror mirror").ok();
+    let proof = registry.ctl("log proof signed.json").ok().stdout;
+    let (unsigned, _) = proof.split_once('—').unwrap();
+    let server = StaticServer::of(registry.path("mirror"));
+    let verify = format!("verify signed.json --keys mirror --log {}", server.url);
+    let path = format!("mirror/queried/log/proof/{}", digest.as_str().unwrap());
+    registry.write(&path, &proof);
+    registry.ctl(&verify).ok().says("logged at");
+    registry.write(&path, format!("{unsigned}— unsigned AAAAAAA=\n"));
+    registry.ctl(&verify).exits(3).says("not under its log key");
+}
+
+#[test]
+fn a_site_cannot_take_back_a_checkpoint_when_it_is_asked_past_caches() {
+    let (registry, twin) = Registry::trial().split();
+    twin.sign_records([1], "signed.json");
+    registry.sign_records([2], "signed.json");
+    registry.rotate_now();
+    registry
+        .ctl(&format!("log audit {} --mirror site", twin.daemon.url))
+        .ok();
+    registry.ctl("log audit SITE --mirror site/queried").ok();
+    let server = StaticServer::of(registry.path("site"));
+    for command in ["log audit", "verify signed.json --keys SITE --log"] {
+        registry
+            .ctl(&format!("{command} {}", server.url))
+            .exits(1)
+            .says("asked twice");
+    }
+}
+
+#[test]
+fn a_key_document_from_before_a_rollover_was_called_off_accuses_nobody() {
+    let registry = Registry::imported();
+    registry.ctl("key rotate --at 2999-01-01 --yes").ok();
+    registry.ctl("log audit SITE --mirror mirror").ok();
+    registry.ctl("key cancel --yes").ok();
+    let later = signed_outside(
+        &documents::record(1),
+        &held_key(),
+        KEY_ID,
+        "2999-01-02T00:00:00Z",
+    );
+    registry.write("later.json", later.to_string());
+    registry.ctl("verify later.json --keys SITE").ok();
+    registry
+        .ctl("verify later.json --keys mirror --log mirror")
+        .exits(3)
+        .says("if that rollover was called off");
 }

@@ -1,6 +1,6 @@
 //! Heads in hand that cannot be of one log.
 
-use pith_signer_core::{document::Claim, log::Proof};
+use pith_signer_core::{document::Claim, history::Action, log::Proof};
 use pith_signer_fixtures::{Registry, at};
 use pith_signer_verify::{Outcome, Problem};
 
@@ -69,4 +69,13 @@ fn a_head_that_nobody_vouches_for_accuses_nobody() {
         fork_size(&left, &claim, &[left.proof(1, 8), invented]),
         None
     );
+}
+
+#[test]
+fn a_history_that_names_two_roots_for_one_size_is_a_fork() {
+    let (claim, [mut left, right]) = branches();
+    left.rotate(1, 2, 100);
+    let cutoff = right.cutoff(1, 8);
+    left.state(Action::Revoke { cutoff }, 110, &[2]).unwrap();
+    assert_eq!(fork_size(&left, &claim, &[right.proof(1, 8)]), Some(8));
 }

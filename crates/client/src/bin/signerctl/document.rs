@@ -35,7 +35,12 @@ impl Document {
             Ok(text) => Ok(text.trim_end_matches(['\r', '\n'])),
             Err(Unreadable::TooLong) => fail!(
                 Usage,
-                "{}: it is larger than 128 MiB; if it is a list, put one document on each line, as `jq -c '.[]'` does",
+                "{}: it is larger than 128 MiB, or holds over a million documents; if it is a list, put one document on each line, as `jq -c '.[]'` does",
+                self.place()
+            ),
+            Err(Unreadable::EmptyList) => fail!(
+                Usage,
+                "{}: the list is empty; it should hold documents",
                 self.place()
             ),
             Err(Unreadable::NotText(line)) => fail!(

@@ -18,6 +18,7 @@ pub enum Unreadable {
     /// On this line of the piece.
     NotText(usize),
     TooLong,
+    EmptyList,
 }
 
 impl Lines {

@@ -1,11 +1,11 @@
 //! `signerctl log audit`.
 
 use std::{
-    path::Path,
+    path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
 
-use pith_signer_audit::{Audit, Error, Misbehaviour, Report, Site};
+use pith_signer_audit::{Audit, Error, Misbehaviour, Report, Site, known_forks};
 use pith_signer_core::{
     text::count,
     time::{Time, describe},
@@ -27,19 +27,48 @@ const MAX_STATEMENTS_SHOWN: usize = 10;
 struct Stop {
     verdict: &'static str,
     failure: Failure,
-    evidence: Option<String>,
+    evidence: Option<PathBuf>,
 }
 
 pub fn run(connection: &cli::Connection, arguments: &cli::Audit, output: Output) -> Result<()> {
-    match audit(connection, arguments) {
-        Ok(report) => print_sound(&report, output),
-        Err(stop) => {
-            if output.json {
-                terminal::print(stop.json())?;
-            }
-            Err(stop.failure)
-        }
+    let outcome = audit(connection, arguments);
+    let mut evidence = arguments
+        .mirror
+        .as_deref()
+        .map(known_forks)
+        .unwrap_or_default();
+    let found_now = outcome
+        .as_ref()
+        .err()
+        .and_then(|stop| stop.evidence.clone());
+    evidence.retain(|folder| Some(folder) != found_now.as_ref());
+    let mut warnings: Vec<_> = outcome.iter().filter_map(clock_warning).collect();
+    for folder in &evidence {
+        warnings.push(format!(
+            "an earlier audit found that this log has forked. {}",
+            how_to_check(folder)
+        ));
     }
+    evidence.extend(found_now);
+
+    let mut json = match &outcome {
+        Ok(report) => sound_json(report),
+        Err(stop) => stop.json(),
+    };
+    json["warnings"] = json!(warnings);
+    json["evidence"] = evidence
+        .iter()
+        .map(|folder| folder.to_string_lossy())
+        .collect();
+    match &outcome {
+        Ok(report) => output.print(sound_text(report), json)?,
+        Err(_) if output.json => terminal::print(json)?,
+        Err(_) => {}
+    }
+    for warning in warnings {
+        terminal::note(format_args!("warning: {warning}"));
+    }
+    outcome.map(drop).map_err(|stop| stop.failure)
 }
 
 fn audit(connection: &cli::Connection, arguments: &cli::Audit) -> Result<Report, Stop> {
@@ -79,12 +108,15 @@ fn run_with_progress(
     audit.run()
 }
 
-fn print_sound(report: &Report, output: Output) -> Result<()> {
-    let history = report.key_document().history();
+fn last_entry_at(report: &Report) -> Time {
     let since_epoch = report
         .last_entry_at()
         .duration_since(SystemTime::UNIX_EPOCH);
-    let last_entry_at = Time::EPOCH.plus(since_epoch.unwrap_or_default());
+    Time::EPOCH.plus(since_epoch.unwrap_or_default())
+}
+
+fn sound_text(report: &Report) -> String {
+    let history = report.key_document().history();
     let mut entries = count(report.log_size(), "entry");
     if report.new_entries() < report.log_size() {
         entries += &format!(" ({} new)", report.new_entries());
@@ -96,7 +128,7 @@ fn print_sound(report: &Report, output: Output) -> Result<()> {
             count(history.next_sequence(), "statement"),
             count(history.keys().iter().len() as u64, "key")
         ),
-        format!("  last     entry at {last_entry_at}"),
+        format!("  last     entry at {}", last_entry_at(report)),
         format!("  root     {}", report.log_root()),
         format!("  pin      {}", report.pin()),
     ];
@@ -116,8 +148,11 @@ fn print_sound(report: &Report, output: Output) -> Result<()> {
         ));
     }
 
-    let warnings = warnings(report, last_entry_at);
-    let statements = new.iter().map(|statement| {
+    lines.join("\n")
+}
+
+fn sound_json(report: &Report) -> Value {
+    let statements = report.new_statements().map(|statement| {
         json!({
             "sequence": statement.sequence(),
             "time": statement.time(),
@@ -126,52 +161,35 @@ fn print_sound(report: &Report, output: Output) -> Result<()> {
             "description": statement.to_string(),
         })
     });
-    let evidence = report
-        .earlier_forks()
-        .iter()
-        .map(|folder| folder.to_string_lossy());
-    let json = json!({
+    json!({
         "verdict": "sound",
         "problems": [],
-        "warnings": warnings,
-        "evidence": evidence.collect::<Vec<_>>(),
         "origin": report.origin(),
         "log_size": report.log_size(),
         "log_root": report.log_root(),
         "new_entries": report.new_entries(),
         "new_statements": statements.collect::<Vec<_>>(),
-        "last_entry_at": last_entry_at,
+        "last_entry_at": last_entry_at(report),
         "pin": report.pin(),
-    });
-    output.print(lines.join("\n"), json)?;
-    for warning in warnings {
-        terminal::note(format_args!("warning: {warning}"));
-    }
-    Ok(())
+    })
 }
 
-fn warnings(report: &Report, last_entry_at: Time) -> Vec<String> {
-    let mut warnings = Vec::new();
+fn clock_warning(report: &Report) -> Option<String> {
     let ahead = report
         .last_entry_at()
         .duration_since(SystemTime::now())
-        .unwrap_or_default();
-    if ahead > CLOCK_TOLERANCE {
-        let how_far = match ahead.as_secs() / YEAR.as_secs() {
-            0 | 1 => describe(ahead),
-            years => format!("{years} years"),
-        };
-        warnings.push(format!(
-            "the last entry is dated {last_entry_at}, {how_far} ahead of this machine's clock. One of the two clocks is wrong."
-        ));
+        .ok()?;
+    if ahead <= CLOCK_TOLERANCE {
+        return None;
     }
-    for folder in report.earlier_forks() {
-        warnings.push(format!(
-            "an earlier audit found that this log has forked. {}",
-            how_to_check(folder)
-        ));
-    }
-    warnings
+    let how_far = match ahead.as_secs() / YEAR.as_secs() {
+        0 | 1 => describe(ahead),
+        years => format!("{years} years"),
+    };
+    Some(format!(
+        "the last entry is dated {}, {how_far} ahead of this machine's clock. One of the two clocks is wrong.",
+        last_entry_at(report)
+    ))
 }
 
 fn how_to_check(evidence: &Path) -> String {
@@ -186,8 +204,6 @@ impl Stop {
         json!({
             "verdict": self.verdict,
             "problems": [self.failure.message],
-            "warnings": [],
-            "evidence": self.evidence.as_slice(),
             "origin": null,
             "log_size": null,
             "log_root": null,
@@ -241,9 +257,7 @@ impl From<Error> for Stop {
         {
             message += "\nThe recovery keys have signed a `recover` since. To accept that loss, audit into a new folder.";
         }
-        let evidence = misbehaviour
-            .evidence()
-            .map(|folder| folder.to_string_lossy().into());
+        let evidence = misbehaviour.evidence().cloned();
         Self {
             verdict,
             failure: Exit::Refused.because(message),

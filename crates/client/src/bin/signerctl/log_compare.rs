@@ -25,7 +25,7 @@ pub fn run(connection: &Connection, arguments: &Compare, output: Output) -> Resu
     let comparison = match compare(&first, &second, trust.as_ref()) {
         Ok(comparison) => comparison,
         Err(Error::Undecided(undecided)) => {
-            let json = json!({ "verdict": "undecided", "problems": [undecided.to_string()], "sizes": [first.size(), second.size()], "signatures_checked": null });
+            let json = json!({ "verdict": "undecided", "problems": [undecided.to_string()], "sizes": [first.size(), second.size()], "signatures_checked": null, "across_recovery": null });
             output.print(format_args!("UNDECIDED: {undecided}"), json)?;
             return Ok(Exit::Undecided);
         }
@@ -52,6 +52,7 @@ pub fn run(connection: &Connection, arguments: &Compare, output: Output) -> Resu
         "problems": problem.as_slice(),
         "sizes": [first.size(), second.size()],
         "signatures_checked": comparison.signatures_checked,
+        "across_recovery": comparison.across_recovery,
     });
     output.print(text, json)?;
     if !comparison.signatures_checked {
@@ -77,7 +78,7 @@ fn view(location: &Path, connection: &Connection) -> Result<(String, LogView)> {
     };
     // Status 1 is for a fork alone.
     let view = LogView::of_site(&site).map_err(|error| match error {
-        Error::Misbehaviour(damage) => Exit::Undecided.because(damage),
+        Error::Misbehaviour(damage) if !damage.is_fork() => Exit::Undecided.because(damage),
         error => Failure::from(error),
     })?;
     Ok((site.to_string(), view))

@@ -159,7 +159,9 @@ fn append(piece: &mut Document, blank_lines: usize, line: Document) {
             text.extend(std::iter::repeat_n('\n', blank_lines));
             text.push_str(&more);
         }
-        Ok(_) | Err(Unreadable::TooLong) => piece.content = Err(Unreadable::TooLong),
+        Ok(_) | Err(Unreadable::TooLong | Unreadable::EmptyList) => {
+            piece.content = Err(Unreadable::TooLong)
+        }
         Err(Unreadable::NotText(_)) => {
             piece.content = Err(Unreadable::NotText(line.line - piece.line + 1))
         }

@@ -2,7 +2,10 @@
 
 use serde_json::{Deserializer, value::RawValue};
 
-use crate::document::Document;
+use crate::{document::Document, lines::Unreadable};
+
+/// Each takes some 100 bytes, however short its text.
+const MAX_DOCUMENTS: usize = 1_000_000;
 
 /// What an array at the top of a file is.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,10 +25,13 @@ pub fn split(piece: Document, arrays: Arrays) -> Vec<Document> {
     if !is_list(text) && !text.contains("}{") {
         return vec![piece];
     }
-    match documents_in(text, is_list) {
-        Ok(parts) if !parts.is_empty() => locate(&piece, text, &parts),
-        _ => vec![piece],
-    }
+    let content = match documents_in(text, is_list) {
+        Err(_) => return vec![piece],
+        Ok(parts) if parts.is_empty() => Err(Unreadable::EmptyList),
+        Ok(parts) if parts.len() > MAX_DOCUMENTS => Err(Unreadable::TooLong),
+        Ok(parts) => return locate(&piece, text, &parts),
+    };
+    vec![Document { content, ..piece }]
 }
 
 /// serde_json only finds where each value ends. Each is then read by our own parser.
@@ -35,9 +41,12 @@ fn documents_in(text: &str, is_list: impl Fn(&str) -> bool) -> serde_json::Resul
         let value = value?.get();
         if is_list(value) {
             let items: Vec<&RawValue> = serde_json::from_str(value)?;
-            parts.extend(items.into_iter().map(RawValue::get));
+            parts.extend(items.into_iter().take(MAX_DOCUMENTS + 1).map(RawValue::get));
         } else {
             parts.push(value);
+        }
+        if parts.len() > MAX_DOCUMENTS {
+            break;
         }
     }
     Ok(parts)

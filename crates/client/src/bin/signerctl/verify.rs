@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pith_signer_audit::{self as audit, Misbehaviour};
+use pith_signer_audit as audit;
 use pith_signer_files as files;
 use pith_signer_terminal::{self as terminal, Context, Exit, Failure, Result, fail};
 use pith_signer_verify::{Evidence, Outcome, Policy, Verifier};
@@ -139,9 +139,9 @@ impl Run {
 
 /// A log that cannot be read says nothing of any document, and `--keys` alone must not decide.
 fn unusable_log(error: audit::Error) -> Failure {
-    let exit = match error {
+    let exit = match &error {
         audit::Error::Outage(_) => Exit::Unreachable,
-        audit::Error::Misbehaviour(Misbehaviour::HistoryFork { .. }) => Exit::Refused,
+        audit::Error::Misbehaviour(misbehaviour) if misbehaviour.is_fork() => Exit::Refused,
         _ => Exit::Undecided,
     };
     exit.because(format_args!(
