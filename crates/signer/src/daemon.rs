@@ -126,7 +126,8 @@ impl<'a> Daemon<'a> {
         ready: impl FnOnce(),
     ) -> Result<(), DaemonError> {
         let running = Running {
-            service: Service::start(location, setup, self.metrics.clone())?.into(),
+            service: Service::start(location.clone(), setup, self.metrics.clone())?.into(),
+            location,
             installation: self.installation,
             metrics: self.metrics,
             callers: self.callers,
@@ -141,6 +142,7 @@ impl<'a> Daemon<'a> {
 
 struct Running<'a> {
     installation: &'a Installation,
+    location: Location,
     service: Arc<Service>,
     metrics: Arc<Metrics>,
     callers: Arc<Callers>,
@@ -230,7 +232,7 @@ impl Running<'_> {
     }
 
     fn reload(&self) {
-        let failure = reload(self.installation, &self.callers).err();
+        let failure = reload(self.installation, &self.callers, &self.location).err();
         let warning = failure.map(|failure| {
             self.metrics.failed_reloads.inc();
             tracing::error!("the earlier settings stay in force: {failure}");

@@ -81,7 +81,7 @@ impl Installation {
 
     pub fn location(&self) -> Result<Location, ServerError> {
         match &self.settings.postgres {
-            Some(postgres) => Ok(Location::Postgres(Server::new(postgres)?.into())),
+            Some(postgres) => Ok(Location::Postgres(Server::new(postgres)?)),
             None => Ok(self.sqlite()),
         }
     }

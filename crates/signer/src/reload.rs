@@ -6,6 +6,7 @@ use crate::{
     access::Callers,
     installation::Installation,
     settings::{Settings, SettingsError},
+    store::{Location, ServerError},
     tls::TlsError,
 };
 
@@ -15,6 +16,8 @@ pub enum ReloadError {
     Settings(#[from] SettingsError),
     #[error(transparent)]
     Tls(#[from] TlsError),
+    #[error(transparent)]
+    Postgres(#[from] ServerError),
     #[error("the settings came from a pipe, and cannot be read again")]
     Piped,
     #[error("turning TLS on or off needs a restart")]
@@ -22,7 +25,11 @@ pub enum ReloadError {
 }
 
 /// On an error nothing changes.
-pub fn reload(installation: &Installation, callers: &Callers) -> Result<(), ReloadError> {
+pub fn reload(
+    installation: &Installation,
+    callers: &Callers,
+    location: &Location,
+) -> Result<(), ReloadError> {
     if installation.has_piped_settings() {
         return Err(ReloadError::Piped);
     }
@@ -31,7 +38,14 @@ pub fn reload(installation: &Installation, callers: &Callers) -> Result<(), Relo
     if running.grpc.is_some() && has_tls(&settings) != has_tls(running) {
         return Err(ReloadError::TlsSwitched);
     }
-    callers.reload(&settings)?;
+    match location {
+        Location::Sqlite(_) => callers.reload(&settings)?,
+        Location::Postgres(server) => {
+            let credentials = server.read_credentials()?;
+            callers.reload(&settings)?;
+            server.set_credentials(credentials);
+        }
+    }
     let callers = settings.callers.len();
     tracing::info!(callers, "reloaded callers and certificates");
     if fixed_at_start(&settings) != fixed_at_start(running) {

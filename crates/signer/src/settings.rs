@@ -100,12 +100,15 @@ pub struct Pkcs11 {
     pub pin_file: PathBuf,
 }
 
-#[derive(Clone, PartialEq, Deserialize)]
+#[derive(Clone, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Postgres {
     pub url: String,
     pub password_file: Option<PathBuf>,
     pub ca_file: Option<PathBuf>,
+    /// The settings file's, for the paths in `url`.
+    #[serde(skip)]
+    pub folder: PathBuf,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -237,19 +240,15 @@ impl Settings {
         Ok(())
     }
 
-    /// A relative path is from the settings file's folder.
     fn resolve_paths(&mut self, folder: &Path) {
         if let Some(name) = self.seal.credential.take() {
             self.seal.key_file = Some(Path::new(CREDENTIALS).join(name));
         }
-        let credentials = env::var_os(CREDENTIALS.trim_start_matches('$'));
+        if let Some(postgres) = &mut self.postgres {
+            postgres.folder = folder.into();
+        }
         for path in self.paths() {
-            *path = match (path.strip_prefix(CREDENTIALS), &credentials) {
-                (Ok(name), Some(credentials)) => Path::new(credentials).join(name),
-                // Left as it is, so that an error names the variable that is not set.
-                (Ok(_), None) => continue,
-                (Err(_), _) => folder.join(&path),
-            };
+            *path = resolve(folder, path);
         }
     }
 
@@ -312,6 +311,17 @@ impl Caller {
             _ => false,
         };
         self.name == other.name || same_token || same_cert_name
+    }
+}
+
+/// A relative path is from the settings file's folder.
+pub(crate) fn resolve(folder: &Path, path: &Path) -> PathBuf {
+    let credentials = env::var_os(CREDENTIALS.trim_start_matches('$'));
+    match (path.strip_prefix(CREDENTIALS), credentials) {
+        (Ok(name), Some(credentials)) => Path::new(&credentials).join(name),
+        // Left as it is, so that an error names the variable that is not set.
+        (Ok(_), None) => path.into(),
+        (Err(_), _) => folder.join(path),
     }
 }
 

@@ -7,7 +7,7 @@ use std::{
 
 use pith_signer_files::{self as files, FileError, name};
 use rustls::{
-    ClientConfig, RootCertStore, ServerConfig,
+    RootCertStore, ServerConfig,
     crypto::{CryptoProvider, aws_lc_rs},
     pki_types::{CertificateDer, PrivateKeyDer, UnixTime, pem::PemObject},
     server::{
@@ -18,7 +18,7 @@ use rustls::{
 
 use crate::settings::Settings;
 
-const VERSIONS: &str = "aws-lc-rs supports the default TLS versions";
+pub(crate) const VERSIONS: &str = "aws-lc-rs supports TLS 1.2 and 1.3";
 
 pub struct ServerTls {
     pub config: Arc<ServerConfig>,
@@ -42,6 +42,8 @@ pub enum TlsError {
     },
     #[error("grpc.cert_file and grpc.key_file are not a pair: {0}")]
     NotAPair(rustls::Error),
+    #[error("postgres.url: sslcert and sslkey are not a pair, or not of X.509 version 3: {0}")]
+    BadClientCertificate(rustls::Error),
 }
 
 impl ServerTls {
@@ -87,14 +89,6 @@ impl ServerTls {
     }
 }
 
-pub(crate) fn client(roots: RootCertStore) -> ClientConfig {
-    ClientConfig::builder_with_provider(provider())
-        .with_safe_default_protocol_versions()
-        .expect(VERSIONS)
-        .with_root_certificates(roots)
-        .with_no_client_auth()
-}
-
 pub(crate) fn system_roots() -> RootCertStore {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
@@ -123,7 +117,7 @@ fn client_verifier(ca_file: &Path) -> Result<Arc<dyn ClientCertVerifier>, TlsErr
         })
 }
 
-fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, TlsError> {
+pub(crate) fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, TlsError> {
     let text = files::read_text(path)?;
     let parsed: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(text.as_bytes()).collect();
     match parsed {
@@ -132,12 +126,12 @@ fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, TlsError> {
     }
 }
 
-fn private_key(path: &Path) -> Result<PrivateKeyDer<'static>, TlsError> {
+pub(crate) fn private_key(path: &Path) -> Result<PrivateKeyDer<'static>, TlsError> {
     let text = files::read_secret(path)?;
     PrivateKeyDer::from_pem_slice(text.as_bytes())
         .map_err(|_| TlsError::NoPrivateKey { path: path.into() })
 }
 
-fn provider() -> Arc<CryptoProvider> {
+pub(crate) fn provider() -> Arc<CryptoProvider> {
     aws_lc_rs::default_provider().into()
 }

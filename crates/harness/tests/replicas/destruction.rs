@@ -5,7 +5,7 @@ use std::{fs, io::Write, process::Stdio};
 use data_encoding::HEXLOWER;
 use pith_signer_harness::{Cluster, Postgres, eventually};
 
-use crate::registry::Registry;
+use crate::registry::{Registry, as_guest};
 
 /// As a role that only owns its database, and so sees little of other roles' sessions.
 fn serving(replicas: usize) -> (Postgres, Cluster) {
@@ -89,4 +89,31 @@ fn a_key_that_an_older_snapshot_could_see_is_gone_once_that_ends() {
     drop(reader.stdin.take());
     assert!(reader.wait().unwrap().success());
     eventually("the key is gone", || !may_be_on_disk(&database, &sealed));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_role_that_may_not_rewrite_the_table_says_so_until_it_may() {
+    let (database, mut cluster) = serving(1);
+    let sealed = sealed_active_key(&database, &cluster);
+    cluster.kill(0);
+    cluster.set_store(0, &as_guest(&database));
+    cluster.start(0);
+    cluster.signerctl(0, "key rotate --now --yes").ok();
+
+    let remedy = "ALTER TABLE public.private_keys OWNER TO guest";
+    let is_warned_of = || {
+        cluster
+            .signerctl(0, "--json status")
+            .stdout
+            .contains(remedy)
+    };
+    eventually("the status has the remedy", is_warned_of);
+    assert!(cluster.daemon(0).log().contains(remedy));
+    assert!(may_be_on_disk(&database, &sealed));
+    cluster.sign(0, "meanwhile").ok();
+
+    database.sql("postgres", remedy);
+    eventually("the key is gone", || !may_be_on_disk(&database, &sealed));
+    eventually("the warning is gone", || !is_warned_of());
 }

@@ -1,10 +1,10 @@
-//! Signing goes on when a replica or the database's primary does not.
+//! Signing goes on when a replica does not, and resumes when the database does.
 
 use std::time::Duration;
 
 use pith_signer_client::{Client, SignRequest};
 use pith_signer_core::digest::Digest;
-use pith_signer_harness::{Cluster, Cut, Postgres, Proxy, Run, eventually};
+use pith_signer_harness::{Cluster, Cut, Postgres, Proxy, eventually};
 use rustix::process::Signal;
 use tokio::{sync::watch, task::JoinHandle};
 
@@ -128,34 +128,4 @@ fn replicas_are_not_ready_while_the_database_is_down_and_resume_by_themselves() 
         cluster.wait_until_ready(replica);
         cluster.sign(replica, "after").ok();
     }
-}
-
-#[test]
-#[ignore = "needs PostgreSQL"]
-fn replicas_follow_a_failover_to_a_synchronous_standby() {
-    let primary = Postgres::new();
-    let query = "SELECT sync_state FROM pg_stat_replication";
-    let standby = primary.standby();
-    primary.sql(
-        "postgres",
-        "ALTER SYSTEM SET synchronous_standby_names = '*'; SELECT pg_reload_conf()",
-    );
-    eventually("the standby is synchronous", || {
-        primary.sql("postgres", query) == "sync"
-    });
-    let hosts = format!("127.0.0.1:{},127.0.0.1:{}", standby.port, primary.port);
-    let settings = format!("[postgres]\nurl = 'postgresql://signer@{hosts}/postgres'");
-    let cluster = Cluster::serving(&[settings.clone(), settings]);
-    cluster.sign(0, "before").ok();
-    cluster.mirror(0);
-
-    primary.stop("immediate").ok();
-    Run::of(
-        &mut standby.command("pg_ctl --pgdata data --wait promote"),
-        b"",
-    )
-    .ok();
-    cluster.sign(1, "after").ok();
-    assert!(cluster.has_logged(1, "before"));
-    cluster.mirror(1);
 }

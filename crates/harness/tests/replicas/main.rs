@@ -3,8 +3,14 @@
 mod agreement;
 mod connection;
 mod copies;
+mod credentials;
 mod destruction;
 mod failover;
 mod freshness;
+mod pooling;
+mod promotion;
+mod publication;
 mod registry;
 mod rollback;
+mod stalls;
+mod urls;

@@ -1,5 +1,8 @@
 //! A registry on a database of its own, and what the tests ask of its replicas.
 
+use std::time::Duration;
+
+use pith_signer_client::{Client, Error, Options, SignRequest};
 use pith_signer_core::{
     digest::Digest,
     log::{Checkpoint, Head},
@@ -16,6 +19,8 @@ pub fn serving(replicas: usize) -> (Postgres, Cluster) {
 pub trait Registry {
     /// Asks one replica for a receipt over the hash of `text`.
     fn sign(&self, replica: usize, text: &str) -> Run;
+    /// The same, again and again, through an outage that is to end by itself.
+    fn sign_eventually(&self, replica: usize, text: &str);
     fn head(&self, replica: usize) -> Head;
     fn key_document(&self, replica: usize) -> Value;
     fn has_logged(&self, replica: usize, text: &str) -> bool;
@@ -28,6 +33,10 @@ pub trait Registry {
 impl Registry for Cluster {
     fn sign(&self, replica: usize, text: &str) -> Run {
         self.signerctl(replica, &format!("sign --digest {}", Digest::of(text)))
+    }
+
+    fn sign_eventually(&self, replica: usize, text: &str) {
+        eventually("the replica signs", || self.sign(replica, text).code == 0);
     }
 
     fn head(&self, replica: usize) -> Head {
@@ -67,4 +76,27 @@ impl Registry for Cluster {
             readiness().text().starts_with("READ_ONLY")
         });
     }
+}
+
+/// The daemon's `[postgres]` table.
+pub fn with_url(url: &str) -> String {
+    format!("[postgres]\nurl = \"{url}\"\n")
+}
+
+/// Makes a role that may use the tables that there are, and owns nothing. Returns its settings.
+pub fn as_guest(database: &Postgres) -> String {
+    database.sql(
+        "postgres",
+        "CREATE ROLE guest LOGIN;
+         GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO guest",
+    );
+    database.settings("postgres").replace("signer@", "guest@")
+}
+
+/// Asks once for a receipt over the hash of `text`, with no retry.
+#[tokio::main(flavor = "current_thread")]
+pub async fn sign_once(socket: &str, text: &str) -> Result<(), Error> {
+    let client = Client::new(Options::new(socket))?.retrying_for(Duration::ZERO);
+    client.sign(SignRequest::digest(Digest::of(text).0)).await?;
+    Ok(())
 }

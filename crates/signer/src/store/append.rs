@@ -90,6 +90,16 @@ impl Append {
     }
 }
 
+impl Chunk {
+    fn callers_column(&self) -> String {
+        let mut column = String::new();
+        for (count, name) in &self.callers {
+            writeln!(column, "{count} {name}").expect("a string takes any text");
+        }
+        column
+    }
+}
+
 impl Store {
     /// Inside [`Store::write`]: adds it all, if the head is still the one that `append` follows.
     /// Apart from a whole copy, only the ledger's `Draft` calls it.
@@ -116,36 +126,41 @@ impl Store {
         if moved != 1 {
             return Err(StoreError::HeadMoved);
         }
-        for chunk in &append.chunks {
-            let mut callers = String::new();
-            for (count, name) in &chunk.callers {
-                writeln!(callers, "{count} {name}").expect("a string takes any text");
-            }
-            let row = [
-                chunk.start.into(),
-                Param::Bytes(&chunk.entries),
-                callers.as_bytes().into(),
-            ];
-            self.database
-                .execute("INSERT INTO chunks VALUES ($1, $2, $3)", &row)?;
-        }
-        for node in &append.nodes {
-            let row = [
-                node_id(node.level, node.index).into(),
-                Param::Bytes(&node.hash.0),
-            ];
-            self.database
-                .execute("INSERT INTO nodes VALUES ($1, $2)", &row)?;
-        }
-        for signed in &append.statements {
-            let json = Canonical::of(signed);
-            let row = [
-                signed.statement.sequence.into(),
-                json.as_str().as_bytes().into(),
-            ];
-            self.database
-                .execute("INSERT INTO statements VALUES ($1, $2)", &row)?;
-        }
+        self.insert_chunks(&append.chunks)?;
+        self.insert_nodes(&append.nodes)?;
+        self.insert_statements(&append.statements)?;
         append.keys.iter().try_for_each(|key| self.put_key(key))
+    }
+
+    fn insert_chunks(&mut self, chunks: &[Chunk]) -> Result<()> {
+        let callers: Vec<_> = chunks.iter().map(Chunk::callers_column).collect();
+        let mut rows = Vec::new();
+        for (chunk, callers) in chunks.iter().zip(&callers) {
+            let entries = Param::Bytes(&chunk.entries);
+            rows.push(vec![chunk.start.into(), entries, callers.as_bytes().into()]);
+        }
+        let sql = "INSERT INTO chunks VALUES ($1, $2, $3)";
+        self.database.execute_each(sql, &rows)
+    }
+
+    fn insert_nodes(&mut self, nodes: &[Node]) -> Result<()> {
+        let mut rows = Vec::new();
+        for node in nodes {
+            let id = node_id(node.level, node.index);
+            rows.push(vec![id.into(), Param::Bytes(&node.hash.0)]);
+        }
+        let sql = "INSERT INTO nodes VALUES ($1, $2)";
+        self.database.execute_each(sql, &rows)
+    }
+
+    fn insert_statements(&mut self, statements: &[SignedStatement]) -> Result<()> {
+        let texts: Vec<_> = statements.iter().map(Canonical::of).collect();
+        let mut rows = Vec::new();
+        for (signed, json) in statements.iter().zip(&texts) {
+            let json = json.as_str().as_bytes();
+            rows.push(vec![signed.statement.sequence.into(), json.into()]);
+        }
+        let sql = "INSERT INTO statements VALUES ($1, $2)";
+        self.database.execute_each(sql, &rows)
     }
 }

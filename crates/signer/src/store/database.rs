@@ -25,7 +25,10 @@ pub struct Row(pub Vec<Cell>);
 pub enum Access {
     /// Sees one committed state throughout, and holds no writer up.
     Read,
+    /// Its first statement locks the head, which it may hold only briefly.
     Write,
+    /// Makes a store. Nobody waits for it, so it may take as long as it needs.
+    Create,
 }
 
 /// The SQL that differs between databases.
@@ -62,6 +65,14 @@ pub trait Database: Send {
     /// Returns the number of rows changed.
     fn execute(&mut self, sql: &'static str, params: &[Param]) -> Result<u64>;
 
+    /// Runs one statement for each row of parameters.
+    fn execute_each(&mut self, sql: &'static str, rows: &[Vec<Param>]) -> Result<()> {
+        for params in rows {
+            self.execute(sql, params)?;
+        }
+        Ok(())
+    }
+
     fn query(&mut self, sql: &'static str, params: &[Param]) -> Result<Vec<Row>>;
 
     /// The answer to a query for exactly one row.
@@ -77,6 +88,9 @@ pub trait Database: Send {
     }
 
     fn script(&mut self, sql: &str) -> Result<()>;
+
+    /// Lets logical replication, where there is such a thing, publish the tables of an older store.
+    fn ensure_replica_identity(&mut self) {}
 
     /// Clears deleted private keys out of the database's files. `false` means: try again later.
     fn scrub(&mut self) -> Result<bool>;

@@ -6,9 +6,10 @@ use pith_signer_core::{
     history::{BrokenRule, HistoryError},
     log::Tile,
     log_rules::Finding,
-    text::with_causes,
 };
 use pith_signer_files::name;
+
+use super::postgres::PostgresFailure;
 
 pub type Result<T, E = StoreError> = std::result::Result<T, E>;
 
@@ -47,20 +48,10 @@ pub enum StoreError {
     PathTooLong { path: PathBuf, limit: usize },
     #[error("SQLite failed: {0}; check the data folder's disk and permissions")]
     Sqlite(Arc<rusqlite::Error>),
-    #[error("PostgreSQL failed: {0}; check the database and the [postgres] settings")]
-    Postgres(#[from] PostgresFailure),
+    #[error("PostgreSQL failed: {0}; {remedy}", remedy = .0.remedy())]
+    Postgres(PostgresFailure),
     #[error("PostgreSQL runs with fsync off, which loses committed signatures; turn fsync on")]
     FsyncOff,
-}
-
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum PostgresFailure {
-    #[error("{}", with_causes(&**.0))]
-    Reported(Arc<tokio_postgres::Error>),
-    #[error("it does not answer")]
-    NoAnswer,
-    #[error("the connection was lost")]
-    ConnectionLost,
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]

@@ -93,12 +93,14 @@ impl Index {
         }
         let start = tail.start;
         drop(tail);
-        for (slots, bucket) in buckets.iter().zip(0..=u8::MAX) {
-            let row = [row_id(bucket, start / SEGMENT).into(), Param::Bytes(slots)];
-            store
-                .database
-                .execute("INSERT INTO digests VALUES ($1, $2)", &row)?;
-        }
+        let row = |bucket: u8| {
+            let slots = &buckets[usize::from(bucket)];
+            vec![row_id(bucket, start / SEGMENT).into(), Param::Bytes(slots)]
+        };
+        let rows: Vec<_> = (0..=u8::MAX).map(row).collect();
+        store
+            .database
+            .execute_each("INSERT INTO digests VALUES ($1, $2)", &rows)?;
         store
             .database
             .execute("UPDATE head SET indexed = $1", &[(start + SEGMENT).into()])?;

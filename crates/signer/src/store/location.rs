@@ -6,8 +6,7 @@ use super::{
     database::Database,
     error::{Result, StoreError},
     migrations::SCHEMA,
-    postgres::Postgres,
-    postgres_server::Server,
+    postgres::{Postgres, Server},
     sqlite::{Mode, Sqlite},
     transaction::Store,
 };
@@ -15,7 +14,7 @@ use super::{
 #[derive(Clone)]
 pub enum Location {
     Sqlite(PathBuf),
-    Postgres(Box<Server>),
+    Postgres(Server),
 }
 
 impl Location {

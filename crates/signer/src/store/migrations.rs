@@ -14,6 +14,7 @@ pub const SCHEMA: Schema = Schema(&[clock::MIGRATION]);
 impl Store {
     /// Whoever is about to write does this first. Opening a store changes nothing.
     pub fn migrate(&mut self) -> Result<()> {
+        self.database.ensure_replica_identity();
         SCHEMA.migrate(self)
     }
 }

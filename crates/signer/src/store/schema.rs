@@ -49,7 +49,7 @@ impl Schema {
         trial: bool,
         fill: impl FnOnce(&mut Store) -> Result<T, E>,
     ) -> Result<T, E> {
-        store.transaction(Access::Write, |store| {
+        store.transaction(Access::Create, |store| {
             create_first_format(store, trial)?;
             self.apply_missing(store)?;
             fill(store)

@@ -130,7 +130,7 @@ impl Database for Sqlite {
         }
         let begin = match access {
             Access::Read => "BEGIN",
-            Access::Write => "BEGIN IMMEDIATE",
+            Access::Write | Access::Create => "BEGIN IMMEDIATE",
         };
         self.execute(begin, &[])?;
         Ok(())

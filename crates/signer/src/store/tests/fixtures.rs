@@ -36,10 +36,9 @@ pub fn on_postgres(case: fn(&Location)) {
     let server = Postgres::new();
     let settings = settings::Postgres {
         url: server.url("postgres"),
-        password_file: None,
-        ca_file: None,
+        ..Default::default()
     };
-    case(&Location::Postgres(Server::new(&settings).unwrap().into()));
+    case(&Location::Postgres(Server::new(&settings).unwrap()));
 }
 
 /// Puts the store that the first release wrote at an empty location.

@@ -24,3 +24,4 @@ mod copy;
 mod fixtures;
 mod log;
 mod migrations;
+mod time_limits;
