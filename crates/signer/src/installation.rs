@@ -95,6 +95,11 @@ impl Installation {
         }
     }
 
+    /// Whether new keys are made here and sealed, as against in a token.
+    pub fn seals_new_keys(&self) -> bool {
+        self.settings.pkcs11.is_none()
+    }
+
     pub fn custody(&self) -> Result<Custody, FileError> {
         let token = self.settings.pkcs11.as_ref().map(Token::new).transpose()?;
         Ok(Custody::new(self.seal().read(), token))

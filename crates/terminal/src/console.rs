@@ -103,6 +103,16 @@ pub fn progress(total: Option<u64>) -> ProgressBar {
         .with_finish(ProgressFinish::AndClear)
 }
 
+/// Shows how many of a log's entries have been checked, and of how many, until it is dropped.
+pub fn entry_progress() -> impl FnMut(u64, u64) {
+    let bar = progress(Some(0));
+    move |checked, total| {
+        bar.set_length(total);
+        bar.set_position(checked);
+        bar.set_message(text::count(checked, "entry"));
+    }
+}
+
 /// Ends a program: prints a failure, and gives the exit status.
 pub fn conclude(outcome: Result<Exit>) -> ExitCode {
     let exit = outcome.unwrap_or_else(|failure| {

@@ -10,6 +10,7 @@ pub mod manuals;
 pub mod recovery;
 
 pub use console::{
-    conclude, confirm, is_interactive, note, print, print_exact, print_lines, progress,
+    conclude, confirm, entry_progress, is_interactive, note, print, print_exact, print_lines,
+    progress,
 };
 pub use failure::{Context, Exit, Failure, Result};

@@ -67,6 +67,12 @@ impl Custody {
 
     /// The same key under another seal. A key that is not sealed is left as it is.
     pub fn reseal(&self, key: &StoredKey, new: &Seal) -> Result<StoredKey> {
+        // A form that we do not know may be sealed too, and would be lost with the old seal.
+        if let Err(error @ (CustodyError::UnknownForm(_) | CustodyError::CutShort)) =
+            self.holder(key)
+        {
+            return Err(error);
+        }
         if !is_sealed(key) {
             return Ok(key.clone());
         }

@@ -114,7 +114,10 @@ impl Signing {
             && only.as_ref().ok().is_none_or(Request::is_quick)
         {
             let mut prepared = prepare(snapshot, &self.reader, &self.publication, requests);
-            sign_the_rest(snapshot, &mut prepared).await;
+            if prepared.iter().any(is_unsigned) {
+                let _turn = caller.cores().acquire().await;
+                sign_the_rest(snapshot, &mut prepared).await;
+            }
             return Ok(prepared);
         }
         let mut slices = Vec::new();

@@ -73,6 +73,10 @@ impl Index {
 
     /// Writes out the oldest full segment, unless another replica has.
     pub fn flush(&self, store: &mut Store) -> Result<()> {
+        // A commit since the decision to flush may have loaded the index again.
+        if !self.has_full_segment() {
+            return Ok(());
+        }
         let start = self.0.lock().start;
         store.write(|store, row| {
             if row.indexed == start {

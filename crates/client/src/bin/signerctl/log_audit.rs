@@ -90,12 +90,7 @@ fn run_with_progress(
     saved: Option<&Trust>,
     arguments: &cli::Audit,
 ) -> Result<Report, Error> {
-    let bar = terminal::progress(Some(0));
-    let mut audit = Audit::new(site).on_progress(|checked, total| {
-        bar.set_length(total);
-        bar.set_position(checked);
-        bar.set_message(count(checked, "entry"));
-    });
+    let mut audit = Audit::new(site).on_progress(terminal::entry_progress());
     if let Some(saved) = saved {
         audit = audit.trust(saved);
     }

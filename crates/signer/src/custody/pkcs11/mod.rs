@@ -1,18 +1,16 @@
 //! Keys in a PKCS#11 token, which are made there and never leave it. The store has only their labels.
 
 mod device;
+mod turns;
 
-use std::{
-    sync::{Arc, mpsc},
-    thread,
-};
+use std::sync::Arc;
 
 use device::Device;
 use futures_util::future::BoxFuture;
 use pith_signer_core::public_key::{PublicKey, Signature};
 use pith_signer_files::FileError;
 use pith_signer_secrets::random;
-use tokio::sync::oneshot;
+use turns::Turns;
 
 use super::{
     backend::{Backend, SigningKey, form},
@@ -22,9 +20,9 @@ use crate::{settings, store::StoredKey};
 
 #[derive(Clone)]
 pub struct Token {
+    /// First, so that its thread has ended before the device is closed.
+    turns: Arc<Turns>,
     device: Arc<Device>,
-    /// A module's calls block, so signing has a thread of its own.
-    batches: mpsc::Sender<Batch>,
 }
 
 struct TokenKey {
@@ -33,32 +31,14 @@ struct TokenKey {
     public: PublicKey,
 }
 
-struct Batch {
-    label: Vec<u8>,
-    public: PublicKey,
-    messages: Vec<Vec<u8>>,
-    reply: oneshot::Sender<Result<Vec<Signature>>>,
-}
-
 impl Token {
     /// Connects when it is first used.
     pub fn new(settings: &settings::Pkcs11) -> Result<Self, FileError> {
         let device = Arc::new(Device::new(settings)?);
-        let (batches, queue) = mpsc::channel();
-        let signer = device.clone();
-        thread::Builder::new()
-            .name("pkcs11".into())
-            .spawn(move || sign_batches(&signer, queue))
-            .expect("a thread can be started");
-        Ok(Self { device, batches })
-    }
-}
-
-fn sign_batches(device: &Device, queue: mpsc::Receiver<Batch>) {
-    for batch in queue.iter().filter(|batch| !batch.reply.is_closed()) {
-        let sign = |message: &Vec<u8>| device.sign(&batch.label, batch.public, message);
-        let signatures = batch.messages.iter().map(sign).collect();
-        let _ = batch.reply.send(signatures);
+        Ok(Self {
+            turns: Turns::start().into(),
+            device,
+        })
     }
 }
 
@@ -91,16 +71,13 @@ impl Backend for Token {
 
 impl SigningKey for TokenKey {
     fn sign_batch(&self, messages: Vec<Vec<u8>>) -> BoxFuture<'_, Result<Vec<Signature>>> {
-        const RUNNING: &str = "the token's thread runs for as long as any of its keys is open";
-        let (reply, answer) = oneshot::channel();
-        let batch = Batch {
-            label: self.label.clone(),
-            public: self.public,
-            messages,
-            reply,
-        };
-        self.token.batches.send(batch).expect(RUNNING);
-        Box::pin(async { answer.await.expect(RUNNING) })
+        let device = self.token.device.clone();
+        let label = self.label.clone();
+        let public = self.public;
+        let signing = messages
+            .into_iter()
+            .map(move |message| device.sign(&label, public, &message));
+        Box::pin(self.token.turns.sign(Box::new(signing)))
     }
 
     fn check(&self) -> Result<()> {

@@ -178,6 +178,8 @@ fn the_index_finds_the_earliest_entry_in_memory_and_on_disk(location: &Location)
     for index in [&ours, &replica] {
         index.flush(&mut store).unwrap();
         assert!(!index.has_full_segment());
+        // With less than a segment left, a second one does nothing.
+        index.flush(&mut store).unwrap();
         check(index, &mut store);
     }
     assert_eq!(store.head().unwrap().indexed, SEGMENT);

@@ -122,7 +122,7 @@ impl CatchingUp<'_> {
                 "the key history at {site} does not continue this store's; use another backup or mirror"
             ),
             None => {
-                audit::audit_entries(site, published, self, |_, _| {})?;
+                audit::audit_entries(site, published, self, terminal::entry_progress())?;
             }
         }
         Ok(true)

@@ -119,7 +119,7 @@ pub fn create(installation: &Installation, genesis: Genesis) -> Result<State> {
             files::name(&installation.folder)
         );
     }
-    if installation.settings.pkcs11.is_none() || genesis.import.is_some() {
+    if installation.seals_new_keys() || genesis.import.is_some() {
         installation.seal().create_if_missing()?;
         installation.seal().read()?;
     }

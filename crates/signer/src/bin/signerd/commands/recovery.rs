@@ -79,7 +79,7 @@ fn prepare_seal(installation: &Installation, new_seal_key: bool) -> Result<()> {
             files::name(seal.path())
         );
     }
-    if installation.settings.pkcs11.is_none() {
+    if installation.seals_new_keys() {
         seal.read().or_exit(
             Exit::Refused,
             "the new keys cannot be sealed (if the seal key is lost, add --new-seal-key)",
