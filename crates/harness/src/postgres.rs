@@ -10,7 +10,7 @@ use std::{
     process::Command,
 };
 
-use crate::{Clock, Run, Sandbox, SmallDisk, eventually, free_port};
+use crate::{Clock, Run, Sandbox, eventually, free_port, small_disk::SmallDisk};
 
 pub struct Postgres {
     /// Its files are in `data` here.

@@ -25,11 +25,7 @@ pub struct SmallDisk {
 }
 
 impl SmallDisk {
-    pub fn new(mebibytes: u32) -> Self {
-        Self::owned_by(None, mebibytes)
-    }
-
-    pub(crate) fn owned_by(user: Option<u32>, mebibytes: u32) -> Self {
+    pub fn owned_by(user: Option<u32>, mebibytes: u32) -> Self {
         let mount_point = Sandbox::new();
         chown(mount_point.path(""), user, user).unwrap();
         let mut command = mount_point.command("unshare --map-root-user --mount sh -ec");

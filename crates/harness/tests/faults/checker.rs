@@ -59,6 +59,7 @@ pub enum Finding {
     OutsideRun(u64),
     OutsideWindow(u64),
     Backwards(u64),
+    DatedAhead(u64),
 }
 
 impl FinalLog {
@@ -97,6 +98,19 @@ impl FinalLog {
             .iter()
             .filter(|(_, name)| *name == action)
             .count()
+    }
+
+    pub fn receipts(&self) -> usize {
+        self.entries.len() - self.statements.len()
+    }
+
+    /// Log time never comes back, so an entry that was dated by a false clock is still ahead.
+    pub fn dated_after(&self, now: Time) -> Vec<Finding> {
+        let entries = self.entries.iter().zip(0..);
+        entries
+            .filter(|(entry, _)| entry.time > now)
+            .map(|(_, index)| Finding::DatedAhead(index))
+            .collect()
     }
 
     /// The head at every size, from 0 up.
@@ -208,6 +222,7 @@ impl fmt::Display for Finding {
             Self::OutsideRun(index) => write!(f, "entry {index} is outside its key's run"),
             Self::OutsideWindow(index) => write!(f, "entry {index} is outside its key's window"),
             Self::Backwards(index) => write!(f, "entry {index} is earlier than the one before"),
+            Self::DatedAhead(index) => write!(f, "entry {index} is dated by a false clock"),
         }
     }
 }

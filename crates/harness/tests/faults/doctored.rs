@@ -143,3 +143,9 @@ fn time_that_runs_backwards_is_found() {
         [Backwards(2)]
     );
 }
+
+#[test]
+fn an_entry_that_is_dated_ahead_is_found() {
+    assert_eq!(sound_log().dated_after(at(50)), []);
+    assert_eq!(sound_log().dated_after(at(49)), [DatedAhead(5)]);
+}

@@ -6,7 +6,7 @@ use std::{
         atomic::{AtomicBool, Ordering::Relaxed},
     },
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use pith_signer_client::{Client, Error, Options, SignRequest, SignResponse};
@@ -16,18 +16,58 @@ use rand::{RngExt, rngs::StdRng};
 
 use crate::checker::{Acknowledged, Evidence};
 
+pub const BUILDERS: usize = 3;
 /// A client stays with the replica that it failed over to. A new one goes back to its own, so that
 /// every replica keeps signing.
 const CALLS_PER_CLIENT: usize = 5;
 
 /// What the threads of a run share.
-#[derive(Default)]
 pub struct Load {
     evidence: Mutex<Evidence>,
+    progress: Mutex<Progress>,
     stopped: AtomicBool,
 }
 
+#[derive(Clone, Copy, Default)]
+pub struct Delays {
+    /// The longest time in which no builder got a signature.
+    pub pause: Duration,
+    /// The longest call, with the client's retries.
+    pub call: Duration,
+}
+
+struct Progress {
+    /// When each builder made the last call that was answered with signatures.
+    answered: [Option<Instant>; BUILDERS],
+    last_signature: Instant,
+    worst: Delays,
+}
+
+impl Progress {
+    fn add_call(&mut self, builder: usize, made: Instant, is_signed: bool) {
+        self.worst.call = self.worst.call.max(made.elapsed());
+        if is_signed {
+            self.worst.pause = self.worst.pause.max(self.last_signature.elapsed());
+            self.last_signature = Instant::now();
+            self.answered[builder] = Some(made);
+        }
+    }
+}
+
 impl Load {
+    pub fn new() -> Self {
+        let progress = Progress {
+            answered: [None; BUILDERS],
+            last_signature: Instant::now(),
+            worst: Delays::default(),
+        };
+        Self {
+            evidence: Mutex::default(),
+            progress: Mutex::new(progress),
+            stopped: AtomicBool::default(),
+        }
+    }
+
     pub fn evidence(&self) -> MutexGuard<'_, Evidence> {
         self.evidence.lock().unwrap()
     }
@@ -40,16 +80,34 @@ impl Load {
         self.stopped.load(Relaxed)
     }
 
+    /// Until some builder gets an answer to a call that it makes from now on.
     #[track_caller]
-    pub fn wait_for_a_signature(&self) {
-        let before = self.evidence().signatures.len();
-        eventually("a client gets a signature", || {
-            self.evidence().signatures.len() > before
+    pub fn wait_for_a_builder(&self) {
+        let now = Some(Instant::now());
+        eventually("a builder gets a signature", || {
+            self.progress().answered.iter().any(|made| *made > now)
         });
     }
 
-    /// Signs single digests and small batches, with up to `pause` between calls.
-    pub fn build(&self, options: &Options, pause: Duration, mut random: StdRng) {
+    #[track_caller]
+    pub fn wait_for_every_builder(&self) {
+        let now = Some(Instant::now());
+        eventually("every builder gets a signature", || {
+            self.progress().answered.iter().all(|made| *made > now)
+        });
+    }
+
+    /// The worst since it was last called.
+    pub fn take_delays(&self) -> Delays {
+        std::mem::take(&mut self.progress().worst)
+    }
+
+    fn progress(&self) -> MutexGuard<'_, Progress> {
+        self.progress.lock().unwrap()
+    }
+
+    /// Signs single digests and small batches, with up to `rest` between calls.
+    pub fn build(&self, builder: usize, options: &Options, rest: Duration, mut random: StdRng) {
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .build()
@@ -64,9 +122,11 @@ impl Load {
                         1
                     };
                     let digests: Vec<_> = (0..count).map(|_| Digest(random.random())).collect();
+                    let made = Instant::now();
                     let answers = sign(&client, &digests).await;
+                    self.progress().add_call(builder, made, answers.is_ok());
                     self.record(&digests, answers);
-                    tokio::time::sleep(pause.mul_f64(random.random())).await;
+                    tokio::time::sleep(rest.mul_f64(random.random())).await;
                 }
             }
         });
@@ -93,7 +153,7 @@ impl Load {
     }
 
     /// Keeps each new checkpoint that one replica serves.
-    pub fn watch(&self, site: &str) {
+    pub fn watch(&self, site: &str, rest: Duration) {
         let agent = Reply::agent();
         let mut last = None;
         while !self.is_stopped() {
@@ -106,7 +166,7 @@ impl Load {
                     self.evidence().checkpoints.push(head);
                 }
             }
-            thread::sleep(Duration::from_millis(40));
+            thread::sleep(rest.max(Duration::from_millis(40)));
         }
     }
 }

@@ -1,10 +1,11 @@
 //! The parts that inject faults really do so. One that did nothing would let every run pass.
 
-use std::{process::Stdio, thread, time::Duration};
+use std::{fs, process::Stdio, thread, time::Duration};
 
 use pith_signer_core::time::Time;
 use pith_signer_harness::{
-    Clock, Cluster, Cut, Kind, Machine, Pooler, Postgres, Proxy, Run, Ways, eventually,
+    Clock, Cluster, Cut, Kind, Machine, Pooler, Postgres, Power, Proxy, Run, Sandbox, Ways,
+    eventually,
 };
 
 const HALF_AN_HOUR: i64 = 1800;
@@ -134,4 +135,38 @@ fn every_message_of_a_commit_can_be_held() {
         scope.spawn(sign);
         trap().cut(Cut::AfterItLands);
     });
+}
+
+#[test]
+#[ignore = "needs cc, Python, and LD_PRELOAD"]
+fn a_power_cut_keeps_only_the_bytes_and_names_that_were_synced() {
+    const PROGRAM: &str = "
+import os
+def write(name, text, sync):
+    file = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+    os.write(file, text)
+    if sync:
+        os.fsync(file)
+os.chdir('disk')
+write('grown', b'kept', True)
+write('unsynced', b'lost', False)
+write('temporary', b'new', True)
+os.rename('temporary', 'renamed')
+os.fsync(os.open('.', os.O_RDONLY))
+write('grown', b' and lost', False)
+write('unnamed', b'lost', True)
+os.rename('renamed', 'old')
+";
+    let sandbox = Sandbox::new();
+    sandbox.write("disk/old", "old");
+    let mut power = Power::to(&sandbox.path("disk"));
+    let mut python = sandbox.command("python3 -");
+    Run::of(python.envs(power.environment()), PROGRAM.as_bytes()).ok();
+    assert_eq!(power.cut(|| false), 2);
+    let read = |name| sandbox.read(&format!("disk/{name}"));
+    assert_eq!(
+        ["grown", "unsynced", "renamed", "old"].map(read),
+        ["kept", "", "new", "old"]
+    );
+    assert_eq!(fs::read_dir(sandbox.path("disk")).unwrap().count(), 4);
 }

@@ -2,7 +2,6 @@
 
 use std::{
     collections::BTreeMap,
-    env,
     mem::discriminant,
     panic::{AssertUnwindSafe, catch_unwind},
     sync::mpsc,
@@ -10,149 +9,123 @@ use std::{
     time::Instant,
 };
 
-use pith_signer_harness::{Cluster, eventually};
-use rand::{RngExt, SeedableRng, rngs::StdRng, seq::SliceRandom};
+use pith_signer_harness::{Daemon, eventually};
+use rand::{SeedableRng, rngs::StdRng};
 
 use crate::{
-    checker::{Evidence, FinalLog},
-    faults::{Fault, Target},
-    load::Load,
-    operator::{Change, operate},
+    checker::{Evidence, FinalLog, Finding},
+    deck::Setup,
+    load::{BUILDERS, Load},
+    operator::operate,
+    plan::{Plan, setting},
+    report::Tally,
+    target::Target,
 };
 
-const BUILDERS: usize = 3;
-const ROLLOVERS_PER_REVOCATION: u64 = 3;
-
-pub struct Plan {
-    faults: u64,
-    rollovers: u64,
-    seed: u64,
-}
-
-impl Plan {
-    pub fn from_env() -> Self {
-        let number = |name, default| {
-            let parse = |text: String| {
-                text.parse()
-                    .unwrap_or_else(|_| panic!("{name} is not a number"))
-            };
-            env::var(name).map_or(default, parse)
-        };
-        Self {
-            faults: number("FAULTS", 32),
-            rollovers: number("ROLLOVERS", 3),
-            seed: number("SEED", 1),
-        }
-    }
-
-    /// The key changes that start with this fault. They are spread evenly over the run.
-    fn changes(&self, fault: u64, random: &mut StdRng) -> Vec<Change> {
-        let due = |fault: u64| (fault * self.rollovers).div_ceil(self.faults);
-        let mut changes = Vec::new();
-        for rollover in due(fault)..due(fault + 1) {
-            changes.push(if random.random() {
-                Change::RollOverNow
-            } else {
-                Change::RollOverInASecond
-            });
-            if rollover % ROLLOVERS_PER_REVOCATION == 0 {
-                changes.push(Change::RevokeTheActiveKey);
-            }
-        }
-        changes
-    }
-}
-
-pub fn run(mut target: Target, plan: &Plan) {
-    let load = Load::default();
+/// Runs a registry of each set-up side by side, and fails if any breaks a promise.
+pub fn run(setups: &[Setup], usual_faults: usize) {
+    let faults = setting("FAULTS", usual_faults);
+    let plans = Plan::share_out(setups, faults, setting("ROLLOVERS", 3));
     let started = Instant::now();
-    let mut counts = BTreeMap::new();
-    let finished = torment(&mut target, plan, &load, &mut counts);
-    let evidence = load.evidence();
-    let seconds = started.elapsed().as_secs();
-    let log = judge(&target.cluster, &evidence, finished);
-
-    let rollovers = log.count("activate") - log.count("revoke");
-    let revocations = log.count("revoke");
-    let mut report = format!("{}, seed {}, {seconds} s\n", target.name(), plan.seed);
-    let mut line = |count: usize, what: &str| report += &format!("{count:>9}  {what}\n");
-    for (fault, count) in &counts {
-        line(*count, &format!("{fault:?}"));
+    let outcomes = thread::scope(|scope| {
+        let start = |plan| scope.spawn(|| run_one(plan));
+        let threads: Vec<_> = plans.into_iter().map(start).collect();
+        Vec::from_iter(threads.into_iter().map(|thread| thread.join()))
+    });
+    let mut tallies = BTreeMap::<_, Tally>::new();
+    let mut failures = 0;
+    for (setup, outcome) in setups.iter().zip(outcomes) {
+        match outcome {
+            Ok(Ok(tally)) => tallies.entry(setup).or_default().add(tally),
+            _ => failures += 1,
+        }
     }
-    line(rollovers, "rollovers");
-    line(revocations, "revocations of the active key");
-    line(
-        evidence.signatures.len(),
-        "signatures received, all in the log",
-    );
+    let seconds = started.elapsed().as_secs();
+    for (setup, tally) in tallies {
+        let seed = setting("SEED", 1);
+        println!("{setup:?}, seed {seed}, {seconds} s\n{tally}");
+    }
+    assert_eq!(failures, 0, "registries failed; the causes are above");
+}
+
+/// The error is the checker's findings. A run that breaks down without any panics.
+pub fn run_one(mut plan: Plan) -> Result<Tally, Vec<Finding>> {
+    let mut target = Target::new(plan.setup);
+    let before = FinalLog::fetch(&target.cluster.daemon(0).url).unwrap();
+    let load = Load::new();
+    let mut tally = Tally::default();
+    let finished = torment(&mut target, &mut plan, &load, &mut tally);
+    let evidence = load.evidence();
+    let log = judge(&target, &evidence, finished)?;
+
+    tally.revocations = log.count("revoke");
+    tally.rollovers = log.count("activate") - tally.revocations;
+    tally.signatures = evidence.signatures.len();
     // The last signature is the judge's own.
-    let logged = log.entries.len() - log.statements.len() - 1;
-    line(
-        logged - evidence.signatures.len(),
-        "logged, but the reply was lost",
-    );
-    line(
-        evidence.checkpoints.len(),
-        "checkpoints seen, all prefixes of the log",
-    );
-    line(evidence.failed_calls as usize, "failed calls");
-    println!("{report}");
-    assert_eq!(rollovers as u64, plan.rollovers);
-    assert!(!evidence.checkpoints.is_empty(), "no checkpoint was seen");
+    tally.unanswered = log.receipts() - before.receipts() - 1 - tally.signatures;
+    tally.checkpoints = evidence.checkpoints.len();
+    tally.failed_calls = evidence.failed_calls as usize;
+    assert_eq!(tally.rollovers, plan.rollovers);
+    assert!(tally.checkpoints > 0, "no checkpoint was seen");
+    Ok(tally)
 }
 
 /// Returns whether the run got to its end. One that broke down is still judged, since the evidence
 /// says more than the breakdown does.
-fn torment(
-    target: &mut Target,
-    plan: &Plan,
-    load: &Load,
-    counts: &mut BTreeMap<Fault, usize>,
-) -> bool {
-    let mut random = StdRng::seed_from_u64(plan.seed);
+fn torment(target: &mut Target, plan: &mut Plan, load: &Load, tally: &mut Tally) -> bool {
     let sites = target.cluster.urls();
-    let pause = target.pause();
+    let rest = target.rest();
     thread::scope(|scope| {
         for builder in 0..BUILDERS {
             let options = target.cluster.options(builder % sites.len());
-            let random = StdRng::from_rng(&mut random);
-            scope.spawn(move || load.build(&options, pause, random));
+            let random = StdRng::from_rng(&mut plan.random);
+            scope.spawn(move || load.build(builder, &options, rest, random));
         }
         for site in &sites {
-            scope.spawn(|| load.watch(site));
+            scope.spawn(move || load.watch(site, rest));
         }
         let (orders, changes) = mpsc::sync_channel(1);
         let options = target.cluster.options(0);
         let sites = &sites;
         let operator = scope.spawn(move || operate(changes, &options, sites, load));
 
+        let mut last = None;
         let outcome = catch_unwind(AssertUnwindSafe(|| {
-            let mut deck = Vec::new();
-            for number in 0..plan.faults {
-                if deck.is_empty() {
-                    deck = target.deck();
-                    deck.shuffle(&mut random);
-                }
-                let fault = deck.pop().unwrap();
-                for change in plan.changes(number, &mut random) {
+            load.wait_for_every_builder();
+            for (number, card) in plan.cards.clone().into_iter().enumerate() {
+                for change in plan.changes(number) {
                     // Or the faults would be over long before the key changes were.
                     eventually("the operator keeps up", || orders.try_send(change).is_ok());
                 }
-                load.wait_for_a_signature();
-                target.suffer(fault, load, &mut random);
-                *counts.entry(fault).or_default() += 1;
+                last = Some(card.fault);
+                load.take_delays();
+                target.suffer(card, load, &mut plan.random, tally);
+                load.wait_for_every_builder();
+                tally.count(card.fault, 1, load.take_delays());
             }
             drop(orders);
             eventually("the key changes are done", || operator.is_finished());
-            load.wait_for_a_signature();
+            load.wait_for_a_builder();
         }));
         load.stop();
+        if outcome.is_err() {
+            println!("{:?} broke down; its last fault was {last:?}", plan.setup);
+            target.cluster.running().for_each(print_end_of_log);
+        }
         outcome.is_ok()
     })
 }
 
-/// Prints the first finding of each kind, and fails if there is one.
-fn judge(cluster: &Cluster, evidence: &Evidence, finished: bool) -> FinalLog {
+fn print_end_of_log(daemon: &Daemon) {
+    let log = daemon.log();
+    let lines: Vec<_> = log.lines().collect();
+    let end = lines.rchunks(8).next().unwrap_or_default();
+    println!("{} logged:\n{}", daemon.url, end.join("\n"));
+}
+
+/// Prints the first finding of each kind.
+fn judge(target: &Target, evidence: &Evidence, finished: bool) -> Result<FinalLog, Vec<Finding>> {
+    let cluster = &target.cluster;
     if finished {
         // A replica that has just signed has caught up with the store. If it cannot, the findings say why.
         cluster.signerctl(0, "sign --raw r0.toml");
@@ -160,18 +133,19 @@ fn judge(cluster: &Cluster, evidence: &Evidence, finished: bool) -> FinalLog {
     let site = &cluster.running().next().expect("a replica is left").url;
     let log = FinalLog::fetch(site);
     let mut findings = evidence.contradictions();
-    findings.extend(log.iter().flat_map(|log| evidence.against(log)));
+    if let Ok(log) = &log {
+        findings.extend(evidence.against(log));
+        findings.extend(log.dated_after(target.now()));
+    }
     for alike in findings
         .chunk_by(|a, b| discriminant(a) == discriminant(b))
         .take(20)
     {
         println!("checker: {} ({} of this kind)", alike[0], alike.len());
     }
-    assert!(
-        findings.is_empty(),
-        "the checker has {} findings",
-        findings.len()
-    );
+    if !findings.is_empty() {
+        return Err(findings);
+    }
     assert!(finished, "the run broke down; the cause is above");
     for replica in cluster.running() {
         cluster
@@ -179,5 +153,5 @@ fn judge(cluster: &Cluster, evidence: &Evidence, finished: bool) -> FinalLog {
             .run(&format!("signerctl log audit {}", replica.url))
             .ok();
     }
-    log.unwrap_or_else(|failure| panic!("the final log cannot be read: {failure}"))
+    Ok(log.unwrap_or_else(|failure| panic!("the final log cannot be read: {failure}")))
 }
