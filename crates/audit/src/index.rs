@@ -37,6 +37,8 @@ pub struct Neighbours {
     /// How many of a key's lookups have led to each bundle.
     hits: HashMap<(Fingerprint, u64), u64>,
     lookups: u64,
+    /// The lookups that the neighbours have made needless.
+    saved: u64,
 }
 
 impl WholeIndex {
@@ -77,8 +79,10 @@ impl WholeIndex {
 }
 
 impl Neighbours {
-    pub fn candidate(&self, key: Fingerprint, digest: Digest) -> Option<u64> {
-        self.entries.get(&(key, digest.prefix())).copied()
+    pub fn candidate(&mut self, key: Fingerprint, digest: Digest) -> Option<u64> {
+        let index = self.entries.get(&(key, digest.prefix())).copied()?;
+        self.saved += 1;
+        Some(index)
     }
 
     /// Notes where a lookup has led, and says whether that bundle is now worth reading.
@@ -92,8 +96,10 @@ impl Neighbours {
             self.hits.clear();
         }
         let hits = self.hits.entry((key, index / TILE_WIDTH)).or_default();
-        *hits += 1;
-        *hits == 2
+        // The second hit shows a bundle to be worth it. While reading ahead pays, the first does.
+        let before = *hits;
+        *hits += if self.saved > self.lookups { 2 } else { 1 };
+        before < 2 && *hits >= 2
     }
 
     /// Adds one key's entries of the bundle that starts at the index `start`.

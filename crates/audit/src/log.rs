@@ -8,7 +8,7 @@ use std::sync::{
 use pith_signer_core::{
     digest::Digest,
     history::{History, Key},
-    log::{Checkpoint, EntryKind, Head, Proof},
+    log::{Checkpoint, Entry, EntryKind, Head, Proof, TileKind},
     public_key::Fingerprint,
 };
 use pith_signer_verify::log::{Answer, Log, LogError};
@@ -97,7 +97,7 @@ impl PublishedLog {
             Lookup::NoIndex => self.search_copy(digest, std::slice::from_ref(key)),
             Lookup::NotLogged => Ok(Answer::NotLogged),
             Lookup::Found(proof) => {
-                self.read_ahead(key, &proof)?;
+                self.read_ahead(key, &proof);
                 // A daemon that is behind the verifier's keys does not know of the cut-off.
                 let is_elsewhere = key
                     .cutoff
@@ -151,21 +151,29 @@ impl PublishedLog {
     }
 
     /// Indexes the bundle that a daemon's proof is in, once lookups keep leading there.
-    fn read_ahead(&self, key: &Key, proof: &Proof) -> Result<(), Error> {
+    /// It only saves lookups, so if it fails they go on one by one.
+    fn read_ahead(&self, key: &Key, proof: &Proof) {
         let size = self.snapshot.checkpoint.head().size;
         // A proof at any other size is under a cut-off that we have not heard of, which may void the neighbours.
         let knows_no_more = match &key.cutoff {
             Some(cutoff) => proof.checkpoint.head() == cutoff.log,
             None => proof.checkpoint.head().size >= size,
         };
-        if knows_no_more
-            && proof.index < size
-            && locked(&self.neighbours).note_lookup(key.fingerprint(), proof.index)
+        if !knows_no_more
+            || proof.index >= size
+            || !locked(&self.neighbours).note_lookup(key.fingerprint(), proof.index)
         {
-            let (start, bundle) = self.with_tiles(|tiles| tiles.bundle(proof.index))?;
-            locked(&self.neighbours).add(key.fingerprint(), start, &bundle);
+            return;
         }
-        Ok(())
+        // Fetched before the tiles are locked, so that other threads go on meanwhile.
+        let tile = TileKind::Entries.holding(proof.index, size);
+        let Ok(bundle) = self.site.entries(tile).map(Arc::<[Entry]>::from) else {
+            return;
+        };
+        let supplied = locked(&self.tiles).supply(tile, bundle.clone());
+        if supplied.is_ok() {
+            locked(&self.neighbours).add(key.fingerprint(), tile.span().start, &bundle);
+        }
     }
 
     fn search_copy(&self, digest: Digest, keys: &[Key]) -> Result<Answer, Error> {

@@ -57,17 +57,23 @@ impl Tiles {
     pub fn bundle(&mut self, index: u64) -> Result<(u64, Arc<[Entry]>), Error> {
         let tile = TileKind::Entries.holding(index, self.head.size);
         if !self.bundles.contains_key(&tile) {
-            let entries = self.read_bundle(tile)?;
-            if self.bundles.len() >= MAX_CACHED_BUNDLES {
-                self.bundles.clear();
-            }
-            self.bundles.insert(tile, entries.into());
+            self.keep(tile, self.site.entries(tile)?.into())?;
         }
         Ok((tile.span().start, self.bundles[&tile].clone()))
     }
 
-    fn read_bundle(&mut self, tile: Tile) -> Result<Vec<Entry>, Error> {
-        let entries = self.site.entries(tile)?;
+    /// Takes a bundle that the caller has fetched, whose entries also give its tile of leaf hashes.
+    pub fn supply(&mut self, tile: Tile, entries: Arc<[Entry]>) -> Result<(), Error> {
+        let leaves = Tile {
+            kind: TileKind::LEAVES,
+            ..tile
+        };
+        self.reader
+            .supply(leaves, entries.iter().map(Entry::leaf_hash).collect());
+        self.keep(tile, entries)
+    }
+
+    fn keep(&mut self, tile: Tile, entries: Arc<[Entry]>) -> Result<(), Error> {
         // The path of the last leaf covers every other one in its tile.
         self.head_at(tile.span().end)?;
         for (entry, index) in entries.iter().zip(tile.span()) {
@@ -81,7 +87,11 @@ impl Tiles {
                 .into());
             }
         }
-        Ok(entries)
+        if self.bundles.len() >= MAX_CACHED_BUNDLES {
+            self.bundles.clear();
+        }
+        self.bundles.insert(tile, entries);
+        Ok(())
     }
 
     pub fn entry(&mut self, index: u64) -> Result<Entry, Error> {

@@ -173,6 +173,12 @@ impl<E, F: FnMut(Tile) -> Result<Vec<Digest>, E>> TileReader<F> {
             .collect()
     }
 
+    /// Takes a tile that the caller has worked out, so that it need not be fetched.
+    pub fn supply(&mut self, tile: Tile, hashes: Vec<Digest>) {
+        assert_eq!(hashes.len() as u64, tile.width);
+        self.tiles.entry(tile).or_insert(hashes);
+    }
+
     /// The hash of the leaf at `index`, which is below the reader's size.
     pub fn leaf(&mut self, index: u64) -> Result<Digest, E> {
         self.perfect_root(index, 0)
