@@ -1,7 +1,7 @@
 //! When logging is required, and what several proofs amount to.
 
 use pith_signer_fixtures::{Registry, at, receipt};
-use pith_signer_verify::{Outcome, Policy, Warning};
+use pith_signer_verify::{Evidence, Outcome, Policy, Warning};
 
 use crate::checking::{verdict, verifier};
 
@@ -66,4 +66,11 @@ fn the_earliest_time_is_reported_and_unrelated_proofs_are_named() {
             }]
         );
     }
+}
+
+#[test]
+fn files_of_proofs_may_be_joined_with_their_byte_order_marks() {
+    let marked = format!("\u{feff}{}", Registry::new().proof(0, 1));
+    let evidence = Evidence::new().with_proofs(&marked.repeat(2)).unwrap();
+    assert_eq!(evidence.proof_count(), 2);
 }
