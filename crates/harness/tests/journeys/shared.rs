@@ -1,5 +1,7 @@
 //! The registry's real documents and an independent oracle, which are kept outside the project.
 
+mod cases;
+
 use std::{env, fs, os::unix::fs::symlink};
 
 use pith_signer_harness::{Sandbox, documents};
