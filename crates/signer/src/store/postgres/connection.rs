@@ -20,7 +20,7 @@ use crate::store::{database::Access, error::StoreError};
 /// How long the database may take to answer before the session is given up.
 pub const ANSWER_TIMEOUT: Duration = Duration::from_secs(8);
 
-/// How often a writer waits for the head, with an eviction after each wait.
+/// How often a writer waits for the head. Between waits, it evicts a holder that has fallen silent.
 const LOCK_TRIES: usize = 3;
 
 pub struct Connection {
@@ -113,14 +113,23 @@ impl Connection {
             Phase::Unsent(access) => self.open_transaction(access, &work),
             Phase::Open {
                 deadline: Some(deadline),
-            } => {
-                let left = deadline.saturating_duration_since(Instant::now());
-                match self.on_this_session(left, work_alone) {
-                    Err(PostgresFailure::NoAnswer) => Err(PostgresFailure::HeldTooLong),
-                    result => result,
-                }
-            }
+            } => self.while_holding_the_head(deadline, work_alone),
             _ => self.on_this_session(ANSWER_TIMEOUT, work_alone),
+        }
+    }
+
+    fn while_holding_the_head<T>(
+        &mut self,
+        deadline: Instant,
+        work: impl AsyncFn(&Session) -> Result<T>,
+    ) -> Result<T> {
+        let Some(left) = deadline.checked_duration_since(Instant::now()) else {
+            self.close_session();
+            return Err(PostgresFailure::HeldTooLong);
+        };
+        match self.on_this_session(left, work) {
+            Err(PostgresFailure::NoAnswer) => Err(PostgresFailure::HeldTooLong),
+            result => result,
         }
     }
 

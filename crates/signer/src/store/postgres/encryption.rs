@@ -94,10 +94,6 @@ impl Encryption {
         self.0.mode != Mode::Disable
     }
 
-    pub fn key_file(&self) -> Option<&Path> {
-        self.0.key.as_deref()
-    }
-
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         let files = [&self.0.root_certificate, &self.0.certificate, &self.0.key];
         files.into_iter().filter_map(Option::as_deref)

@@ -58,7 +58,7 @@ pub enum PostgresFailure {
     /// What each host did.
     #[error("no host takes writes ({})", .0.join("; "))]
     NoPrimary(Vec<String>),
-    #[error("a commit was given up after it had held the head for {MAX_HOLD:?}")]
+    #[error("it does not answer in time, so a commit was given up after {MAX_HOLD:?}")]
     HeldTooLong,
     #[error("a commit was not confirmed: {}", printable(warning))]
     Unconfirmed { warning: String },

@@ -3,6 +3,7 @@
 //! A pooler may give each transaction another server session, so nothing is left in one: no setting,
 //! no lock and no named statement.
 
+mod address;
 mod connection;
 mod connection_string;
 mod driver;

@@ -14,10 +14,10 @@ use tokio_postgres::{
 };
 
 use super::{
+    address::Address,
     connection_string,
     encryption::{Mode, TlsParameters},
     error::ServerError,
-    server::Address,
 };
 
 const DEFAULT_PORT: u16 = 5432;

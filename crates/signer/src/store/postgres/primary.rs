@@ -13,9 +13,10 @@ use tokio::{
 };
 
 use super::{
+    address::Address,
     connection::ANSWER_TIMEOUT,
     error::{PostgresFailure, Result},
-    server::{Address, Server},
+    server::Server,
     session::Session,
 };
 

@@ -1,23 +1,20 @@
 //! The database that the settings name, and what all of a process's connections to it share.
 
 use std::{
-    fmt,
-    net::IpAddr,
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
     time::Duration,
 };
 
 use parking_lot::Mutex;
-use pith_signer_core::host::is_loopback;
 use pith_signer_files as files;
 use tokio_postgres::{Config, config::SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
 use zeroize::Zeroizing;
 
 use super::{
-    encryption::Encryption, error::ServerError, parameters::Parameters, session::Session,
-    transaction::APPLICATION,
+    address::Address, encryption::Encryption, error::ServerError, parameters::Parameters,
+    session::Session, transaction::APPLICATION,
 };
 use crate::settings;
 
@@ -32,15 +29,6 @@ pub struct Server(Arc<Shared>);
 pub struct Credentials {
     password: Option<Zeroizing<String>>,
     tls: MakeRustlsConnect,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Address {
-    /// A host's name, or the folder of a Unix socket.
-    pub name: String,
-    /// `None` until the name is resolved.
-    pub ip: Option<IpAddr>,
-    pub port: u16,
 }
 
 struct Shared {
@@ -104,9 +92,10 @@ impl Server {
         *self.0.credentials.lock() = credentials;
     }
 
-    /// The client certificate's private key.
-    pub fn key_file(&self) -> Option<&Path> {
-        self.0.encryption.key_file()
+    /// The client certificate's private key, if the URL can be read and names one.
+    pub fn key_file(settings: &settings::Postgres) -> Option<PathBuf> {
+        let key = Parameters::parse(&settings.url).ok()?.tls.key?;
+        Some(settings::resolve(&settings.folder, &key))
     }
 
     pub(super) fn hosts(&self) -> &[Address] {
@@ -144,26 +133,4 @@ impl Server {
 
 fn can_be_read_again(path: &Path) -> bool {
     !files::is_stream(path)
-}
-
-impl Address {
-    pub fn is_socket(&self) -> bool {
-        self.ip.is_none() && self.name.starts_with('/')
-    }
-
-    /// Whether it is `host`, or an address that the name of `host` resolved to.
-    pub fn is_of(&self, host: &Self) -> bool {
-        self.name == host.name && self.port == host.port
-    }
-
-    fn is_local(&self) -> bool {
-        let name_is_local = self.name.starts_with('/') || is_loopback(&self.name);
-        name_is_local && self.ip.is_none_or(|ip| ip.is_loopback())
-    }
-}
-
-impl fmt::Display for Address {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} port {}", self.name, self.port)
-    }
 }

@@ -7,8 +7,9 @@ use tokio::task::JoinHandle;
 use tokio_postgres::{AsyncMessage, Client, SimpleQueryMessage, error::Severity};
 
 use super::{
+    address::Address,
     error::{PostgresFailure, Result},
-    server::{Address, Server},
+    server::Server,
 };
 
 const DESCRIBE: &str = "SELECT current_setting('server_version_num')::int >= 120000,

@@ -9,7 +9,7 @@ use pith_signer::{
         clock::{self, ClockGuard, Reading, SystemClock},
         rollover::Policy,
     },
-    store::{ClockRecord, Location, Store},
+    store::{ClockRecord, Server, Store},
     tls::ServerTls,
 };
 use pith_signer_core::text::count;
@@ -69,9 +69,13 @@ fn permissions(installation: &Installation) -> Result<String> {
     let folder = &installation.folder;
     let mut secrets = installation.settings.secret_files();
     secrets.push(installation.seal().path().into());
-    if let Ok(Location::Postgres(server)) = installation.location() {
-        secrets.extend(server.key_file().map(Path::to_owned));
-    }
+    secrets.extend(
+        installation
+            .settings
+            .postgres
+            .as_ref()
+            .and_then(Server::key_file),
+    );
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let path = entry.path();
         if path.extension().is_none_or(|extension| extension != "toml") {
