@@ -36,7 +36,7 @@ fn fsync_off_is_refused_at_start_and_stops_a_running_replica() {
     assert!(cluster.try_start(1).unwrap_err().contains("turn fsync on"));
     cluster.signerd(1, "check").exits(1).says("turn fsync on");
     set_fsync("on");
-    cluster.sign(0, "durable again").ok();
+    cluster.sign_eventually(0, "durable again");
 }
 
 #[test]

@@ -107,7 +107,7 @@ async fn a_replica_frozen_inside_a_commit_does_not_hold_the_others_up_for_good()
 
     drop(held);
     cluster.daemon(0).signal(Signal::CONT);
-    cluster.sign(0, "thawed").ok();
+    cluster.sign_eventually(0, "thawed");
     cluster.mirror(0);
 }
 

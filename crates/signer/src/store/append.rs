@@ -111,10 +111,12 @@ impl Store {
             .iter()
             .filter(|entry| entry.kind == EntryKind::Adopted)
             .count() as u64;
-        let moved = self.database.execute(
+        let callers: Vec<_> = append.chunks.iter().map(Chunk::callers_column).collect();
+        let texts: Vec<_> = append.statements.iter().map(Canonical::of).collect();
+        let mut writes = vec![(
             "UPDATE head SET size = $1, root = $2, statements = statements + $3, adopted = adopted + $4
              WHERE size = $5 AND root = $6",
-            &[
+            vec![
                 to.size.into(),
                 Param::Bytes(&to.root.0),
                 (append.statements.len() as u64).into(),
@@ -122,45 +124,25 @@ impl Store {
                 from.size.into(),
                 Param::Bytes(&from.root.0),
             ],
-        )?;
-        if moved != 1 {
+        )];
+        for (chunk, callers) in append.chunks.iter().zip(&callers) {
+            let entries = Param::Bytes(&chunk.entries);
+            let row = vec![chunk.start.into(), entries, callers.as_bytes().into()];
+            writes.push(("INSERT INTO chunks VALUES ($1, $2, $3)", row));
+        }
+        for node in &append.nodes {
+            let id = node_id(node.level, node.index);
+            let row = vec![id.into(), Param::Bytes(&node.hash.0)];
+            writes.push(("INSERT INTO nodes VALUES ($1, $2)", row));
+        }
+        for (signed, json) in append.statements.iter().zip(&texts) {
+            let json = json.as_str().as_bytes();
+            let row = vec![signed.statement.sequence.into(), json.into()];
+            writes.push(("INSERT INTO statements VALUES ($1, $2)", row));
+        }
+        if !self.database.execute_all(&writes)? {
             return Err(StoreError::HeadMoved);
         }
-        self.insert_chunks(&append.chunks)?;
-        self.insert_nodes(&append.nodes)?;
-        self.insert_statements(&append.statements)?;
         append.keys.iter().try_for_each(|key| self.put_key(key))
-    }
-
-    fn insert_chunks(&mut self, chunks: &[Chunk]) -> Result<()> {
-        let callers: Vec<_> = chunks.iter().map(Chunk::callers_column).collect();
-        let mut rows = Vec::new();
-        for (chunk, callers) in chunks.iter().zip(&callers) {
-            let entries = Param::Bytes(&chunk.entries);
-            rows.push(vec![chunk.start.into(), entries, callers.as_bytes().into()]);
-        }
-        let sql = "INSERT INTO chunks VALUES ($1, $2, $3)";
-        self.database.execute_each(sql, &rows)
-    }
-
-    fn insert_nodes(&mut self, nodes: &[Node]) -> Result<()> {
-        let mut rows = Vec::new();
-        for node in nodes {
-            let id = node_id(node.level, node.index);
-            rows.push(vec![id.into(), Param::Bytes(&node.hash.0)]);
-        }
-        let sql = "INSERT INTO nodes VALUES ($1, $2)";
-        self.database.execute_each(sql, &rows)
-    }
-
-    fn insert_statements(&mut self, statements: &[SignedStatement]) -> Result<()> {
-        let texts: Vec<_> = statements.iter().map(Canonical::of).collect();
-        let mut rows = Vec::new();
-        for (signed, json) in statements.iter().zip(&texts) {
-            let json = json.as_str().as_bytes();
-            rows.push(vec![signed.statement.sequence.into(), json.into()]);
-        }
-        let sql = "INSERT INTO statements VALUES ($1, $2)";
-        self.database.execute_each(sql, &rows)
     }
 }

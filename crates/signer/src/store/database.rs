@@ -13,6 +13,8 @@ pub enum Param<'a> {
     Bytes(&'a [u8]),
 }
 
+pub type Statement<'a> = (&'static str, Vec<Param<'a>>);
+
 pub enum Cell {
     Int(i64),
     Bytes(Vec<u8>),
@@ -65,12 +67,15 @@ pub trait Database: Send {
     /// Returns the number of rows changed.
     fn execute(&mut self, sql: &'static str, params: &[Param]) -> Result<u64>;
 
-    /// Runs one statement for each row of parameters.
-    fn execute_each(&mut self, sql: &'static str, rows: &[Vec<Param>]) -> Result<()> {
-        for params in rows {
-            self.execute(sql, params)?;
+    /// Runs statements that must each change a row. After `false`, which says that one did not, the
+    /// transaction can only be rolled back.
+    fn execute_all(&mut self, statements: &[Statement]) -> Result<bool> {
+        for (sql, params) in statements {
+            if self.execute(sql, params)? == 0 {
+                return Ok(false);
+            }
         }
-        Ok(())
+        Ok(true)
     }
 
     fn query(&mut self, sql: &'static str, params: &[Param]) -> Result<Vec<Row>>;

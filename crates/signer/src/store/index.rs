@@ -97,14 +97,15 @@ impl Index {
         }
         let start = tail.start;
         drop(tail);
-        let row = |bucket: u8| {
-            let slots = &buckets[usize::from(bucket)];
-            vec![row_id(bucket, start / SEGMENT).into(), Param::Bytes(slots)]
+        let insert = |bucket: u8| {
+            let id = row_id(bucket, start / SEGMENT);
+            let row = vec![id.into(), Param::Bytes(&buckets[usize::from(bucket)])];
+            ("INSERT INTO digests VALUES ($1, $2)", row)
         };
-        let rows: Vec<_> = (0..=u8::MAX).map(row).collect();
-        store
-            .database
-            .execute_each("INSERT INTO digests VALUES ($1, $2)", &rows)?;
+        let inserts: Vec<_> = (0..=u8::MAX).map(insert).collect();
+        if !store.database.execute_all(&inserts)? {
+            return Err(Damage::MissingIndexRows.into());
+        }
         store
             .database
             .execute("UPDATE head SET indexed = $1", &[(start + SEGMENT).into()])?;

@@ -1,11 +1,11 @@
 //! The store's [`Database`] on PostgreSQL: its dialect, and how values go in and come out.
 
-use futures_util::future::try_join_all;
+use futures_util::future::join_all;
 use tokio_postgres::types::{ToSql, Type};
 
 use super::{connection::Connection, replica_identity, scrub::Scrub, server::Server};
 use crate::store::{
-    database::{Access, Cell, Database, Dialect, Param, Row},
+    database::{Access, Cell, Database, Dialect, Param, Row, Statement},
     error::Result,
     probe::take_room_on_postgres,
 };
@@ -74,16 +74,19 @@ impl Database for Postgres {
         Ok(connection.change(async |client| client.execute_typed(sql, &params).await)?)
     }
 
-    /// They are sent together, so a slow link holds the head for one round trip.
-    fn execute_each(&mut self, sql: &'static str, rows: &[Vec<Param>]) -> Result<()> {
-        if rows.is_empty() {
-            return Ok(());
-        }
-        let rows: Vec<_> = rows.iter().map(|params| bind(params)).collect();
-        self.connection.change(async |client| {
-            try_join_all(rows.iter().map(|params| client.execute_typed(sql, params))).await
-        })?;
-        Ok(())
+    /// They are sent together, so however many there are, they hold the head for one round trip.
+    fn execute_all(&mut self, statements: &[Statement]) -> Result<bool> {
+        let all_changed = self.connection.change(async |client| {
+            let execute =
+                async |(sql, params): &Statement| client.execute_typed(sql, &bind(params)).await;
+            for changed in join_all(statements.iter().map(execute)).await {
+                if changed? == 0 {
+                    return Ok(false);
+                }
+            }
+            Ok(true)
+        });
+        Ok(all_changed?)
     }
 
     fn query(&mut self, sql: &'static str, params: &[Param]) -> Result<Vec<Row>> {
