@@ -243,6 +243,8 @@ def statements(suite: Suite) -> None:
     rule.breaks(
         "A cut-off's root in the part that the mirror has", Audit(false_cutoff, mirror=ROTATED)
     )
+    ahead = ROTATED.mirror(keys=false_cutoff)
+    rule.breaks("The mirror's own history had that cut-off", Audit(false_cutoff, mirror=ahead))
     rule.breaks(
         "A cut-off that was replaced", Audit(false_cutoff.revoke(ROTATED.cutoff(FIRST, 1), day(41)))
     )

@@ -231,6 +231,8 @@ def proofs(suite: Suite) -> None:
     rule.keeps(
         "Two with no line feed between", Verify(both, proofs=[(PROOF.rstrip() + other).encode()])
     )
+    joined = f"\ufeff{PROOF}\ufeff{other}".encode()
+    rule.keeps("Two files joined, each with a byte-order mark", Verify(both, proofs=[joined]))
     rule.breaks("An empty file", proved_by(""))
     rule.breaks("Text before the first", proved_by(f"Here it is:\n{PROOF}"))
     rule.breaks("The second is cut short", proved_by(PROOF + other[:300]))

@@ -239,6 +239,7 @@ def replacements(suite: Suite) -> None:
     rule.breaks(
         "Fewer statements, of which one differs", Verify(keys=ROTATED, log=SCHEDULED_OTHERWISE)
     )
+    rule.breaks("The same in an audit", Audit(SCHEDULED_OTHERWISE, ROTATED), NOT_SOUND)
 
     rule = suite.rule("replace-fork")
     rule.keeps("Two different rollovers", Audit(SCHEDULED_OTHERWISE, SCHEDULED), NOT_SOUND)

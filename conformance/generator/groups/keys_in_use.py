@@ -16,6 +16,7 @@ from ..story import (
     RECORD,
     RECOVERED,
     REVOKED,
+    RIVAL_RECORD,
     ROTATED,
     SCHEDULED,
     SCHEDULED_OTHERWISE,
@@ -161,5 +162,6 @@ def signers(suite: Suite) -> None:
     )
     rule.breaks("Forged", Verify(log=forged))
     rule.breaks("Forged, though a proof is good", Verify(proofs=[PROOF], log=forged))
+    rule.breaks("Forged, and the signature is newer than the log", Verify(RIVAL_RECORD, log=forged))
     rule.breaks("Unknown", Verify(log=unknown), UNDECIDED)
     rule.breaks("Unknown, though a proof is good", Verify(proofs=[PROOF], log=unknown), UNDECIDED)

@@ -13,7 +13,7 @@ from ..editing import REMOVE, edit
 from ..encoding import digest
 from ..keys import STRANGER
 from ..story import FORGED_RECORD, NEXT_RECORD, RECORD, STRANGERS_RECORD
-from ..suite import UNDECIDED, VALID, Suite, Verify, valid
+from ..suite import NOT_VALID, UNDECIDED, VALID, Suite, Verify, valid
 
 TWO_SIGNATURES = valid(None, None)
 
@@ -95,6 +95,8 @@ def shapes(suite: Suite) -> None:
     # Here `keeps` is that the object looks signed. The others would fail if they were checked.
     rule = suite.rule("search-signed", kept=TWO_SIGNATURES, broken=VALID)
     rule.keeps("A record", holding(NEXT_RECORD))
+    changed = edit(NEXT_RECORD, {"canonical_record.title": "Changed"})
+    rule.keeps("A changed record with a good receipt", holding(changed), NOT_VALID)
     rule.keeps("An event", holding(event()))
     rule.keeps("A bundle", holding(bundle()))
     rule.keeps("An integrity event", holding(integrity_event({})))

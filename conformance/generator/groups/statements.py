@@ -265,7 +265,10 @@ def cutoffs(suite: Suite) -> None:
     rule.keeps("The statement's own head", revoking(ROTATED.cutoff(FIRST, 6)))
     rule.keeps("The empty log", revoking(ROTATED.cutoff(FIRST, 0)))
     rule.breaks("A larger size", revoking(REVOKED.cutoff(FIRST, 7)))
-    rule.breaks("The same size with another root", revoking(FORKED.fill(3).cutoff(FIRST, 6)))
+    other_root = revoking(FORKED.fill(3).cutoff(FIRST, 6))
+    rule.breaks("The same size with another root", other_root)
+    # As a fork it would be not valid too, but only after the pin had left it undecided.
+    rule.breaks("The same, before the pin", replace(other_root, pin=STRANGER.fingerprint))
     rule.breaks(
         "A larger size in a recover",
         after_rollover(ROTATED.recover(THIRD, day(50), [REVOKED.cutoff(FIRST, 7)])),

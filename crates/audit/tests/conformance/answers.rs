@@ -50,8 +50,7 @@ fn verify(case: &Case) -> Result<Value> {
 fn evidence(case: &Case) -> Result<Evidence> {
     let mut evidence = Evidence::new();
     for path in case.paths("proofs") {
-        // Unlike the reader of JSON, that of proofs leaves a byte-order mark to its caller.
-        let added = evidence.with_proofs(text(&path)?.trim_start_matches('\u{feff}'));
+        let added = evidence.with_proofs(&text(&path)?);
         evidence = added.map_err(|_| UNREADABLE)?;
     }
     if let Some(path) = case.path("raw") {
