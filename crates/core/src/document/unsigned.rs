@@ -29,6 +29,11 @@ pub struct Signer<'a> {
 pub enum UnsignedError {
     #[error("{0}")]
     Json(#[from] JsonError),
+    #[error(
+        "line {}, column {}: the record is nested more than {} deep, and is wrapped in one more of the {MAX_DEPTH} levels that a signed document may have; flatten it, or sign its digest",
+        .0.line, .0.column, MAX_DEPTH - 1
+    )]
+    TooDeepToWrap(JsonError),
     #[error("the document is {}, but was sent as {}; send it with its own purpose", found.subject(), asked.subject())]
     Purpose { asked: Purpose, found: Purpose },
     #[error("the document is inconsistent: {0}")]
@@ -91,7 +96,7 @@ impl<'a> Signer<'a> {
         }
         if purpose == Purpose::Receipt && !object.has("canonical_record") {
             if let Some(error) = too_deep_to_wrap {
-                return Err(error.into());
+                return Err(UnsignedError::TooDeepToWrap(error));
             }
             let wrapper = Builder::default().set("canonical_record", canonical.as_str());
             return Ok(self.record(wrapper, canonical.root().digest()));

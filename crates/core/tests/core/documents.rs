@@ -277,7 +277,7 @@ fn a_bare_record_leaves_room_for_its_wrapper() {
     assert!(Canonical::parse(&unsigned.incomplete.fill("{}")).is_ok());
     assert_refused(
         registry.prepare(Purpose::Receipt, &nested(MAX_DEPTH)),
-        "nested more than 127",
+        "nested more than 127 deep, and is wrapped in one more of the 128 levels",
     );
 }
 

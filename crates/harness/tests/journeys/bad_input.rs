@@ -111,6 +111,7 @@ fn bad_requests(registry: &Registry) -> Vec<(SignRequest, &'static str, &'static
             "bad signature",
         ),
         (record(nested(129)), "TOO_LARGE", "deep"),
+        (record(nested(128)), "TOO_LARGE", "wrapped in one more"),
         (
             record(format!("{{\"a\":{}}}", "9".repeat(4301))),
             "TOO_LARGE",

@@ -152,6 +152,7 @@ fn refusal(error: UnsignedError, active: &Key) -> Refusal {
             Problem::Depth(_) | Problem::Digits => Reason::TooLarge,
             _ => Reason::InvalidJson,
         },
+        UnsignedError::TooDeepToWrap(_) => Reason::TooLarge,
         UnsignedError::Purpose { .. } => Reason::WrongPurpose,
         UnsignedError::Inconsistent(_) => Reason::InconsistentDocument,
         UnsignedError::ForeignKey(_) => return Refusal::wrong_key(active, error),
