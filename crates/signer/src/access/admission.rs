@@ -1,5 +1,4 @@
-//! Charges a caller for the memory that a request may take, step by step as it arrives, and before it
-//! is decoded.
+//! Charges a caller for the memory that a request may take, step by step, before it is decoded.
 
 use std::time::Duration;
 
@@ -36,32 +35,71 @@ impl Admission {
         self.0.add(bytes)
     }
 
-    /// Part by part, so that no long search holds up this thread's other connections.
-    pub fn receive(&mut self, part: &[u8]) -> Result<(), AccessError> {
-        self.0.add(growth(part))
+    /// For expected bytes that are no longer held.
+    pub fn forget(&mut self, bytes: usize) {
+        self.0.give_back(bytes);
     }
 
     /// Two bytes on the wire can decode to an item of hundreds, so items are counted first.
-    pub fn finish(mut self, items: usize) -> Result<Charge, AccessError> {
+    pub fn count(&mut self, items: usize) -> Result<(), AccessError> {
         if items > MAX_BATCH_ITEMS {
             return Err(AccessError::TooManyItems { items });
         }
-        self.0.add(items * ITEM_BYTES)?;
+        self.0.add(items * ITEM_BYTES)
+    }
+
+    /// With the JSON of each document in the request.
+    pub fn finish<'a>(
+        mut self,
+        documents: impl Iterator<Item = &'a [u8]>,
+    ) -> Result<Charge, AccessError> {
+        let exponents: usize = documents.map(count_exponents).sum();
+        self.0.add(exponents * NUMBER_GROWTH)?;
         Ok(self.0)
     }
 }
 
-/// At most how much longer the documents in part of a message are in canonical form, where `1e15` is
-/// spelt `1000000000000000.0`. It looks for the end of a number, which a hex digest in quotes never has.
-fn growth(part: &[u8]) -> usize {
-    let is_exponent = |at: &usize| {
-        let before = part[..*at].last();
-        let after = part[at + 1..]
-            .iter()
-            .find(|byte| !matches!(byte, b'+' | b'0'..=b'9'));
-        before.is_none_or(u8::is_ascii_digit)
-            && after.is_none_or(|byte| b",]} \t\r\n".contains(byte))
-    };
-    let exponents = memchr::memchr2_iter(b'e', b'E', part).filter(is_exponent);
-    exponents.count() * NUMBER_GROWTH
+/// The numbers that may be much longer in canonical form, where `1e15` is spelt `1000000000000000.0`.
+fn count_exponents(json: &[u8]) -> usize {
+    let mut exponents = 0;
+    let mut rest = json;
+    while let Some(at) = memchr::memchr3(b'"', b'e', b'E', rest) {
+        let (before, from_here) = rest.split_at(at);
+        rest = &from_here[1..];
+        if from_here[0] == b'"' {
+            rest = after_string(rest);
+        } else if before.last().is_some_and(u8::is_ascii_digit) && !rest.starts_with(b"-") {
+            exponents += 1;
+        }
+    }
+    exponents
+}
+
+/// `rest` starts inside a string.
+fn after_string(mut rest: &[u8]) -> &[u8] {
+    while let Some(at) = memchr::memchr2(b'"', b'\\', rest) {
+        if rest[at] == b'"' {
+            return &rest[at + 1..];
+        }
+        rest = rest.get(at + 2..).unwrap_or_default();
+    }
+    &[]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn exponents_count_in_numbers_and_nowhere_else() {
+        for (json, exponents) in [
+            (r#"[1e15,1E+15, 1.5e3, 1e-7, true, false]"#, 3),
+            (r#"{"1e5 ":"1e5, 1e5]"}"#, 0),
+            (r#"["\"1e5 ",1e5]"#, 1),
+            (r#"["\\",1e5,"\\\"",1e5]"#, 2),
+            (r#"[1e5,"\"#, 1),
+        ] {
+            assert_eq!(count_exponents(json.as_bytes()), exponents, "{json}");
+        }
+    }
 }

@@ -125,6 +125,11 @@ impl Charge {
         self.bytes += bytes;
         Ok(())
     }
+
+    pub fn give_back(&mut self, bytes: usize) {
+        self.bytes -= bytes;
+        self.allowance.refund(bytes);
+    }
 }
 
 impl Drop for Charge {

@@ -14,7 +14,7 @@ use tokio::sync::OwnedSemaphorePermit;
 
 use super::caller::Caller;
 
-/// Until a connection claims its seat, a full listener gives the seat to a newcomer. So strangers who
+/// Unless a connection has claimed its seat, a full listener gives the seat to a newcomer. So those who
 /// connect and say nothing keep nobody out.
 #[derive(Clone, Default)]
 pub struct Seat(Arc<AtomicBool>);
@@ -41,6 +41,10 @@ pub(super) struct VerifiedNames {
 impl Seat {
     pub fn claim(&self) {
         self.0.store(true, Relaxed);
+    }
+
+    pub fn give_up(&self) {
+        self.0.store(false, Relaxed);
     }
 
     pub fn is_claimed(&self) -> bool {

@@ -66,7 +66,8 @@ pub async fn run<L: Listener, F>(
     F: Future<Output = ()> + Send + 'static,
 {
     let slots = Arc::new(Semaphore::new(limit.into()));
-    let mut unclaimed = VecDeque::<(Seat, AbortHandle)>::new();
+    // Oldest first. Those that have ended are cleared out now and then.
+    let mut seated = VecDeque::<(Seat, AbortHandle)>::new();
     loop {
         let accepted = tokio::select! {
             accepted = listener.next() => accepted,
@@ -80,10 +81,13 @@ pub async fn run<L: Listener, F>(
                 continue;
             }
         };
-        unclaimed.retain(|(seat, task)| !seat.is_claimed() && !task.is_finished());
+        if seated.len() >= limit.into() {
+            seated.retain(|(_, task)| !task.is_finished());
+        }
         if slots.available_permits() == 0 {
+            let unclaimed = seated.iter().position(|(seat, _)| !seat.is_claimed());
             // With every seat claimed the newcomer is closed at once, so that it can try another replica.
-            let Some((_, oldest)) = unclaimed.pop_front() else {
+            let Some((_, oldest)) = unclaimed.and_then(|position| seated.remove(position)) else {
                 continue;
             };
             oldest.abort();
@@ -95,7 +99,7 @@ pub async fn run<L: Listener, F>(
             connection.await;
             drop(slot);
         });
-        unclaimed.push_back((seat, task.abort_handle()));
+        seated.push_back((seat, task.abort_handle()));
     }
     drop(listener);
     let _ = slots.acquire_many(limit.into()).await;

@@ -138,6 +138,10 @@ impl Follower {
     /// For keys that could not be opened before.
     pub fn reopen_keys(&mut self, store: &mut Store) {
         let epoch = self.epochs.open(store, &self.state);
+        // A new snapshot has its checkpoints signed anew.
+        if epoch.key_failures() == self.published.snapshot().epoch.key_failures() {
+            return;
+        }
         let snapshot = Snapshot::new(self.state.head, epoch.into());
         self.published.publish(snapshot);
     }

@@ -28,6 +28,9 @@ use crate::{
 /// How long a reader waits for the store before it makes do without.
 const ANSWER_TIMEOUT: Duration = Duration::from_secs(1);
 
+/// While the ledger has a long way to catch up.
+const ASK_AGAIN_AFTER: Duration = Duration::from_millis(20);
+
 type Reply = oneshot::Sender<Result<()>>;
 
 pub struct HeadReader {
@@ -35,7 +38,13 @@ pub struct HeadReader {
     /// When the read that is under way began, or the first of a run that had no answer.
     reading_since: Arc<Mutex<Option<Instant>>>,
     published: Arc<Published>,
+    /// After `requests`, whose drop ends the thread.
+    _ending: Ending,
 }
+
+/// Waits for the thread, unless the store has it stuck. It holds keys, and a token's module must not be
+/// closed while the process exits.
+struct Ending(Mutex<mpsc::Receiver<()>>);
 
 struct Worker {
     location: Location,
@@ -59,27 +68,40 @@ impl HeadReader {
         let (requests, queue) = mpsc::channel();
         let reading_since = Arc::new(Mutex::new(None));
         let workers_since = reading_since.clone();
+        let (running, ended) = mpsc::channel();
         thread::Builder::new()
             .name("head-reader".into())
-            .spawn(move || answer_requests(&queue, &workers_since, || worker.read()))
+            .spawn(move || {
+                answer_requests(&queue, &workers_since, move || worker.read());
+                drop(running);
+            })
             .expect("a thread can be started");
         Self {
             requests,
             reading_since,
             published,
+            _ending: Ending(ended.into()),
         }
     }
 
     /// The snapshot has all that any replica had committed when this was called.
     pub async fn current(&self) -> Result<Arc<Snapshot>> {
         self.check_answering()?;
-        let (reply, answer) = oneshot::channel();
-        // If the thread has stopped, the reply is dropped.
-        let _ = self.requests.send(reply);
-        let answer = timeout(ANSWER_TIMEOUT, answer).await;
-        let answer = answer.map_err(|_| LedgerError::Stalled)?;
-        answer.unwrap_or(Err(LedgerError::Stopping))?;
+        let answer = timeout(ANSWER_TIMEOUT, self.ask_until_caught_up()).await;
+        answer.map_err(|_| LedgerError::Stalled)??;
         Ok(self.published.snapshot())
+    }
+
+    async fn ask_until_caught_up(&self) -> Result<()> {
+        loop {
+            let (reply, answer) = oneshot::channel();
+            // If the thread has stopped, the reply is dropped.
+            let _ = self.requests.send(reply);
+            match answer.await.unwrap_or(Err(LedgerError::Stopping)) {
+                Err(LedgerError::CatchingUp) => sleep(ASK_AGAIN_AFTER).await,
+                outcome => return outcome,
+            }
+        }
     }
 
     pub fn check_answering(&self) -> Result<()> {
@@ -98,6 +120,12 @@ impl HeadReader {
                 return stalled;
             }
         }
+    }
+}
+
+impl Drop for Ending {
+    fn drop(&mut self) {
+        let _ = self.0.get_mut().recv_timeout(ANSWER_TIMEOUT);
     }
 }
 

@@ -1,7 +1,7 @@
 //! What the ledger publishes after each commit. Readers take it without waiting for a commit.
 
 use std::sync::{
-    Arc,
+    Arc, OnceLock,
     atomic::{AtomicBool, Ordering::Relaxed},
 };
 
@@ -28,6 +28,8 @@ pub struct Epoch {
     pub history: Arc<History>,
     pub document: Bytes,
     pub document_hash: Digest,
+    /// Made for the first reader who asks for it.
+    pub compressed_document: OnceLock<Bytes>,
     active_key: OpenedKey,
     log_key: OpenedKey,
     /// At the cut-off of each revoked key.
@@ -72,6 +74,7 @@ impl Epoch {
                 .collect(),
             document_hash: Digest::of(&document),
             document: document.into(),
+            compressed_document: OnceLock::new(),
             history,
         }
     }
@@ -86,6 +89,11 @@ impl Epoch {
 
     pub fn has_both_keys(&self) -> bool {
         self.active_key.is_ok() && self.log_key.is_ok()
+    }
+
+    /// Why each of the two keys could not be opened.
+    pub fn key_failures(&self) -> [Option<String>; 2] {
+        [&self.active_key, &self.log_key].map(|key| key.as_ref().err().map(ToString::to_string))
     }
 
     /// Whether both keys could sign now. It may block.

@@ -3,7 +3,7 @@
 
 mod admin;
 mod adoption;
-mod blocking;
+pub mod blocking;
 mod listing;
 mod parts;
 mod prepare;

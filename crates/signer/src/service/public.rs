@@ -13,7 +13,7 @@ use tokio::sync::Semaphore;
 
 use super::{blocking, refusal::Refusal};
 use crate::{
-    ledger::{HeadReader, Health, Setup, rollover::Policy},
+    ledger::{HeadReader, Health, LedgerError, Setup, rollover::Policy},
     publish::{PublishError, Reader, Snapshot},
 };
 
@@ -60,8 +60,8 @@ impl Public {
         self.policy.max_age(history, self.now())
     }
 
-    /// For a proof, or for saying that something is not in the log.
-    pub async fn current(&self) -> Result<Arc<Snapshot>, Refusal> {
+    /// For saying that something is not in the log.
+    async fn current(&self) -> Result<Arc<Snapshot>, Refusal> {
         Ok(self.head_reader.current().await?)
     }
 
@@ -80,9 +80,25 @@ impl Public {
         self.read(move |reader| reader.tile(tile)).await.map(Some)
     }
 
-    /// Of the earliest entry with this digest, by the named key if there is one. `snapshot` is from
-    /// [`Public::current`].
-    pub async fn proof(
+    /// The proof of the earliest entry with this digest, by the named key if there is one, and the
+    /// snapshot that was looked in.
+    pub async fn look_up(
+        &self,
+        digest: Digest,
+        key_name: Option<String>,
+    ) -> Result<(Arc<Snapshot>, Option<Proof>), Refusal> {
+        let (snapshot, may_be_behind) = match self.head_reader.current().await {
+            Err(LedgerError::Behind) => (self.reader.snapshot(), true),
+            current => (current?, false),
+        };
+        let proof = self.proof(&snapshot, digest, key_name).await?;
+        if proof.is_none() && may_be_behind {
+            return Err(LedgerError::Behind.into());
+        }
+        Ok((snapshot, proof))
+    }
+
+    async fn proof(
         &self,
         snapshot: &Arc<Snapshot>,
         digest: Digest,

@@ -4,6 +4,8 @@ mod admin;
 mod coalesce;
 mod gate;
 mod handler;
+mod message;
+mod paced;
 mod server;
 mod signer;
 mod status;

@@ -11,15 +11,20 @@ use pith_signer_proto::{
     signer_service_server::{self, SignerServiceServer},
 };
 use tokio::{
-    io::{AsyncRead, AsyncWrite},
+    io::{self, AsyncRead, AsyncWrite},
     net::{TcpStream, UnixStream},
     time::timeout,
 };
 use tokio_rustls::TlsAcceptor;
-use tonic::service::Routes;
+use tonic::{codec::CompressionEncoding::Gzip, service::Routes};
 use tonic_health::{ServingStatus, server::HealthReporter};
 
-use super::{coalesce::coalesced, gate::Gate, handler::Handler};
+use super::{
+    coalesce::coalesced,
+    gate::Gate,
+    handler::Handler,
+    paced::{MAX_CANCELLED_CALLS, Paced},
+};
 use crate::{
     access::{Callers, Peer, Seat},
     api::listener::{self, CLIENT_TIMEOUT, Stopping},
@@ -86,10 +91,13 @@ impl Server {
             let peer = peer.clone();
             async move { gate.call(&peer, request).await }
         });
-        let (stream, writing) = coalesced(listener::with_write_timeout(stream));
+        let (reader, writer) = io::split(listener::with_write_timeout(stream));
+        let (writer, writing) = coalesced(writer);
+        let stream = io::join(Paced::new(reader), writer);
         let connection = http2::Builder::new(TokioExecutor::new())
             .timer(TokioTimer::new())
             .max_concurrent_streams(256)
+            .max_pending_accept_reset_streams(MAX_CANCELLED_CALLS)
             .max_header_list_size(8 << 10)
             .keep_alive_interval(PING_EVERY)
             .keep_alive_timeout(CLIENT_TIMEOUT)
@@ -111,13 +119,22 @@ fn routes(service: &Arc<Service>) -> Routes {
             // The ErrorInfo in a refusal.
             .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
     };
-    let reflection_v1 = reflection().build_v1().expect(BUILT);
-    let reflection_v1alpha = reflection().build_v1alpha().expect(BUILT);
+    let reflection_v1 = reflection()
+        .build_v1()
+        .expect(BUILT)
+        .accept_compressed(Gzip);
+    let reflection_v1alpha = reflection()
+        .build_v1alpha()
+        .expect(BUILT)
+        .accept_compressed(Gzip);
     let (reporter, health) = tonic_health::server::health_reporter();
+    let health = health.accept_compressed(Gzip);
     tokio::spawn(report_health(service.status.clone(), reporter));
-    let signer = SignerServiceServer::new(Handler(service.clone()));
+    // For these two the gate does the unpacking, so that it is charged for.
+    let signer = SignerServiceServer::new(Handler(service.clone())).accept_compressed(Gzip);
+    let admin = AdminServiceServer::new(Handler(service.clone())).accept_compressed(Gzip);
     Routes::new(signer.max_decoding_message_size(MAX_REQUEST_BYTES))
-        .add_service(AdminServiceServer::new(Handler(service.clone())))
+        .add_service(admin)
         .add_service(health.max_decoding_message_size(SMALL_MESSAGE_BYTES))
         .add_service(reflection_v1.max_decoding_message_size(SMALL_MESSAGE_BYTES))
         .add_service(reflection_v1alpha.max_decoding_message_size(SMALL_MESSAGE_BYTES))

@@ -1,5 +1,6 @@
 //! The public site: the key document, the log, and the page for people.
 
+mod content;
 mod page;
 mod routes;
 mod timeline;

@@ -50,13 +50,13 @@ pub fn security_policy() -> &'static str {
 
 pub async fn render(public: &Public, query: &str) -> Result<String, Refusal> {
     let digest = query.parse();
-    let snapshot = match digest {
-        Ok(_) => public.current().await?,
-        Err(_) => public.latest().await,
+    let (snapshot, proof) = match digest {
+        Ok(digest) => public.look_up(digest, None).await?,
+        Err(_) => (public.latest().await, None),
     };
     let history = snapshot.history();
     let lookup = match digest {
-        Ok(digest) => Lookup::of(public.proof(&snapshot, digest, None).await?, history),
+        Ok(_) => Lookup::of(proof, history),
         Err(_) if query.trim().is_empty() => Lookup::NotAsked,
         Err(error) => Lookup::NotADigest(format!("{error}")),
     };

@@ -10,12 +10,14 @@ use axum::{
     response::{IntoResponse, Response},
     routing::get,
 };
-use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, StatusCode, Uri, header::*};
 use pith_signer_audit::internal::NOT_LOGGED_HEADER;
-use pith_signer_core::{digest::Digest, log::Tile};
+use pith_signer_core::log::{Tile, TileKind};
 
-use super::page;
+use super::{
+    content::{Content, Gzip},
+    page,
+};
 use crate::service::{Refusal, Service};
 
 const TEXT: &str = "text/plain; charset=utf-8";
@@ -51,26 +53,27 @@ async fn home(State(service): Shared, Query(query): Parameters, request: HeaderM
         (CONTENT_SECURITY_POLICY, page::security_policy()),
         (REFERRER_POLICY, "no-referrer"),
     ];
-    let page = content(&request, "text/html; charset=utf-8", REVALIDATE, html);
-    (headers, page).into_response()
+    let page = Content::new("text/html; charset=utf-8", REVALIDATE, html);
+    (headers, page.answer(&request)).into_response()
 }
 
 async fn key_document(State(service): Shared, request: HeaderMap) -> Response {
     let epoch = &service.public.latest().await.epoch;
     let max_age = service.public.max_age(&epoch.history).as_secs();
-    tagged(
-        &request,
-        "application/json",
-        &format!("public, max-age={max_age}"),
-        epoch.document_hash,
-        epoch.document.clone(),
-    )
+    let document = Content {
+        content_type: "application/json",
+        cache_control: &format!("public, max-age={max_age}"),
+        hash: epoch.document_hash,
+        body: epoch.document.clone(),
+        gzip: Gzip::Once(&epoch.compressed_document),
+    };
+    document.answer(&request)
 }
 
 async fn checkpoint(State(service): Shared, request: HeaderMap) -> Response {
     let snapshot = service.public.latest().await;
     match snapshot.checkpoint().await {
-        Ok(checkpoint) => content(&request, TEXT, REVALIDATE, checkpoint.to_string()),
+        Ok(checkpoint) => Content::new(TEXT, REVALIDATE, checkpoint.to_string()).answer(&request),
         Err(error) => unavailable(&service, error.into()),
     }
 }
@@ -82,7 +85,14 @@ async fn tile(State(service): Shared, uri: Uri, request: HeaderMap) -> Response 
         return problem(StatusCode::NOT_FOUND, message);
     };
     match service.public.tile(tile).await {
-        Ok(Some(bytes)) => content(&request, "application/octet-stream", FOR_EVER, bytes),
+        Ok(Some(bytes)) => {
+            let mut content = Content::new("application/octet-stream", FOR_EVER, bytes);
+            // Hashes do not compress.
+            if tile.kind == TileKind::Entries {
+                content.gzip = Gzip::EachTime;
+            }
+            content.answer(&request)
+        }
         Ok(None) => problem(StatusCode::NOT_FOUND, "the log does not reach this tile"),
         Err(refusal) => unavailable(&service, refusal),
     }
@@ -98,14 +108,9 @@ async fn proof(
         Ok(digest) => digest,
         Err(error) => return problem(StatusCode::BAD_REQUEST, error),
     };
-    let found = async {
-        let snapshot = service.public.current().await?;
-        let key = query.remove("key");
-        service.public.proof(&snapshot, digest, key).await
-    };
-    match found.await {
-        Ok(Some(proof)) => content(&request, TEXT, REVALIDATE, proof.to_string()),
-        Ok(None) => {
+    match service.public.look_up(digest, query.remove("key")).await {
+        Ok((_, Some(proof))) => Content::new(TEXT, REVALIDATE, proof.to_string()).answer(&request),
+        Ok((_, None)) => {
             let message = "the log has no such entry, or only one after its key's cut-off";
             let absent = problem(StatusCode::NOT_FOUND, message);
             ([(NOT_LOGGED_HEADER, "true")], absent).into_response()
@@ -148,42 +153,4 @@ fn unavailable(service: &Service, refusal: Refusal) -> Response {
 fn problem(status: StatusCode, message: impl Display) -> Response {
     let headers = [(CACHE_CONTROL, "no-store")];
     (status, headers, format!("{message}\n")).into_response()
-}
-
-fn content(
-    request: &HeaderMap,
-    content_type: &str,
-    cache: &str,
-    body: impl Into<Bytes>,
-) -> Response {
-    let body = body.into();
-    tagged(request, content_type, cache, Digest::of(&body), body)
-}
-
-/// A body with its ETag, or 304 if the client has it.
-fn tagged(
-    request: &HeaderMap,
-    content_type: &str,
-    cache: &str,
-    hash: Digest,
-    body: Bytes,
-) -> Response {
-    let etag = format!("\"{:.32}\"", hash.to_string());
-    let is_held = request
-        .get_all(IF_NONE_MATCH)
-        .iter()
-        .filter_map(|value| value.to_str().ok())
-        .flat_map(|list| list.split(','))
-        .map(|tag| tag.trim().trim_start_matches("W/"))
-        .any(|tag| tag == etag || tag == "*");
-    let headers = [
-        (CONTENT_TYPE, content_type),
-        (CACHE_CONTROL, cache),
-        (ETAG, &etag),
-    ];
-    if is_held {
-        (StatusCode::NOT_MODIFIED, headers).into_response()
-    } else {
-        (headers, body).into_response()
-    }
 }

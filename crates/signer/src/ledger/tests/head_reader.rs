@@ -1,7 +1,10 @@
 //! A reader's view of what another ledger commits, with no tick to help it.
 
 use std::{
-    sync::atomic::{AtomicBool, Ordering::Relaxed},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering::Relaxed},
+    },
     thread,
 };
 
@@ -61,6 +64,41 @@ fn a_reader_that_races_its_own_ledger_disturbs_neither_signing_nor_the_index() {
         let found = digests.find(&mut store, entry.digest, 0..u64::MAX, |_| true);
         assert_eq!(found.unwrap(), Some((index, entry)));
     }
+}
+
+#[test]
+fn a_reader_that_is_a_long_way_behind_waits_for_its_ledger() {
+    let mut rig = Rig::new();
+    let (mut replica, _) = rig.replica();
+    let reader = replica.head_reader(rig.location.clone());
+    let mut batch = rig.batch().unwrap();
+    batch.signed = batch.signed.repeat(70_000);
+    rig.log(batch).unwrap();
+    let runtime = Runtime::new().unwrap();
+    let waited_in_vain = runtime.block_on(reader.current());
+    assert!(matches!(waited_in_vain, Err(LedgerError::Stalled)));
+    replica.tick().unwrap();
+    assert_eq!(runtime.block_on(reader.current()).unwrap().head, rig.head());
+}
+
+#[test]
+fn a_reader_that_is_dropped_has_let_go_of_custody() {
+    let rig = Rig::new();
+    let holders = Arc::strong_count(&rig.setup.custody);
+    drop(rig.ledger.head_reader(rig.location.clone()));
+    assert_eq!(Arc::strong_count(&rig.setup.custody), holders);
+}
+
+#[test]
+fn a_key_that_still_cannot_be_opened_leaves_the_signed_checkpoint_in_place() {
+    let mut rig = Rig::new();
+    let active = rig.history().active().public;
+    let mut store = rig.location.open().unwrap();
+    store.write(|store, _| store.delete_key(active)).unwrap();
+    rig.restart();
+    let before = rig.ledger.published().snapshot();
+    rig.ledger.tick().unwrap_err();
+    assert!(Arc::ptr_eq(&before, &rig.ledger.published().snapshot()));
 }
 
 #[test]
