@@ -4,12 +4,16 @@
 #![doc(hidden)]
 
 mod error;
+#[cfg(feature = "write")]
+mod partial;
 mod path;
 mod read;
 #[cfg(feature = "write")]
 mod write;
 
 pub use error::FileError;
+#[cfg(feature = "write")]
+pub use partial::partial_file;
 pub use path::{is_standard_stream, name, output_name};
 pub use read::{
     MAX_FILE_BYTES, open, read_secret, read_secret_bytes, read_text, refuse_compressed,

@@ -1,6 +1,7 @@
 //! Writes a file whole and synced under a temporary name, and then gives it its own.
 
 use std::{
+    env,
     fs::{self, File, OpenOptions, Permissions},
     io::{self, ErrorKind, Write},
     os::unix::fs::PermissionsExt,
@@ -9,7 +10,7 @@ use std::{
 
 use tempfile::NamedTempFile;
 
-use crate::{error::FileError, path::is_standard_stream};
+use crate::{error::FileError, partial::partial_file, path::is_standard_stream};
 
 /// As many as Linux follows.
 const MAX_LINKS: usize = 40;
@@ -46,7 +47,8 @@ fn write(path: &Path, bytes: &[u8], readers: Readers, replace: bool) -> Result<(
     if is_stream(path) {
         return written(path, pour(&mut &*bytes, path));
     }
-    install(path, readers, replace, |file| {
+    let temporary = |folder: &Path| NamedTempFile::new_in(folder);
+    put_in_place(path, readers, replace, temporary, |file| {
         written(path, file.as_file().write_all(bytes))
     })
 }
@@ -84,11 +86,22 @@ pub fn install<E: From<FileError>>(
     fill: impl FnOnce(&NamedTempFile) -> Result<(), E>,
 ) -> Result<(), E> {
     if is_stream(path) {
-        let file = written(path, NamedTempFile::new())?;
+        let folder = env::temp_dir();
+        let file = written(&folder, partial_file(&folder))?;
         fill(&file)?;
         let poured = File::open(file.path()).and_then(|mut whole| pour(&mut whole, path));
         return Ok(written(path, poured)?);
     }
+    put_in_place(path, readers, replace, partial_file, fill)
+}
+
+fn put_in_place<E: From<FileError>>(
+    path: &Path,
+    readers: Readers,
+    replace: bool,
+    temporary: fn(&Path) -> io::Result<NamedTempFile>,
+    fill: impl FnOnce(&NamedTempFile) -> Result<(), E>,
+) -> Result<(), E> {
     if !replace && path.exists() {
         return Err(FileError::Exists { path: path.into() }.into());
     }
@@ -97,7 +110,7 @@ pub fn install<E: From<FileError>>(
         .parent()
         .filter(|folder| !folder.as_os_str().is_empty());
     let folder = folder.unwrap_or(Path::new("."));
-    let file = written(path, NamedTempFile::new_in(folder))?;
+    let file = written(path, temporary(folder))?;
     fill(&file)?;
     let finish = || {
         file.as_file()

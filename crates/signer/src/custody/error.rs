@@ -7,6 +7,8 @@ use pith_signer_files::{FileError, name};
 
 pub type Result<T, E = CustodyError> = std::result::Result<T, E>;
 
+const AFTER_RESEAL: &str = "After `signerd reseal`, even one that was cut short, try the new one";
+
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum CustodyError {
     #[error(
@@ -24,12 +26,12 @@ pub enum CustodyError {
     )]
     SealUnavailable(Arc<SealError>),
     #[error(
-        "the seal key or passphrase does not open this store's keys; check the [seal] settings"
+        "the seal key or passphrase does not open this store's keys; check the [seal] settings. {AFTER_RESEAL}"
     )]
     WrongSeal,
-    #[error("this store is sealed with a key, not a passphrase; set seal.key_file")]
+    #[error("this store is sealed with a key, not a passphrase; set seal.key_file. {AFTER_RESEAL}")]
     NeedsSealKey,
-    #[error("this store is sealed with a passphrase; set seal.passphrase_file")]
+    #[error("this store is sealed with a passphrase; set seal.passphrase_file. {AFTER_RESEAL}")]
     NeedsPassphrase,
     #[error("Argon2 failed: {0}")]
     Argon2(argon2::Error),

@@ -135,9 +135,13 @@ fn of_store(error: &StoreError) -> Reason {
         Exists => Reason::ChangeRefused,
         NotABackup { .. } | PathTooLong { .. } => Reason::InvalidRequest,
         Migration { cause, .. } => of_store(cause),
-        HeadMoved | DiskFull | System(_) | Sqlite(_) | Postgres(_) | FsyncOff => {
-            Reason::StoreUnavailable
-        }
+        HeadMoved
+        | DiskFull
+        | FileSizeLimit { .. }
+        | System(_)
+        | Sqlite(_)
+        | Postgres(_)
+        | FsyncOff => Reason::StoreUnavailable,
     }
 }
 

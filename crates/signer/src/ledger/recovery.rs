@@ -81,7 +81,7 @@ impl Plan {
     ) -> Result<Self, LedgerError> {
         let state = ledger.state().clone();
         let reading = Reading::take(clock, ledger.opened_at());
-        let record = ledger.store().clock_record()?;
+        let record = ledger.store().clock_record_if_usable()?.unwrap_or_default();
         let mut guard = ClockGuard::new(request.accept_clock);
         let now = guard.judge(reading, state.time, record).time?;
         let time = now.max(state.time.next());

@@ -13,35 +13,51 @@ use super::{
 };
 use crate::store::{ClockRecord, HeadRow, Store, StoreError};
 
+const NO_RECORD: &str = "a clock jump would be neither remembered nor shared, as this role cannot make or use the table `clock`; \
+    start signerd once as the tables' owner or, if the table is there, run `GRANT SELECT, UPDATE ON clock, migrations TO ROLE`";
+
 pub struct Timekeeper {
     clock: Arc<dyn Clock>,
     guard: ClockGuard,
-    /// As it was last read.
-    record: ClockRecord,
+    /// As it was last read. `None` if the store has none that we may use.
+    record: Option<ClockRecord>,
     /// What the last reading would make of it, if that differs.
     news: Option<ClockRecord>,
 }
 
 impl Timekeeper {
     pub fn new(store: &mut Store, clock: Arc<dyn Clock>, accept_clock: bool) -> Result<Self> {
+        let record = store.clock_record_if_usable()?;
+        if record.is_none() {
+            tracing::warn!("{NO_RECORD}");
+        }
         Ok(Self {
             clock,
             guard: ClockGuard::new(accept_clock),
-            record: store.clock_record()?,
+            record,
             news: None,
         })
     }
 
+    pub fn warning(&self) -> Option<&'static str> {
+        self.record.is_none().then_some(NO_RECORD)
+    }
+
     pub fn read_record(&mut self, store: &mut Store) -> Result<(), StoreError> {
-        self.record = store.clock_record()?;
+        self.record = match self.record {
+            Some(_) => Some(store.clock_record()?),
+            None => store.clock_record_if_usable()?,
+        };
         Ok(())
     }
 
     /// The time for the next entry, in a log whose last entry is at `logged`.
     pub fn next_time(&mut self, row: HeadRow, logged: Time) -> Result<Time, ClockJump> {
         let reading = Reading::take(&*self.clock, row);
-        let judgement = self.guard.judge(reading, logged, self.record);
-        self.news = judgement.record;
+        let judgement = self
+            .guard
+            .judge(reading, logged, self.record.unwrap_or_default());
+        self.news = self.record.and(judgement.record);
         judgement.time
     }
 

@@ -190,6 +190,7 @@ impl Ledger {
         if let Err(error) = &outcome {
             self.note_failure(error);
         }
+        warnings.extend(self.timekeeper.warning().map(String::from));
         if let Some(failure) = &self.chore_failure {
             warnings.push(format!("upkeep is failing: {failure}"));
         }

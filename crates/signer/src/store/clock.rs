@@ -35,9 +35,13 @@ pub struct Jump {
 }
 
 impl Store {
-    /// `false` if only version 0.1.0 has written to the store.
-    pub fn has_clock_record(&mut self) -> Result<bool> {
-        self.has_table("clock")
+    /// `None` if the store has not been migrated, or this role may not use the table.
+    pub fn clock_record_if_usable(&mut self) -> Result<Option<ClockRecord>> {
+        let sql = self.database.dialect().count_updatable_tables_named;
+        if self.database.number(sql, &[Param::Bytes(b"clock")])? == 0 {
+            return Ok(None);
+        }
+        self.clock_record().map(Some)
     }
 
     pub fn clock_record(&mut self) -> Result<ClockRecord> {

@@ -37,6 +37,8 @@ pub enum Access {
 pub struct Dialect {
     /// The number of tables whose name is the bytes `$1`.
     pub count_tables_named: &'static str,
+    /// The same, of those that this connection may read and update.
+    pub count_updatable_tables_named: &'static str,
     /// The head's columns, then the database's clock in microseconds or null, whether commits are
     /// durable, and the store's format.
     pub head: &'static str,
@@ -49,6 +51,7 @@ pub struct Dialect {
     pub integer_type: &'static str,
     pub bytes_type: &'static str,
     pub after_schema: &'static str,
+    pub after_migrations: &'static str,
 }
 
 /// Parameters are `$1`, `$2`, …, and must first appear in that order.

@@ -8,6 +8,8 @@ use pith_signer_core::{
     log_rules::Finding,
 };
 use pith_signer_files::name;
+use rusqlite::ffi::SQLITE_IOERR_WRITE;
+use rustix::io::Errno;
 
 use super::postgres::PostgresFailure;
 
@@ -39,6 +41,10 @@ pub enum StoreError {
     HeadMoved,
     #[error("the store's disk is full; signing resumes when there is room")]
     DiskFull,
+    #[error(
+        "the store cannot be written, and this process may write no file past {limit} bytes; raise its file-size limit (ulimit -f, or LimitFSIZE)"
+    )]
+    FileSizeLimit { limit: u64 },
     #[error("cannot open the store: {0}")]
     System(Arc<io::Error>),
     #[error(
@@ -93,6 +99,33 @@ pub enum Damage {
     HistoryNotLogged,
     #[error("{0}")]
     Log(Finding),
+}
+
+impl StoreError {
+    /// Whether the database's role lacks a privilege.
+    pub(super) fn is_forbidden(&self) -> bool {
+        match self {
+            Self::Postgres(failure) => failure.is_forbidden(),
+            Self::Migration { cause, .. } => cause.is_forbidden(),
+            _ => false,
+        }
+    }
+
+    /// The cause, if it is that one of SQLite's files could not be written.
+    pub fn failed_write(&self) -> Option<io::Error> {
+        match self {
+            Self::DiskFull => Some(Errno::NOSPC.into()),
+            Self::FileSizeLimit { .. } => Some(Errno::FBIG.into()),
+            Self::Sqlite(error)
+                if error.sqlite_extended_error_code() == Some(SQLITE_IOERR_WRITE) =>
+            {
+                Some(io::Error::other(
+                    "the write failed; check that disk, and any quota",
+                ))
+            }
+            _ => None,
+        }
+    }
 }
 
 impl From<io::Error> for StoreError {

@@ -66,7 +66,10 @@ impl Schema {
             store.database.script(lock)?;
             // Another replica may have migrated while this one waited for the lock.
             store.check_format()?;
-            self.apply_missing(store)
+            self.apply_missing(store)?;
+            store
+                .database
+                .script(store.database.dialect().after_migrations)
         })
     }
 

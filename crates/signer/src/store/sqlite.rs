@@ -7,7 +7,13 @@ use std::{
     time::{Duration, Instant},
 };
 
-use rusqlite::{Connection, ErrorCode, OpenFlags, params_from_iter, types::ValueRef};
+use rusqlite::{
+    Connection, ErrorCode, OpenFlags,
+    ffi::{SQLITE_IOERR_SHMSIZE, SQLITE_IOERR_WRITE},
+    params_from_iter,
+    types::ValueRef,
+};
+use rustix::process::{Resource, getrlimit};
 
 use super::{
     database::{Access, Cell, Database, Dialect, Param, Row},
@@ -19,6 +25,7 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(3);
 const REREAD_EVERY: Duration = Duration::from_secs(1);
 /// SQLite's own limit of 512, less the `-journal` that it may add.
 const MAX_PATH_BYTES: usize = 504;
+const COUNT_TABLES_NAMED: &str = "SELECT count(*) FROM sqlite_schema WHERE name = CAST($1 AS TEXT)";
 const HEAD: &str = "SELECT size, root, statements, adopted, indexed, standing,
                            NULL, 1, (SELECT version FROM format) FROM head";
 
@@ -30,7 +37,8 @@ const LIVE_PRAGMAS: &str = "
     SELECT count(*) FROM sqlite_schema";
 
 static DIALECT: Dialect = Dialect {
-    count_tables_named: "SELECT count(*) FROM sqlite_schema WHERE name = CAST($1 AS TEXT)",
+    count_tables_named: COUNT_TABLES_NAMED,
+    count_updatable_tables_named: COUNT_TABLES_NAMED,
     head: HEAD,
     // Beginning to write has done both.
     head_locked: HEAD,
@@ -45,6 +53,7 @@ static DIALECT: Dialect = Dialect {
     integer_type: "INTEGER",
     bytes_type: "BLOB",
     after_schema: "",
+    after_migrations: "",
 };
 
 #[derive(Clone, Copy, PartialEq)]
@@ -84,8 +93,14 @@ impl Sqlite {
             let limit = MAX_PATH_BYTES;
             return Err(StoreError::PathTooLong { path, limit });
         }
-        let connection =
-            Connection::open_with_flags(&path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+        // A backup's writer has locked the file, and on NFS that lock would shut SQLite's own out.
+        let system = if mode == Mode::WriteBackup {
+            "unix-none"
+        } else {
+            "unix"
+        };
+        let flags = flags | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let connection = Connection::open_with_flags_and_vfs(&path, flags, system)?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
         connection.set_prepared_statement_cache_capacity(32);
         connection.execute_batch(pragmas)?;
@@ -209,6 +224,12 @@ fn value<'a>(param: &Param<'a>) -> ValueRef<'a> {
 
 impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
+        // SQLite does not pass on the system's reason for a failed write.
+        if let Some(SQLITE_IOERR_WRITE | SQLITE_IOERR_SHMSIZE) = error.sqlite_extended_error_code()
+            && let Some(limit) = getrlimit(Resource::Fsize).current
+        {
+            return Self::FileSizeLimit { limit };
+        }
         match error.sqlite_error_code() {
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
                 Damage::File(error.to_string()).into()

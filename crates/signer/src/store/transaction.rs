@@ -86,8 +86,11 @@ impl Store {
 
     /// It reads nothing that a newer format could have changed.
     pub(super) fn check_format(&mut self) -> Result<()> {
-        let found = self.database.number("SELECT version FROM format", &[])?;
-        check_format(found, self.known_format)
+        check_format(self.format()?, self.known_format)
+    }
+
+    pub(super) fn format(&mut self) -> Result<u64> {
+        self.database.number("SELECT version FROM format", &[])
     }
 
     pub(super) fn has_table(&mut self, name: &str) -> Result<bool> {

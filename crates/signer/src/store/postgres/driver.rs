@@ -23,6 +23,9 @@ macro_rules! head {
 
 static DIALECT: Dialect = Dialect {
     count_tables_named: "SELECT count(to_regclass(convert_from($1, 'UTF8')))",
+    count_updatable_tables_named:
+        "SELECT count(*) FROM to_regclass(convert_from($1, 'UTF8')) AS found
+        WHERE has_table_privilege(found, 'SELECT') AND has_table_privilege(found, 'UPDATE')",
     head: head!(""),
     head_locked: head!(" FOR UPDATE"),
     // A writer that has waited for the table sees what was committed meanwhile, the format included.
@@ -31,6 +34,7 @@ static DIALECT: Dialect = Dialect {
     take_room: take_room_on_postgres,
     integer_type: "BIGINT",
     bytes_type: "BYTEA",
+    after_migrations: include_str!("grants.sql"),
     after_schema:
         "ALTER TABLE chunks ALTER entries SET STORAGE EXTERNAL;
                    ALTER TABLE format REPLICA IDENTITY FULL; ALTER TABLE head REPLICA IDENTITY FULL",

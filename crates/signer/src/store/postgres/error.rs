@@ -87,6 +87,10 @@ impl PostgresFailure {
         }
     }
 
+    pub fn is_forbidden(&self) -> bool {
+        self.has_code(&SqlState::INSUFFICIENT_PRIVILEGE)
+    }
+
     /// Whether the server stopped waiting for a lock. Several waits can add up to a statement's limit.
     pub(super) fn is_timeout(&self) -> bool {
         self.has_code(&SqlState::LOCK_NOT_AVAILABLE) || self.has_code(&SqlState::QUERY_CANCELED)

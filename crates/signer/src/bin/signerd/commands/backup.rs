@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use pith_signer::{installation::Installation, ledger::check_not_moved};
+use pith_signer::{installation::Installation, ledger::check_not_moved, store::StoreError};
 use pith_signer_core::text::count;
-use pith_signer_files::{self as files, Readers};
+use pith_signer_files::{self as files, FileError, Readers};
 use pith_signer_terminal as terminal;
 
 use crate::error::{CommandError, Result};
@@ -15,7 +15,8 @@ pub fn run(installation: &Installation, path: &Path) -> Result<()> {
     check_not_moved(store.head()?.status)?;
     let mut size = 0;
     files::install::<CommandError>(path, Readers::Owner, false, |file| {
-        size = store.back_up(file.path())?.size;
+        let head = store.back_up(file.path());
+        size = head.map_err(|error| blame(error, path, file.path()))?.size;
         Ok(())
     })?;
     let entries = count(size, "entry");
@@ -25,4 +26,18 @@ pub fn run(installation: &Installation, path: &Path) -> Result<()> {
         terminal::print(format_args!("backed up {entries} to {}", files::name(path)))?;
     }
     Ok(())
+}
+
+/// The store is only read, so a write that failed was to the backup, or to its temporary file.
+fn blame(error: StoreError, path: &Path, temporary: &Path) -> CommandError {
+    let Some(cause) = error.failed_write() else {
+        return error.into();
+    };
+    let path = if files::is_stream(path) {
+        temporary
+    } else {
+        path
+    };
+    let path = path.into();
+    FileError::Write { path, cause }.into()
 }

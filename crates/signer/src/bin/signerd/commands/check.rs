@@ -16,7 +16,7 @@ use pith_signer_core::text::count;
 use pith_signer_files as files;
 use pith_signer_terminal::{self as terminal, Context, Exit};
 
-use super::init::has_throwaway_key;
+use super::{init::has_throwaway_key, move_store};
 use crate::error::{Result, fail};
 
 /// Permission bits. A group may have access: that is how systemd and Kubernetes hand out secrets and
@@ -55,6 +55,7 @@ pub fn run(installation: &Installation) -> Result<()> {
 }
 
 fn open(installation: &Installation) -> Result<Store> {
+    move_store::check_not_needed(installation)?;
     Ok(installation.location()?.open()?)
 }
 
@@ -149,10 +150,7 @@ fn keys(
 }
 
 fn clock(store: &mut Store, state: &State) -> Result<String> {
-    let mut record = ClockRecord::default();
-    if store.has_clock_record()? {
-        record = store.clock_record()?;
-    }
+    let record = store.clock_record_if_usable()?.unwrap_or_default();
     let reading = Reading::take(&SystemClock, store.head()?);
     ClockGuard::new(false)
         .judge(reading, state.time, record)

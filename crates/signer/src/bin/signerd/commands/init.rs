@@ -13,6 +13,7 @@ use pith_signer_files as files;
 use pith_signer_secrets::{key_file, private_key::PrivateKey};
 use pith_signer_terminal as terminal;
 
+use super::move_store;
 use crate::{
     cli::{FirstKey, Init, RecoveryKeyFiles},
     error::{Result, fail},
@@ -112,6 +113,7 @@ pub fn create(installation: &Installation, genesis: Genesis) -> Result<State> {
             "{location} is a store already, and a store is never replaced; for a new registry, give another --data"
         );
     }
+    move_store::check_not_needed(installation)?;
     if installation.head_file().exists() {
         fail!(
             Refused,

@@ -58,6 +58,25 @@ pub fn run(installation: &Installation, yes: bool) -> Result<()> {
     Ok(())
 }
 
+/// Fails if the settings name PostgreSQL while the registry is still in the data folder.
+pub fn check_not_needed(installation: &Installation) -> Result<()> {
+    let sqlite = installation.sqlite();
+    let is_live = || {
+        let row = sqlite.open().and_then(|mut store| store.head());
+        row.is_ok_and(|row| row.status == StoreStatus::Live)
+    };
+    if installation.settings.postgres.is_some()
+        && is_live()
+        && !installation.location()?.exists()?
+    {
+        fail!(
+            Refused,
+            "there is no store in the PostgreSQL database, and {sqlite} is one; move it there with `signerd move-store`"
+        );
+    }
+    Ok(())
+}
+
 fn retire(source: &mut Store) -> Result<(), StoreError> {
     source.write::<_, StoreError>(|store, _| {
         // Its copies of the keys would outlive their destruction in the new store.

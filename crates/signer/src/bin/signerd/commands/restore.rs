@@ -1,7 +1,7 @@
 //! `signerd restore`. A restored store may be behind what was published, and signing from there
 //! would fork the log. So it stays read-only until it has caught up.
 
-use std::{io, path::Path};
+use std::{env, io, path::Path};
 
 use pith_signer::{
     installation::Installation,
@@ -61,7 +61,7 @@ fn open_backup(path: &Path) -> Result<Backup> {
 /// SQLite reads only files.
 fn spool(stream: &Path) -> Result<NamedTempFile> {
     let mut stream = files::open(stream)?;
-    let spooled = NamedTempFile::new().and_then(|mut file| {
+    let spooled = files::partial_file(&env::temp_dir()).and_then(|mut file| {
         io::copy(&mut stream, &mut file)?;
         Ok(file)
     });

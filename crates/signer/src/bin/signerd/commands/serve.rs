@@ -15,7 +15,7 @@ use pith_signer::{
 use pith_signer_core::{key_entry::Publication, origin::Origin};
 use pith_signer_terminal::{Context, Exit};
 
-use super::init::has_throwaway_key;
+use super::{init::has_throwaway_key, move_store};
 use crate::{
     cli::Serve,
     error::{Result, fail},
@@ -26,6 +26,7 @@ const DEFAULT_NOTES: &str = "This Ed25519 key signs the 32 raw bytes of SHA-256 
                              Earlier and later keys are in the key document's `keys`, and follow from its `history`.";
 
 pub fn run(installation: &Installation, arguments: &Serve) -> Result<()> {
+    move_store::check_not_needed(installation)?;
     // Before the lock, which would make the folder.
     installation.location()?.open()?;
     let lock = installation.lock()?;
