@@ -17,13 +17,21 @@ groups:
           summary: "{{ $labels.instance }} is down or cannot sign. Its /readyz says why."
 
       - alert: SignerLogShrank
-        expr: signerd_log_entries < max_over_time(signerd_log_entries[1h])
+        # Replicas are scraped at different moments, so they are compared only with what is older.
+        expr: |
+          signerd_log_entries < max_over_time(signerd_log_entries[1h])
+          or on (job)
+          max by (job) (signerd_store_entries) < max by (job) (max_over_time(signerd_log_entries[1h] offset 2m))
         labels: { severity: critical }
         annotations:
           summary: The log is shorter than it was. Unless a restore is under way, the store was rolled back.
 
       - alert: SignerKeyHistoryChanged
-        expr: max by (job) (changes(signerd_history_statements[15m])) > 0
+        # The second part is for a change between one set of pods and the next, up to a day apart.
+        expr: |
+          max by (job) (changes(signerd_history_statements[15m])) > 0
+          or
+          max by (job) (signerd_history_statements) > max by (job) (max_over_time(signerd_history_statements[1d] offset 15m))
         labels: { severity: warning }
         annotations:
           summary: The key history has changed. Check with signerctl key list that this was meant.

@@ -5,7 +5,9 @@ use std::{
     os::unix::fs::PermissionsExt,
 };
 
-use crate::registry::{PLAIN, Registry, SETTINGS, STORE, TLS};
+use pith_signer_harness::Postgres;
+
+use crate::registry::{INIT, PLAIN, Registry, SETTINGS, STORE, TLS};
 
 #[test]
 fn check_passes_beside_a_running_daemon_and_logs_nothing() {
@@ -66,4 +68,17 @@ fn check_finds_a_changed_entry_deep_in_the_log() {
         .exits(1)
         .says("damaged");
     assert!(!registry.path("spoilt.backup").exists());
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn settings_that_name_an_empty_database_beside_a_store_are_told_of_move_store() {
+    let registry = Registry::new("");
+    let database = Postgres::new();
+    registry.write(SETTINGS, database.settings("postgres"));
+    for line in ["signerd check", "signerd serve", INIT] {
+        registry.run(line).exits(1).says("signerd move-store");
+    }
+    registry.run("signerd move-store --yes").ok();
+    registry.run("signerd check").ok();
 }

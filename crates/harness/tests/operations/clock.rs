@@ -1,6 +1,6 @@
 //! A clock that is wrong, under real daemons and a real database.
 
-use pith_signer_harness::{Clock, Cluster, Machine, Postgres};
+use pith_signer_harness::{Clock, Cluster, Machine, Postgres, Release, eventually};
 
 use crate::{
     calls::OK,
@@ -172,4 +172,43 @@ fn a_replicas_own_clock_neither_stops_signing_nor_sets_max_age() {
             assert!((1.0..=201.0).contains(&to_rollover), "{to_rollover}");
         }
     }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL, libfaketime and the released programs"]
+fn a_role_that_cannot_record_a_jump_signs_with_a_warning_until_the_owner_has_migrated() {
+    const REMEDY: &str = "start signerd once as the tables' owner";
+    let clock = Clock::new();
+    let database = database_on(&clock);
+    let owner = database.settings("postgres");
+    let mut cluster = Cluster::plan(&[owner.replace("signer@", "guest@"), owner]);
+    Release::all()[0].install(&mut cluster.sandbox);
+    cluster.set_program(1, "released-signerd");
+    let init = "init --origin registry.example --no-recovery";
+    cluster.signerd(1, init).ok();
+    let guest = "REVOKE CREATE ON SCHEMA public FROM PUBLIC; CREATE ROLE guest LOGIN;
+                 GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA public TO guest";
+    database.sql("postgres", guest);
+    let warns = |cluster: &Cluster| cluster.signerctl(0, "status").stdout.contains(REMEDY);
+
+    cluster.start(0);
+    assert_eq!(sign_once(cluster.daemon(0)), OK);
+    assert!(warns(&cluster) && cluster.daemon(0).log().contains(REMEDY));
+    cluster.signerctl(0, "key rotate --in 7d --yes").ok();
+
+    cluster.set_program(1, "signerd");
+    cluster.start(1);
+    cluster.kill(1);
+    eventually("the warning is gone", || !warns(&cluster));
+    cluster.signerd(0, "backup backup").ok();
+    clock.set_ahead(DAY);
+    assert_doubts(&cluster, 0);
+    restart(&mut cluster, 0);
+    assert_doubts(&cluster, 0);
+
+    clock.set_ahead(0);
+    database.sql("postgres", "REVOKE ALL ON clock, migrations FROM guest");
+    restart(&mut cluster, 0);
+    assert_eq!(sign_once(cluster.daemon(0)), OK);
+    assert!(warns(&cluster));
 }

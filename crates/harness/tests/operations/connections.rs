@@ -1,7 +1,7 @@
 //! Limits on connections, and clients that are slow, on each listener.
 
 use std::{
-    io::{ErrorKind, Read, Write},
+    io::{BufRead, BufReader, ErrorKind, Read, Write},
     net::TcpStream,
     os::unix::net::UnixStream,
     sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
@@ -9,11 +9,14 @@ use std::{
     time::Duration,
 };
 
+use futures_util::future::join_all;
 use pith_signer_client::Options;
 use pith_signer_harness::{Daemon, Reply, eventually};
+use rustix::process::Signal;
+use tokio::time::timeout;
 
 use crate::{
-    calls::{OK, UNREACHABLE, Unfinished, connect, small_record, try_signing},
+    calls::{OK, RUNTIME, UNREACHABLE, Unfinished, connect, small_record, try_signing},
     registry::{METRICS, PLAIN, Registry, TLS, plain_client, token_caller, token_of},
 };
 
@@ -181,4 +184,52 @@ fn a_flood_of_public_reads_does_not_stop_signing() {
         outcomes
     });
     assert_eq!(outcomes, [OK; 50]);
+}
+
+#[test]
+fn an_idle_http_connection_stays_open_until_a_newcomer_needs_its_seat() {
+    let registry = Registry::new(&[FEW, METRICS].concat());
+    let daemon = registry.serve();
+    let [public, monitor] = http_addresses(&daemon);
+    let mut balancer = open(monitor, "");
+    assert!(is_answered(&mut balancer));
+    let mut idle = [(); 4].map(|()| open(public, ""));
+    assert!(idle.iter_mut().all(is_answered));
+    // One of them begins a request that it never ends.
+    idle[0].write_all(b"GET / HT").unwrap();
+
+    // This takes as long as a client gets for its first request.
+    wait_until_closed(open(monitor, ""));
+    assert!(is_answered(&mut balancer));
+    eventually("a newcomer is let in", || {
+        is_answered(&mut open(public, ""))
+    });
+    let [slow, .., mut youngest] = idle;
+    wait_until_closed(slow);
+    assert!(is_answered(&mut youngest));
+}
+
+fn is_answered(stream: &mut TcpStream) -> bool {
+    let _ = stream.write_all(b"HEAD /absent HTTP/1.1\r\nHost: signer\r\n\r\n");
+    let mut lines = BufReader::new(stream).lines().map_while(Result::ok);
+    lines.any(|line| line.is_empty())
+}
+
+#[test]
+fn a_backlog_of_expired_calls_does_not_fail_a_patient_one_on_their_connection() {
+    let registry = Registry::new(&[PLAIN, &token_caller("builder", "record")].concat());
+    let daemon = registry.serve();
+    let builder = plain_client(&daemon, "builder");
+    let patient = Unfinished::begin(&builder, small_record());
+    assert_eq!(try_signing(&builder), OK);
+
+    daemon.signal(Signal::STOP);
+    for _ in 0..25 {
+        let hasty = async || timeout(Duration::from_millis(50), builder.sign(small_record())).await;
+        let outcomes = RUNTIME.block_on(join_all((0..200).map(|_| hasty())));
+        let answered: Vec<_> = outcomes.into_iter().flatten().collect();
+        assert!(answered.is_empty(), "{:?}", answered[0]);
+    }
+    daemon.signal(Signal::CONT);
+    assert_eq!(patient.finish(), OK);
 }

@@ -1,6 +1,6 @@
 //! What a replica says and does while its database is cut off, full, or put back.
 
-use std::thread;
+use std::{thread, time::Duration};
 
 use pith_signer_client::{Client, Options, SignRequest};
 use pith_signer_harness::{
@@ -15,13 +15,14 @@ use crate::{
 
 const UNAVAILABLE: &str = "STORE_UNAVAILABLE";
 
-/// So often that `eventually` gives up if even one round in three waits a second for the database.
+/// Over several ticks, and so often that `eventually` gives up if calls wait for the database.
 fn over_and_over(what: &str, mut round: impl FnMut()) {
     let mut rounds = 0;
     eventually(what, || {
         round();
         rounds += 1;
-        rounds == 200
+        thread::sleep(Duration::from_millis(30));
+        rounds == 30
     });
 }
 

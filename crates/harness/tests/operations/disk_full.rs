@@ -1,13 +1,15 @@
-//! The data folder on a small tmpfs, which only the daemon's own mount namespace has.
+//! A data folder with no room: on a small tmpfs, or under a file-size limit.
 
-use std::{fs, io};
+use std::{fs, io, thread, time::Duration};
 
 use pith_signer_client::{Error, SignRequest};
 use pith_signer_harness::{eventually, program};
+use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 
 use crate::{
     calls::{OK, RUNTIME, outcome, sign, try_signing},
     registry::{METRICS, PLAIN, Registry, metric, plain_client, token_caller},
+    replicas::{readiness, sign_once, wait_for},
 };
 
 const ON_A_SMALL_DISK: &str = r#"mount -t tmpfs -o size=4m tmpfs signer-data
@@ -90,4 +92,31 @@ fn a_full_disk_releases_nothing_and_signing_resumes_when_there_is_room() {
             200
         );
     }
+}
+
+#[test]
+fn a_file_size_limit_stops_signing_with_a_reason_until_it_is_raised() {
+    let registry = Registry::new(METRICS);
+    let daemon = registry.serve();
+    let set_limit = |current| {
+        let process = Pid::from_raw(daemon.id() as i32);
+        let maximum = getrlimit(Resource::Fsize).maximum;
+        prlimit(process, Resource::Fsize, Rlimit { current, maximum }).unwrap();
+    };
+    set_limit(Some(512 << 10));
+    eventually("signing fails", || {
+        sign_once(&daemon) == "STORE_UNAVAILABLE"
+    });
+    assert!(daemon.log().contains("raise its file-size limit"));
+    // Each is at least one tick later.
+    for _ in 0..3 {
+        thread::sleep(Duration::from_millis(300));
+        assert_eq!(readiness(&daemon), "STORE_UNAVAILABLE");
+    }
+    assert!(!daemon.log().contains("signing has resumed"));
+
+    set_limit(getrlimit(Resource::Fsize).maximum);
+    wait_for(&daemon, "ready");
+    assert_eq!(sign_once(&daemon), OK);
+    registry.mirror(&daemon, "mirror").ok();
 }

@@ -1,8 +1,11 @@
 //! What an operator relies on: callers, custody, limits, settings, backups and restores.
 
+mod alerts;
+mod backup;
 mod calls;
 mod check;
 mod clock;
+mod compression;
 mod connections;
 mod database_faults;
 mod disk_full;

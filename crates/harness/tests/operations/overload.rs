@@ -216,3 +216,20 @@ fn what_can_never_fit_is_refused_for_good() {
     );
     assert_eq!(registry.status()["log_size"], 1);
 }
+
+#[test]
+fn what_looks_like_a_number_inside_a_string_is_not_charged_as_one() {
+    let (_registry, daemon) = start();
+    let client = plain_client(&daemon, "modest");
+    let text = record(format!("{{\"text\":\"\\\"{}\"}}", "1e5 ".repeat(2 << 20)));
+    assert_eq!(outcome(sign(&client, text)), OK);
+
+    // An open quote elsewhere in the request hides no number.
+    let batch = vec![
+        SignRequest::digest([b'"'; 32]),
+        record("\"".into()),
+        list_of("1e15", 10 << 20),
+    ];
+    let refused = RUNTIME.block_on(client.sign_batch(batch));
+    assert_eq!(outcome(refused), "TOO_LARGE");
+}

@@ -80,3 +80,20 @@ fn readers_have_a_token_sign_each_checkpoint_only_once() {
         body(&daemon, "/");
     }
 }
+
+#[test]
+fn a_restored_store_gives_the_proofs_that_it_holds_and_calls_nothing_unknown() {
+    let registry = Registry::new("");
+    let daemon = registry.serve();
+    let (_, proof) = sign(&registry, "kept");
+    registry.run("signerd backup backup").ok();
+    let before = body(&daemon, &proof);
+    daemon.stop();
+    registry.lose_data_folder();
+    registry.run("signerd restore backup").ok();
+
+    let daemon = registry.serve();
+    assert_eq!(body(&daemon, &proof), before);
+    let unknown = format!("/log/proof/{}", Digest::of("perhaps lost"));
+    assert_eq!(daemon.get(&unknown).status, 503);
+}

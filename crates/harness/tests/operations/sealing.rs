@@ -1,6 +1,8 @@
 //! Where the seal key comes from, and changing it.
 
-use std::fs;
+use std::{fs, process::Stdio};
+
+use pith_signer_harness::{Cluster, Kind, Message, Postgres, Proxy};
 
 use crate::registry::{INIT, Registry, SETTINGS};
 
@@ -93,4 +95,35 @@ fn core_dumps_are_off_for_good() {
         core.split_whitespace().collect::<Vec<_>>(),
         ["0", "0", "bytes"]
     );
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_reseal_that_is_killed_after_its_commit_says_when_run_again_that_the_new_key_works() {
+    const RESEAL: &str = "signerd --data r0 --config r0.toml reseal --key-file new.key";
+    let database = Postgres::new();
+    let proxy = Proxy::new(&database);
+    let cluster = Cluster::plan(&[proxy.settings()]);
+    cluster.init().ok();
+    let trap = proxy.hold_when(|seen: &[Message]| {
+        let last = &seen[seen.len() - 1];
+        let has_resealed = seen.iter().any(|message| message.runs("INSERT"));
+        has_resealed && last.kind == Kind::CommandComplete && last.runs("COMMIT")
+    });
+    let mut command = cluster.sandbox.command(RESEAL);
+    let mut killed = command.stderr(Stdio::null()).spawn().unwrap();
+    let held = trap();
+    killed.kill().unwrap();
+    killed.wait().unwrap();
+    drop(held);
+
+    cluster.signerd(0, "check").exits(1).says("try the new one");
+    cluster.signerd(0, "reseal --key-file other.key").exits(1);
+    assert!(!cluster.sandbox.path("other.key").exists());
+    let again = cluster.sandbox.run(RESEAL).ok();
+    again
+        .says("new.key opens the store now")
+        .says("set seal.key_file to new.key");
+    cluster.sandbox.run("mv new.key seal.key").ok();
+    cluster.signerd(0, "check").ok();
 }
