@@ -9,7 +9,7 @@ use pith_signer::{
         clock::{self, ClockGuard, Reading, SystemClock},
         rollover::Policy,
     },
-    store::{ClockRecord, Server, Store},
+    store::{Server, Store},
     tls::ServerTls,
 };
 use pith_signer_core::text::count;
