@@ -224,12 +224,13 @@ fn a_backlog_of_expired_calls_does_not_fail_a_patient_one_on_their_connection() 
     assert_eq!(try_signing(&builder), OK);
 
     daemon.signal(Signal::STOP);
-    for _ in 0..25 {
+    let mut expired = 0;
+    eventually("thousands of calls have expired", || {
         let hasty = async || timeout(Duration::from_millis(50), builder.sign(small_record())).await;
         let outcomes = RUNTIME.block_on(join_all((0..200).map(|_| hasty())));
-        let answered: Vec<_> = outcomes.into_iter().flatten().collect();
-        assert!(answered.is_empty(), "{:?}", answered[0]);
-    }
+        expired += outcomes.iter().filter(|outcome| outcome.is_err()).count();
+        expired >= 8000
+    });
     daemon.signal(Signal::CONT);
     assert_eq!(patient.finish(), OK);
 }

@@ -23,7 +23,7 @@ use super::{
     coalesce::coalesced,
     gate::Gate,
     handler::Handler,
-    paced::{MAX_CANCELLED_CALLS, Paced},
+    paced::{MAX_CANCELLED_CALLS, Pace},
 };
 use crate::{
     access::{Callers, Peer, Seat},
@@ -93,7 +93,8 @@ impl Server {
         });
         let (reader, writer) = io::split(listener::with_write_timeout(stream));
         let (writer, writing) = coalesced(writer);
-        let stream = io::join(Paced::new(reader), writer);
+        let pace = Pace::default();
+        let stream = io::join(pace.reader(reader), writer);
         let connection = http2::Builder::new(TokioExecutor::new())
             .timer(TokioTimer::new())
             .max_concurrent_streams(256)
@@ -106,7 +107,7 @@ impl Server {
         let unwelcome = self.gate.callers.until_unwelcome(&peer);
         let serving = listener::drive(connection, unwelcome, self.stopping.clone()).map(Ok);
         // A failed write ends the connection, and nobody is left to tell.
-        let _ = try_join(serving, writing).await;
+        let _ = try_join(pace.run(serving), writing).await;
     }
 }
 
