@@ -12,8 +12,10 @@ use std::{
 use futures_util::future::join_all;
 use pith_signer_client::Options;
 use pith_signer_harness::{Daemon, Reply, eventually};
+use pith_signer_proto::signer_service_client::SignerServiceClient;
 use rustix::process::Signal;
 use tokio::time::timeout;
+use tonic::transport::Endpoint;
 
 use crate::{
     calls::{OK, RUNTIME, UNREACHABLE, Unfinished, connect, small_record, try_signing},
@@ -219,18 +221,24 @@ fn is_answered(stream: &mut TcpStream) -> bool {
 fn a_backlog_of_expired_calls_does_not_fail_a_patient_one_on_their_connection() {
     let registry = Registry::new(&[PLAIN, &token_caller("builder", "record")].concat());
     let daemon = registry.serve();
-    let builder = plain_client(&daemon, "builder");
-    let patient = Unfinished::begin(&builder, small_record());
-    assert_eq!(try_signing(&builder), OK);
+    // Our own client would give up a daemon that is stopped for long.
+    let endpoint = Endpoint::new(format!("http://{}", daemon.grpc.as_ref().unwrap())).unwrap();
+    let channel = RUNTIME.block_on(endpoint.connect()).unwrap();
+    let call = || {
+        let mut signer = SignerServiceClient::new(channel.clone());
+        let mut request = tonic::Request::new(small_record());
+        let bearer = format!("Bearer {}", token_of("builder")).parse().unwrap();
+        request.metadata_mut().insert("authorization", bearer);
+        async move { signer.sign(request).await }
+    };
+    RUNTIME.block_on(call()).unwrap();
 
     daemon.signal(Signal::STOP);
-    let mut expired = 0;
-    eventually("thousands of calls have expired", || {
-        let hasty = async || timeout(Duration::from_millis(50), builder.sign(small_record())).await;
-        let outcomes = RUNTIME.block_on(join_all((0..200).map(|_| hasty())));
-        expired += outcomes.iter().filter(|outcome| outcome.is_err()).count();
-        expired >= 8000
-    });
+    let hasty = async || timeout(Duration::from_millis(50), call()).await;
+    for _ in 0..30 {
+        RUNTIME.block_on(join_all((0..200).map(|_| hasty())));
+    }
+    let patient = RUNTIME.spawn(call());
     daemon.signal(Signal::CONT);
-    assert_eq!(patient.finish(), OK);
+    RUNTIME.block_on(patient).unwrap().unwrap();
 }

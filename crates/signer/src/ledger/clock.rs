@@ -74,6 +74,9 @@ pub struct ClockGuard {
     accept_first: bool,
     /// The reading that `accept_first` let through, until the store's record has it.
     accepted: Option<Time>,
+    /// The clock has been far behind the log since the start, as at a boot before it is set. A step
+    /// may then be its correction, so it is refused but not recorded.
+    is_unset: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -107,6 +110,7 @@ impl ClockGuard {
             belief: None,
             accept_first,
             accepted: None,
+            is_unset: false,
         }
     }
 
@@ -156,6 +160,7 @@ impl ClockGuard {
                 return Err(ClockJump::PastTheLog { by, wall });
             }
             self.believe(wall.max(reached), reading, wall);
+            self.is_unset = reached.since(wall) > MAX_STEP;
             return Ok(());
         };
         let elapsed = reading.uptime.saturating_sub(belief.reading.uptime);
@@ -163,6 +168,7 @@ impl ClockGuard {
         if wall.since(expected) > MAX_STEP {
             return Err(ClockJump::Stepped { expected, wall });
         }
+        self.is_unset &= expected.since(wall) > MAX_STEP;
         if wall >= expected {
             self.believe(wall, reading, belief.since);
         }
@@ -183,6 +189,7 @@ impl ClockGuard {
                 trusted: self.accepted.max(Some(wall)),
                 jump: None,
             }),
+            Err(ClockJump::Stepped { .. }) if self.is_unset => None,
             Err(ClockJump::Stepped { expected, wall }) => {
                 let is_recent = |jump: Jump| {
                     jump.jumped_to <= wall && wall.since(jump.jumped_to) < RECORD_JUMP_EVERY

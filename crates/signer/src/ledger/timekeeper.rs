@@ -69,7 +69,7 @@ impl Timekeeper {
     pub fn write_record(&mut self, store: &mut Store, row: HeadRow, logged: Time) -> Result<()> {
         self.read_record(store)?;
         let _ = self.next_time(row, logged);
-        if let Some(record) = self.news {
+        if let Some(record) = self.news.take() {
             store.set_clock_record(record)?;
         }
         Ok(())

@@ -202,9 +202,12 @@ impl Ledger {
         let (row, state) = self.check_head()?;
         let wall = self.setup.clock.wall_for(row);
         self.health.set_log_time(wall.max(state.time));
+        // Even in a store that may not sign, or a restart after its restore would not know of a jump.
+        let time = self.timekeeper.next_time(row, state.time);
+        let recorded = self.record_clock();
         check_may_sign(row.status)?;
-        let time = self.timekeeper.next_time(row, state.time)?;
-        self.record_clock()?;
+        let time = time?;
+        recorded?;
         warnings.extend(clock::behind(wall, state.time).map(|lag| lag.to_string()));
 
         let periodic = self.setup.policy.periodic_rotates_at(&state.history, time);

@@ -6,7 +6,7 @@ use super::rig::*;
 use crate::{
     ledger::{Ledger, rollover::When},
     reason::Reason,
-    store::testing::Fault,
+    store::{StoreStatus, testing::Fault},
 };
 
 #[track_caller]
@@ -205,4 +205,29 @@ fn a_jump_whose_record_is_lost_is_recorded_at_the_next_tick() {
     assert_doubts(&mut rig.ledger);
     assert_doubts(&mut rig.ledger);
     assert_doubts(&mut rig.replica().0);
+}
+
+#[test]
+fn a_clock_that_is_first_set_after_the_start_costs_only_a_restart() {
+    let mut rig = Rig::new();
+    rig.clock.step_back(YEAR);
+    rig.restart();
+    rig.ledger.tick().unwrap();
+    rig.clock.step_forward(YEAR + DAY);
+    assert_doubts(&mut rig.ledger);
+    rig.restart();
+    rig.sign().unwrap();
+}
+
+#[test]
+fn a_jump_is_recorded_while_the_store_is_behind() {
+    let mut rig = Rig::new();
+    let mut store = rig.location.open().unwrap();
+    let held_back = store.write(|store, _| store.set_status(StoreStatus::Behind));
+    held_back.unwrap();
+    rig.clock.step_forward(DAY);
+    assert_eq!(rig.ledger.tick().unwrap_err().reason(), Reason::ReadOnly);
+    store.let_sign(rig.head()).unwrap();
+    rig.restart();
+    assert_doubts(&mut rig.ledger);
 }
