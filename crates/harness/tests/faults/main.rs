@@ -20,7 +20,7 @@ use run::{run, run_one};
 
 /// The usual run is just long enough for every kind of fault, with and without the pooler.
 #[test]
-#[ignore = "needs PostgreSQL, PgBouncer, libfaketime and user namespaces"]
+#[ignore = "needs PostgreSQL, PgBouncer, cc and user namespaces"]
 fn three_replicas_keep_their_promises_through_faults() {
     let setups = [Setup::Postgres, Setup::Postgres, Setup::Pooler];
     let clusters = setups.into_iter().cycle().take(setting("CLUSTERS", 3));
@@ -33,7 +33,7 @@ fn sqlite_keeps_its_promises_through_kills() {
 }
 
 #[test]
-#[ignore = "needs libfaketime"]
+#[ignore = "needs cc"]
 fn sqlite_keeps_its_promises_through_clock_steps() {
     run(&[Setup::SqliteWithClock], 14);
 }

@@ -30,7 +30,7 @@ fn assert_signs_by(clock: &Clock, cluster: &Cluster) {
 }
 
 #[test]
-#[ignore = "needs libfaketime"]
+#[ignore = "needs cc"]
 fn a_running_daemons_clock_can_be_stepped() {
     let clock = Clock::new();
     let mut cluster = Cluster::plan(&[String::new()]);
@@ -41,14 +41,18 @@ fn a_running_daemons_clock_can_be_stepped() {
 }
 
 #[test]
-#[ignore = "needs PostgreSQL and libfaketime"]
-fn a_running_databases_clock_can_be_stepped() {
+#[ignore = "needs PostgreSQL and cc"]
+fn a_running_databases_clock_can_be_stepped_and_its_timers_still_fire() {
     let clock = Clock::new();
     let database = Postgres::on(Machine {
         clock: Some(clock.clone()),
         ..Machine::default()
     });
     assert_signs_by(&clock, &Cluster::serving(&[database.settings("postgres")]));
+
+    // The bounds on holding the head rest on the server's timers.
+    let slow = b"SET statement_timeout = 100; SELECT pg_sleep(30)";
+    Run::of(&mut psql(&database, database.port), slow).says("statement timeout");
 }
 
 #[test]
