@@ -49,6 +49,7 @@ fn what_other_clients_leave_in_a_session_does_not_reach_a_commit() {
              (current_setting('synchronous_commit') || ', ' || current_setting('transaction_isolation'))",
     );
     let leftovers = "SET search_path = ''\\; SET synchronous_commit = off\\; \
+                     SET default_transaction_read_only = on\\; \
                      SET default_transaction_isolation = serializable\\; SET statement_timeout = 500";
     in_every_session(&database, &pooler, leftovers);
     cluster.sign(0, "running").ok();

@@ -4,7 +4,7 @@ use std::thread;
 
 use pith_signer_harness::{Cluster, Pooler, Postgres, Proxy, Ways, eventually};
 
-use crate::registry::{Registry, sign_once, with_url};
+use crate::registry::{Registry, serving, sign_once, with_url};
 
 const WAITING: &str = "FROM pg_stat_activity WHERE wait_event = 'SyncRep'";
 
@@ -81,6 +81,18 @@ fn a_pooler_whose_server_was_demoted_is_left() {
     primary.start();
     standby.promote();
     assert_both_follow(&cluster, &standby);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_server_that_is_made_read_only_is_no_longer_written_to() {
+    let (database, cluster) = serving(1);
+    let fence = "ALTER SYSTEM SET default_transaction_read_only = on; SELECT pg_reload_conf()";
+    database.sql("postgres", fence);
+    eventually("the replica stops", || {
+        let refusal = cluster.sign(0, "fenced").stderr;
+        refusal.contains("does not allow writes")
+    });
 }
 
 #[test]

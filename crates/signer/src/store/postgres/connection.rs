@@ -147,7 +147,7 @@ impl Connection {
         };
         let locks_head = access == Access::Write;
         self.phase = Phase::Outside;
-        let mut result = self.on_any_session(&begin);
+        let mut result = self.on_any_session(begin);
         for _ in 1..LOCK_TRIES {
             if !locks_head || !result.as_ref().is_err_and(PostgresFailure::is_timeout) {
                 break;
@@ -155,7 +155,7 @@ impl Connection {
             if let Err(failure) = self.read(evict) {
                 tracing::warn!("cannot free the head: {failure}");
             }
-            result = self.on_any_session(&begin);
+            result = self.on_any_session(begin);
         }
         let deadline = locks_head.then(|| Instant::now() + MAX_HOLD);
         self.phase = Phase::Open { deadline };

@@ -13,7 +13,7 @@ use super::{
 };
 
 const DESCRIBE: &str = "SELECT current_setting('server_version_num')::int >= 120000,
-    current_setting('transaction_read_only') = 'off',
+    NOT pg_is_in_recovery() AND set_config('default_transaction_read_only', NULL, true) = 'off',
     quote_literal(current_setting('search_path')), to_regclass('format') IS NOT NULL";
 
 pub struct Session {

@@ -24,6 +24,10 @@ const SYNCHRONOUS_COMMIT: &str = "set_config('synchronous_commit', CASE
     WHEN set_config('synchronous_commit', NULL, true) = 'remote_apply' THEN 'remote_apply'
     ELSE 'on' END, true)";
 
+/// An operator may fence a server by making its default read-only. What is left in a session does not count.
+const READ_ONLY: &str = "set_config('transaction_read_only',
+    set_config('default_transaction_read_only', NULL, true), true)";
+
 /// `search_path` is an SQL literal.
 pub fn begin(access: Access, search_path: &str) -> String {
     let search_path = format!("set_config('search_path', {search_path}, true)");
@@ -50,10 +54,10 @@ fn begin_writing(search_path: &str, max_statement: Duration) -> String {
     let lock = LOCK_WAIT.as_millis();
     let idle = MAX_SILENCE.as_millis();
     format!(
-        "BEGIN ISOLATION LEVEL READ COMMITTED; \
+        "BEGIN ISOLATION LEVEL READ COMMITTED READ WRITE; \
          SET LOCAL statement_timeout = {statement}; SET LOCAL lock_timeout = {lock}; \
          SET LOCAL idle_in_transaction_session_timeout = {idle}; SET LOCAL tcp_user_timeout = '4s'; \
          SET LOCAL client_min_messages = warning; SET LOCAL application_name = {APPLICATION}; \
-         SELECT {search_path}, {SYNCHRONOUS_COMMIT}"
+         SELECT {search_path}, {SYNCHRONOUS_COMMIT}, {READ_ONLY}"
     )
 }
