@@ -8,9 +8,11 @@ mod console;
 mod failure;
 pub mod manuals;
 pub mod recovery;
+mod signals;
 
 pub use console::{
     conclude, confirm, entry_progress, is_interactive, note, print, print_exact, print_lines,
     progress,
 };
 pub use failure::{Context, Exit, Failure, Result};
+pub use signals::survive_file_size_limit;

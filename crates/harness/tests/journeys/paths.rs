@@ -82,3 +82,17 @@ fn a_link_or_a_pipe_as_an_output_is_written_through() {
             .is_fifo()
     );
 }
+
+#[test]
+fn a_file_size_limit_is_an_error_that_names_the_file() {
+    let registry = Registry::trial();
+    let script = format!(
+        "ulimit -f 1; signerctl key fetch {} --out keys.json",
+        registry.daemon.url
+    );
+    registry
+        .shell(&script)
+        .exits(1)
+        .says("cannot write keys.json");
+    assert!(!registry.path("keys.json").exists());
+}

@@ -31,13 +31,14 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 use cli::{Cli, Command, Key, Log, Recovery, Token};
 use output::Output;
-use pith_signer_terminal::{Exit, Result, conclude, manuals};
+use pith_signer_terminal::{Exit, Result, conclude, manuals, survive_file_size_limit};
 
 fn main() -> ExitCode {
     conclude(run(Cli::parse()))
 }
 
 fn run(cli: Cli) -> Result<Exit> {
+    survive_file_size_limit()?;
     let daemon = &cli.connection;
     let output = Output::new(cli.json);
     match cli.command {

@@ -5,16 +5,15 @@ mod cli;
 mod commands;
 mod error;
 
-use std::{ffi::c_long, process::ExitCode, sync::Arc};
+use std::{ffi::c_long, process::ExitCode};
 
 use clap::Parser;
 use mimalloc::sys::mi_option_arena_purge_immediate_size;
-use pith_signer_terminal::{Context, Exit, Failure, conclude};
+use pith_signer_terminal::{Context, Exit, Failure, conclude, survive_file_size_limit};
 use rustix::{
     fs::Mode,
     process::{self, DumpableBehavior, Resource, Rlimit},
 };
-use signal_hook::consts::SIGXFSZ;
 
 /// glibc keeps freed buffers of up to 32 MiB for each thread, so a run of large documents would hold
 /// over twice the memory that is in use. Safe Rust cannot tell it not to.
@@ -31,9 +30,7 @@ fn main() -> ExitCode {
 
 fn run(cli: cli::Cli) -> Result<Exit, Failure> {
     keep_secrets().or_exit(Exit::Refused, "cannot turn core dumps off")?;
-    // Caught, it makes the write that passes a file-size limit fail, and does not end the process.
-    signal_hook::flag::register(SIGXFSZ, Arc::default())
-        .or_exit(Exit::Refused, "cannot handle signals")?;
+    survive_file_size_limit()?;
     commands::run(cli)?;
     Ok(Exit::Done)
 }
