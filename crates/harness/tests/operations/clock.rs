@@ -59,7 +59,7 @@ fn statements(cluster: &Cluster, replica: usize) -> f64 {
 }
 
 #[test]
-#[ignore = "needs libfaketime"]
+#[ignore = "needs cc"]
 fn a_jump_outlasts_a_restart_until_the_clock_is_corrected() {
     let clock = Clock::new();
     let mut cluster = on_sqlite(&clock, 1);
@@ -88,7 +88,7 @@ fn a_jump_outlasts_a_restart_until_the_clock_is_corrected() {
 }
 
 #[test]
-#[ignore = "needs PostgreSQL and libfaketime"]
+#[ignore = "needs PostgreSQL and cc"]
 fn a_jump_goes_with_a_backup_a_restore_and_a_move() {
     let clock = Clock::new();
     let mut cluster = on_sqlite(&clock, 2);
@@ -112,7 +112,7 @@ fn a_jump_goes_with_a_backup_a_restore_and_a_move() {
 }
 
 #[test]
-#[ignore = "needs PostgreSQL and libfaketime"]
+#[ignore = "needs PostgreSQL and cc"]
 fn a_new_replica_doubts_a_jump_that_it_never_saw_and_resumes_when_the_clock_returns() {
     let clock = Clock::new();
     let database = database_on(&clock);
@@ -128,7 +128,7 @@ fn a_new_replica_doubts_a_jump_that_it_never_saw_and_resumes_when_the_clock_retu
 }
 
 #[test]
-#[ignore = "needs PostgreSQL and libfaketime"]
+#[ignore = "needs PostgreSQL and cc"]
 fn accepting_the_clock_on_one_replica_lets_them_all_resume() {
     let clock = Clock::new();
     let database = database_on(&clock);
@@ -151,7 +151,7 @@ fn accepting_the_clock_on_one_replica_lets_them_all_resume() {
 }
 
 #[test]
-#[ignore = "needs PostgreSQL and libfaketime"]
+#[ignore = "needs PostgreSQL and cc"]
 fn a_replicas_own_clock_neither_stops_signing_nor_sets_max_age() {
     let clock = Clock::new();
     let database = Postgres::new();
@@ -175,7 +175,7 @@ fn a_replicas_own_clock_neither_stops_signing_nor_sets_max_age() {
 }
 
 #[test]
-#[ignore = "needs PostgreSQL, libfaketime and the released programs"]
+#[ignore = "needs PostgreSQL, cc and the released programs"]
 fn a_role_that_cannot_record_a_jump_signs_with_a_warning_until_the_owner_has_migrated() {
     const REMEDY: &str = "start signerd once as the tables' owner";
     let clock = Clock::new();
