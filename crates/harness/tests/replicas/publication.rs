@@ -54,6 +54,9 @@ fn a_role_that_cannot_alter_the_tables_is_given_a_remedy_that_works() {
     cluster.sign(0, "not published").ok();
 
     database.sql("postgres", PUBLISH);
+    // In early releases of PostgreSQL 12, only a new session notices such a publication.
+    cluster.kill(0);
+    cluster.start(0);
     let mut readiness = String::new();
     eventually("the replica names the cause", || {
         readiness = cluster.daemon(0).monitor("/readyz").text().into();
