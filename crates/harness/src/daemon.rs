@@ -107,7 +107,7 @@ impl Daemon {
     }
 
     /// A path on the metrics listener, such as `/readyz`.
-    pub fn monitor(&self, path: &str) -> Reply {
+    pub fn probe(&self, path: &str) -> Reply {
         Reply::fetch(
             &format!(
                 "http://{}{path}",

@@ -5,6 +5,10 @@ use std::{
     env, fs,
     io::Write,
     net::TcpListener,
+    os::{
+        linux::net::SocketAddrExt,
+        unix::net::{SocketAddr, UnixDatagram},
+    },
     path::{Path, PathBuf},
     process::{Command, Stdio},
     thread,
@@ -35,10 +39,16 @@ pub struct Run {
 /// A port for a server that must come back on the same one. It is below the range that the kernel
 /// hands out by itself, so nothing else takes it while the server is down.
 pub fn free_port() -> u16 {
-    let is_free = |port: &u16| TcpListener::bind(("127.0.0.1", *port)).is_ok();
+    let is_free = |port: &u16| TcpListener::bind(("127.0.0.1", *port)).is_ok() && reserve(*port);
     std::iter::repeat_with(|| rand::random_range(10_000..32_000))
         .find(is_free)
         .unwrap()
+}
+
+/// Keeps every other test, in any process, from choosing this port until this process ends.
+fn reserve(port: u16) -> bool {
+    let name = SocketAddr::from_abstract_name(format!("pith-signer-port-{port}")).unwrap();
+    UnixDatagram::bind_addr(&name).map(std::mem::forget).is_ok()
 }
 
 /// The most memory that a running process has held, in bytes.

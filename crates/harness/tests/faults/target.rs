@@ -140,7 +140,7 @@ impl Target {
                 self.hosts().server.fill_disk();
                 eventually("no replica is ready", || {
                     let mut replicas = self.cluster.running();
-                    replicas.all(|replica| replica.monitor("/readyz").status == 503)
+                    replicas.all(|replica| replica.probe("/readyz").status == 503)
                 });
                 thread::sleep(TIME_TO_RETRY + length);
                 self.hosts().server.free_disk();
@@ -213,7 +213,7 @@ impl Target {
     fn jump_clock(&mut self, replica: usize) {
         self.clock.set_ahead(self.seconds_ahead + JUMP_SECONDS);
         eventually("the replica sees the jump", || {
-            let readiness = self.cluster.daemon(replica).monitor("/readyz");
+            let readiness = self.cluster.daemon(replica).probe("/readyz");
             readiness.status == 503 && readiness.text().contains("clock")
         });
         self.kill(replica, None);

@@ -63,7 +63,7 @@ impl Recording {
 /// Of the series that have no labels of their own.
 fn samples(daemon: &Daemon) -> Vec<(String, String)> {
     let instance = daemon.metrics.as_ref().unwrap();
-    let reply = daemon.monitor("/metrics");
+    let reply = daemon.probe("/metrics");
     let lines = reply
         .text()
         .lines()

@@ -97,8 +97,8 @@ fn strangers_who_say_nothing_keep_nobody_out() {
         Registry::new(&[FEW, METRICS, PLAIN, TLS, &token_caller("builder", "record")].concat());
     registry.certificates();
     let daemon = registry.serve();
-    let [public, monitor] = http_addresses(&daemon);
-    let _silent = [public, monitor, daemon.grpc.as_ref().unwrap()]
+    let [public, metrics] = http_addresses(&daemon);
+    let _silent = [public, metrics, daemon.grpc.as_ref().unwrap()]
         .map(|address| [(); 12].map(|()| open(address, "")));
     assert_eq!(
         try_signing(&connect(
@@ -111,7 +111,7 @@ fn strangers_who_say_nothing_keep_nobody_out() {
     assert_eq!(
         [
             daemon.get("/log/checkpoint").status,
-            daemon.monitor("/readyz").status
+            daemon.probe("/readyz").status
         ],
         [200, 200]
     );
@@ -125,7 +125,7 @@ fn slow_clients_are_dropped_on_every_listener() {
     secure.certificates();
     let daemon = registry.serve();
     let secure_daemon = secure.serve();
-    let [public, monitor] = http_addresses(&daemon);
+    let [public, metrics] = http_addresses(&daemon);
     let builder = plain_client(&daemon, "builder");
     let unfinished = Unfinished::begin(&builder, small_record());
     let local = UnixStream::connect(registry.path("signer-data/signer.sock")).unwrap();
@@ -135,7 +135,7 @@ fn slow_clients_are_dropped_on_every_listener() {
     let slow = [
         open(public, ""),
         open(public, "GET / HTTP/1.1\r\nHost:"),
-        open(monitor, "GET /metrics HT"),
+        open(metrics, "GET /metrics HT"),
         open(daemon.grpc.as_ref().unwrap(), "PRI * HTTP/2.0\r\n"),
         open(
             daemon.grpc.as_ref().unwrap(),
@@ -192,8 +192,8 @@ fn a_flood_of_public_reads_does_not_stop_signing() {
 fn an_idle_http_connection_stays_open_until_a_newcomer_needs_its_seat() {
     let registry = Registry::new(&[FEW, METRICS].concat());
     let daemon = registry.serve();
-    let [public, monitor] = http_addresses(&daemon);
-    let mut balancer = open(monitor, "");
+    let [public, metrics] = http_addresses(&daemon);
+    let mut balancer = open(metrics, "");
     assert!(is_answered(&mut balancer));
     let mut idle = [(); 4].map(|()| open(public, ""));
     assert!(idle.iter_mut().all(is_answered));
@@ -201,7 +201,7 @@ fn an_idle_http_connection_stays_open_until_a_newcomer_needs_its_seat() {
     idle[0].write_all(b"GET / HT").unwrap();
 
     // This takes as long as a client gets for its first request.
-    wait_until_closed(open(monitor, ""));
+    wait_until_closed(open(metrics, ""));
     assert!(is_answered(&mut balancer));
     eventually("a newcomer is let in", || {
         is_answered(&mut open(public, ""))

@@ -58,11 +58,11 @@ fn a_full_disk_releases_nothing_and_signing_resumes_when_there_is_room() {
         "STORE_UNAVAILABLE"
     );
     eventually("it is not ready", || {
-        daemon.monitor("/readyz").status == 503 && metric(&daemon, "signerd_ready") == Some(0.0)
+        daemon.probe("/readyz").status == 503 && metric(&daemon, "signerd_ready") == Some(0.0)
     });
     assert_eq!(
         [
-            daemon.monitor("/healthz").status,
+            daemon.probe("/healthz").status,
             daemon.get("/pith-signing-key.json").status
         ],
         [200, 200]
@@ -74,7 +74,7 @@ fn a_full_disk_releases_nothing_and_signing_resumes_when_there_is_room() {
 
     fs::remove_file(filler).unwrap();
     eventually("it is ready, with no call to prompt it", || {
-        daemon.monitor("/readyz").status == 200
+        daemon.probe("/readyz").status == 200
     });
     assert_eq!(try_signing(&builder), OK);
     assert_eq!(

@@ -106,7 +106,7 @@ fn metrics_and_health_have_a_listener_of_their_own() {
     assert!((3600.0..7202.0).contains(&metric(&daemon, "signerd_next_rollover_seconds").unwrap()));
     for path in ["/metrics", "/healthz", "/readyz"] {
         assert_eq!(
-            (daemon.monitor(path).status, daemon.get(path).status),
+            (daemon.probe(path).status, daemon.get(path).status),
             (200, 404),
             "{path}"
         );
@@ -116,7 +116,7 @@ fn metrics_and_health_have_a_listener_of_their_own() {
         std::fs::read_to_string(pith_signer_harness::repository().join("docs/settings.md"))
             .unwrap();
     for line in daemon
-        .monitor("/metrics")
+        .probe("/metrics")
         .text()
         .lines()
         .filter_map(|line| line.strip_prefix("# TYPE "))

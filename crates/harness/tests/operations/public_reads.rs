@@ -73,7 +73,7 @@ fn readers_have_a_token_sign_each_checkpoint_only_once() {
     let token = fs::read_dir(&hsm.tokens).unwrap().next().unwrap();
     fs::rename(token.unwrap().path(), registry.path("unplugged")).unwrap();
     eventually("the token is missed", || {
-        daemon.monitor("/readyz").text().contains("KEY_UNAVAILABLE")
+        daemon.probe("/readyz").text().contains("KEY_UNAVAILABLE")
     });
     for _ in 0..3 {
         assert_eq!(read_all(), first);

@@ -51,7 +51,7 @@ pub fn plain_client(daemon: &Daemon, name: &str) -> Client {
 
 /// The value of a series, such as `signerd_ready`.
 pub fn metric(daemon: &Daemon, series: &str) -> Option<f64> {
-    let reply = daemon.monitor("/metrics");
+    let reply = daemon.probe("/metrics");
     reply
         .text()
         .lines()

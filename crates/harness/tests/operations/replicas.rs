@@ -12,7 +12,7 @@ pub fn sign_once(daemon: &Daemon) -> String {
 
 /// `ready`, or the reason for which it is not.
 pub fn readiness(daemon: &Daemon) -> String {
-    let reply = daemon.monitor("/readyz");
+    let reply = daemon.probe("/readyz");
     reply.text().split([':', '\n']).next().unwrap().into()
 }
 

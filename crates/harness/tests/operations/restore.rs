@@ -27,7 +27,7 @@ fn assert_read_only(registry: &Registry) {
     registry.sign(0..1).exits(1).says("READ_ONLY");
     assert_eq!(
         [
-            daemon.monitor("/readyz").status,
+            daemon.probe("/readyz").status,
             daemon.get("/pith-signing-key.json").status
         ],
         [503, 200]

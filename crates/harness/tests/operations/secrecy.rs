@@ -165,7 +165,7 @@ fn no_private_key_is_in_the_data_folder_a_backup_the_logs_or_the_metrics() {
         [
             data_folder(&registry),
             backups,
-            daemon.monitor("/metrics").body,
+            daemon.probe("/metrics").body,
         ]
         .concat(),
     );

@@ -72,7 +72,7 @@ fn a_store_that_is_lost_under_a_running_daemon_stops_signing() {
     });
     for (row, (registry, daemon)) in struck.into_iter().enumerate() {
         eventually(&format!("mishap {row} is noticed"), || {
-            daemon.monitor("/readyz").status == 503
+            daemon.probe("/readyz").status == 503
         });
         assert_eq!(registry.sign(6..7).exits(1).stdout, "");
         assert_eq!(daemon.get("/pith-signing-key.json").status, 200);

@@ -62,13 +62,13 @@ fn a_token_that_goes_away_and_comes_back_heals() {
         .path();
     fs::rename(&plugged, registry.path("unplugged")).unwrap();
     eventually("it is not ready", || {
-        daemon.monitor("/readyz").text().contains("KEY_UNAVAILABLE")
+        daemon.probe("/readyz").text().contains("KEY_UNAVAILABLE")
     });
     registry.sign(1..2).exits(1).says("KEY_UNAVAILABLE");
     assert_eq!(daemon.get("/pith-signing-key.json").status, 200);
 
     fs::rename(registry.path("unplugged"), plugged).unwrap();
-    eventually("it is ready", || daemon.monitor("/readyz").status == 200);
+    eventually("it is ready", || daemon.probe("/readyz").status == 200);
     registry.verify(&registry.sign(2..3).ok(), &daemon).ok();
     assert_eq!(
         registry.mirror(&daemon, "mirror").ok().json()["log_size"],

@@ -174,9 +174,9 @@ impl<'a> Journey<'a> {
     }
 
     fn read_the_metrics(&mut self) {
-        assert_eq!(self.daemon.monitor("/healthz").status, 200);
-        assert_eq!(self.daemon.monitor("/readyz").status, 200);
-        for line in self.daemon.monitor("/metrics").text().lines() {
+        assert_eq!(self.daemon.probe("/healthz").status, 200);
+        assert_eq!(self.daemon.probe("/readyz").status, 200);
+        for line in self.daemon.probe("/metrics").text().lines() {
             if line.starts_with("# TYPE") {
                 self.transcript.metrics.insert(line.into());
             } else if !line.starts_with('#') {

@@ -27,11 +27,7 @@ fn fsync_off_is_refused_at_start_and_stops_a_running_replica() {
 
     set_fsync("off");
     eventually("it stops", || {
-        cluster
-            .daemon(0)
-            .monitor("/readyz")
-            .text()
-            .contains("fsync")
+        cluster.daemon(0).probe("/readyz").text().contains("fsync")
     });
     assert!(cluster.try_start(1).unwrap_err().contains("turn fsync on"));
     cluster.signerd(1, "check").exits(1).says("turn fsync on");

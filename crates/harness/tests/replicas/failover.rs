@@ -119,7 +119,7 @@ fn replicas_are_not_ready_while_the_database_is_down_and_resume_by_themselves() 
     let keys = cluster.key_document(1);
     database.stop("immediate").ok();
     eventually("it is not ready", || {
-        cluster.daemon(1).monitor("/readyz").status == 503
+        cluster.daemon(1).probe("/readyz").status == 503
     });
     assert_eq!((cluster.head(1), cluster.key_document(1)), (head, keys));
 

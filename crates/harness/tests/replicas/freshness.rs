@@ -188,7 +188,7 @@ fn replicas_stop_and_say_why_when_the_format_rises_under_them() {
     cluster.sign(0, "before").ok();
     database.sql("postgres", "UPDATE format SET version = 2");
     cluster.sign(0, "after").exits(1).says("upgrade signerd");
-    assert_eq!(cluster.daemon(0).monitor("/readyz").status, 503);
+    assert_eq!(cluster.daemon(0).probe("/readyz").status, 503);
     assert_serves_only_what_it_has(&cluster);
     cluster.stop(0);
     cluster.signerd(0, "serve").exits(1).says("upgrade signerd");

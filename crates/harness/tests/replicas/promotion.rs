@@ -142,7 +142,7 @@ fn a_commit_that_waits_for_the_standby_is_never_ended() {
     eventually("a write of upkeep waits", || !waiting().is_empty());
     let first = waiting();
     eventually("a replica gives up on the head", || {
-        let mut readiness = cluster.running().map(|daemon| daemon.monitor("/readyz"));
+        let mut readiness = cluster.running().map(|daemon| daemon.probe("/readyz"));
         readiness.any(|reply| reply.text().contains("timeout"))
     });
     assert_eq!(waiting(), first);

@@ -59,7 +59,7 @@ fn a_role_that_cannot_alter_the_tables_is_given_a_remedy_that_works() {
     cluster.start(0);
     let mut readiness = String::new();
     eventually("the replica names the cause", || {
-        readiness = cluster.daemon(0).monitor("/readyz").text().into();
+        readiness = cluster.daemon(0).probe("/readyz").text().into();
         readiness.contains("replica identity")
     });
     database.sql("postgres", readiness.split('`').nth(1).unwrap());

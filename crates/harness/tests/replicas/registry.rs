@@ -66,12 +66,12 @@ impl Registry for Cluster {
 
     fn wait_until_ready(&self, replica: usize) {
         eventually("the replica is ready", || {
-            self.daemon(replica).monitor("/readyz").status == 200
+            self.daemon(replica).probe("/readyz").status == 200
         });
     }
 
     fn wait_until_read_only(&self, replica: usize) {
-        let readiness = || self.daemon(replica).monitor("/readyz");
+        let readiness = || self.daemon(replica).probe("/readyz");
         eventually("the replica is read-only", || {
             readiness().text().starts_with("READ_ONLY")
         });

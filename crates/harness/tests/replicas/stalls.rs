@@ -119,7 +119,7 @@ fn no_other_session_is_ended() {
     let sessions =
         others.map(|(application, sql)| silent_session(&database, application, sql, b""));
     eventually("the replica gives up on the head", || {
-        let readiness = cluster.daemon(0).monitor("/readyz");
+        let readiness = cluster.daemon(0).probe("/readyz");
         readiness.text().contains("lock timeout")
     });
     for (_, sql) in others {
