@@ -108,7 +108,12 @@ impl Installation {
     /// Makes the folder if need be. The lock ends with the process, however that ends.
     pub fn lock(&self) -> Result<Lock, LockError> {
         let folder = self.folder.clone();
-        files::written(&folder, fs::create_dir_all(&folder))?;
+        if !folder.is_dir() {
+            files::written(&folder, fs::create_dir_all(&folder))?;
+            // Or a power cut could take the folder's name, and with it a store that was synced.
+            let parent = File::open(folder.join(".."));
+            files::written(&folder, parent.and_then(|parent| parent.sync_all()))?;
+        }
         let file = files::written(&folder, File::open(&folder))?;
         match file.try_lock() {
             Ok(()) => Ok(Lock(file)),
