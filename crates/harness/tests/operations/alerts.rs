@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pith_signer_harness::{Cluster, Daemon, Postgres, repository};
+use pith_signer_harness::{Cluster, Daemon, Postgres, eventually, repository};
 use serde_json::{Value, json};
 
 use crate::replicas::{copy_files, put_back, wait_for};
@@ -21,6 +21,7 @@ struct Recording {
 impl Recording {
     /// Each daemon's metrics listener has a new address at each start, as a pod has.
     fn scrape(&mut self, cluster: &Cluster, minutes: usize) {
+        cluster.running().for_each(wait_for_a_head_check);
         let samples: BTreeMap<_, _> = cluster.running().flat_map(samples).collect();
         self.scrapes.extend(vec![samples; minutes]);
     }
@@ -58,6 +59,19 @@ impl Recording {
         let values: Vec<_> = self.scrapes.iter().map(value).collect();
         values.join(" ")
     }
+}
+
+/// One scrape stands for minutes here, in which the store's size would long have been read again.
+fn wait_for_a_head_check(daemon: &Daemon) {
+    eventually("a daemon that signs has read the store's size", || {
+        let samples = samples(daemon);
+        let value = |name: &str| {
+            let sample = samples.iter().find(|(series, _)| series.starts_with(name));
+            sample.map(|(_, value)| value.parse::<f64>().unwrap())
+        };
+        value("signerd_ready") == Some(0.0)
+            || value("signerd_store_entries") == value("signerd_log_entries")
+    });
 }
 
 /// Of the series that have no labels of their own.
