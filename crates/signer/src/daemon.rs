@@ -23,7 +23,7 @@ use crate::{
     installation::{Installation, Lock},
     ledger::{LedgerError, Setup},
     metrics::Metrics,
-    reload::reload,
+    reload::{ReloadError, reload},
     service::Service,
     store::Location,
     tls::TlsError,
@@ -235,6 +235,11 @@ impl Running<'_> {
         let failure = reload(self.installation, &self.callers, &self.location).err();
         let warning = failure.map(|failure| {
             self.metrics.failed_reloads.inc();
+            if let ReloadError::Postgres(_) = failure {
+                let warning = format!("the new callers are in force, but so are the earlier database credentials: {failure}");
+                tracing::error!("{warning}");
+                return warning;
+            }
             tracing::error!("the earlier settings stay in force: {failure}");
             format!("the last reload failed, so the earlier callers are still in force: {failure}")
         });

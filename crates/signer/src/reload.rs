@@ -24,7 +24,8 @@ pub enum ReloadError {
     TlsSwitched,
 }
 
-/// On an error nothing changes.
+/// What cannot be read stays as it was. The callers come first, so that a missing password file never
+/// keeps a leaked token in force.
 pub fn reload(
     installation: &Installation,
     callers: &Callers,
@@ -38,13 +39,9 @@ pub fn reload(
     if running.grpc.is_some() && has_tls(&settings) != has_tls(running) {
         return Err(ReloadError::TlsSwitched);
     }
-    match location {
-        Location::Sqlite(_) => callers.reload(&settings)?,
-        Location::Postgres(server) => {
-            let credentials = server.read_credentials()?;
-            callers.reload(&settings)?;
-            server.set_credentials(credentials);
-        }
+    callers.reload(&settings)?;
+    if let Location::Postgres(server) = location {
+        server.set_credentials(server.read_credentials()?);
     }
     let callers = settings.callers.len();
     tracing::info!(callers, "reloaded callers and certificates");

@@ -199,7 +199,16 @@ fn sighup_reads_the_password_again_and_keeps_it_if_that_fails() {
     cluster.sandbox.write("password", "the-next-password");
     reload(&cluster, "reloaded");
     cluster.sandbox.write("password", "");
-    reload(&cluster, "the earlier settings stay in force");
+    let caller = cluster
+        .sandbox
+        .run("signerctl token new late --allow record")
+        .ok();
+    let settings = cluster.sandbox.read("r0.toml") + &caller.stdout;
+    cluster.sandbox.write("r0.toml", settings);
+    reload(&cluster, "the earlier database credentials");
+    let address = cluster.daemon(0).grpc.as_ref().unwrap();
+    let as_late = format!("signerctl key list --server http://{address} --token-file late.token");
+    cluster.sandbox.run(&as_late).ok();
 
     database.stop("fast").ok();
     database.start();

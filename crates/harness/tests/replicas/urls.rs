@@ -35,6 +35,10 @@ fn what_cannot_be_honoured_is_refused_by_name_and_no_value_is_repeated() {
         let refused = cluster.init().exits(2).says(remedy);
         assert!(!refused.stderr.contains(PASSWORD), "{refused:?}");
     };
+    refuses(
+        &format!("postgresql://signer:12?SECRET=x@{place}/postgres"),
+        "password_file",
+    );
     for (query, remedy) in [
         ("password=a&SECRET=b", "password_file"),
         ("passfile=SECRET", "password_file"),

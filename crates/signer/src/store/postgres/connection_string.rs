@@ -20,8 +20,12 @@ pub fn split(text: &str) -> Result<Pairs> {
 }
 
 fn split_uri(text: &str) -> Result<Pairs> {
-    let (address, query) = text.split_once('?').unwrap_or((text, ""));
-    let (credentials, address) = address.split_once('@').unwrap_or(("", address));
+    // First, as in libpq: a password may hold a `?`, and must not be echoed as a parameter.
+    let (credentials, rest) = match text.split_once('@') {
+        Some((credentials, rest)) if !credentials.contains('/') => (credentials, rest),
+        _ => ("", text),
+    };
+    let (address, query) = rest.split_once('?').unwrap_or((rest, ""));
     let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
     let (authority, database) = address.split_once('/').unwrap_or((address, ""));
     let mut hosts = Vec::new();
