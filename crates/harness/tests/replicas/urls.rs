@@ -61,7 +61,7 @@ fn what_cannot_be_honoured_is_refused_by_name_and_no_value_is_repeated() {
     refuses(&format!("postgresql://u:a/SECRET@{place}"), "password_file");
     refuses(
         &format!("postgresql://u:SECRET?a=b@{place}"),
-        "port must be",
+        "password_file",
     );
     refuses(&format!("mysql://u:SECRET@{place}?a=b"), "scheme");
     refuses("host=127.0.0.1 password='SECRET", "quote");

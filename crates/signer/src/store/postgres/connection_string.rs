@@ -20,9 +20,11 @@ pub fn split(text: &str) -> Result<Pairs> {
 }
 
 fn split_uri(text: &str) -> Result<Pairs> {
-    // First, as in libpq: a password may hold a `?`, and must not be echoed as a parameter.
+    // First, since a password may hold a `?` or a `/`, and must not be echoed as something else.
+    // After both, an `@` is in a parameter's value.
+    let is_in_query = |before: &str| before.contains('/') && before.contains('?');
     let (credentials, rest) = match text.split_once('@') {
-        Some((credentials, rest)) if !credentials.contains('/') => (credentials, rest),
+        Some((credentials, rest)) if !is_in_query(credentials) => (credentials, rest),
         _ => ("", text),
     };
     let (address, query) = rest.split_once('?').unwrap_or((rest, ""));
