@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 
+from .anchors import Anchor
 from .encoding import Json
 from .log import Checkpoint, Proof
 from .registry import Folder, Registry
-from .suite import Audit, Case, Command, File, Verify, View
+from .suite import NO_KEYS, Audit, Case, Command, File, Verify, View
 
 
 @dataclass(frozen=True)
@@ -61,11 +62,13 @@ def request(command: Command) -> Json:
         members = {
             "command": "verify",
             "document": as_file("document.json", command.document),
-            "keys": as_file("keys.json", command.keys),
+            "keys": None if command.keys is NO_KEYS else as_file("keys.json", command.keys),
             "pin": command.pin,
             "proofs": [as_file("proof.tlog-proof", proof) for proof in command.proofs] or None,
             "log": command.log and as_view(command.log),
             "raw": command.raw and as_file("raw", command.raw),
+            "policy": as_policy(command.policy),
+            "anchors": [as_file("anchor.ots", anchor) for anchor in command.anchors] or None,
             "require_logged": command.require_logged,
         }
     elif isinstance(command, Audit):
@@ -75,6 +78,7 @@ def request(command: Command) -> Json:
             "keys": command.keys and as_file("keys.json", command.keys),
             "pin": command.pin,
             "mirror": command.mirror and as_view(command.mirror),
+            "policy": as_policy(command.policy),
         }
     else:
         members = {
@@ -95,11 +99,17 @@ def as_file(name: str, content: File) -> Input:
         content = content.key_document()
     if isinstance(content, Proof | Checkpoint):
         data = content.text().encode()
+    elif isinstance(content, Anchor):
+        data = content.encode()
     elif isinstance(content, bytes):
         data = content
     else:
         data = json.dumps(content).encode() + b"\n"
     return Input(name, (("", data),))
+
+
+def as_policy(policy: bytes | None) -> Input | None:
+    return None if policy is None else as_file("policy.txt", policy)
 
 
 def as_view(view: View) -> Input:

@@ -4,13 +4,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from .encoding import Json, spell
+from .anchors import Anchor
+from .encoding import Json, day, spell
 from .log import Checkpoint, Proof
-from .registry import Folder, Registry
+from .registry import Folder, Registry, spell_if_any
 from .story import CREATED, RECORD
 
-# A file's content. Anything that is not bytes, a proof or a checkpoint is written as JSON.
+# A file's content. Anything that is not bytes, a proof, a checkpoint or an anchor is written as JSON.
 File = object
+# As `keys`, this leaves them out. None would be a file that holds `null`.
+NO_KEYS = object()
 # A registry stands for its key document, or for its mirror where a folder is wanted.
 Mirror = Registry | Folder
 View = Mirror | Proof | Checkpoint | bytes
@@ -25,6 +28,8 @@ class Verify:
     log: Mirror | None = None
     raw: bytes | None = None
     require_logged: bool = False
+    policy: bytes | None = None
+    anchors: Sequence[Anchor | bytes] = ()
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,7 @@ class Audit:
     keys: File = None
     pin: str | None = None
     mirror: Mirror | None = None
+    policy: bytes | None = None
 
 
 @dataclass(frozen=True)
@@ -51,7 +57,20 @@ def valid(*logged: int | bool | None, unchecked: int = 0, warning: bool = False)
     return {"verdict": "valid", "logged": items, "unchecked": unchecked, "warning": warning}
 
 
+def witnessed(answer: Json, *times: int | None) -> Json:
+    """A valid answer, with each signature's witnessed time, or None if it has none."""
+    return answer | {"witnessed": [spell_if_any(time) for time in times]}
+
+
+def anchored(answer: Json, *anchors: Anchor) -> Json:
+    """A valid answer, with the claims of these anchors and no others."""
+    return answer | {"anchors": [claim for anchor in anchors for claim in anchor.claims]}
+
+
 VALID = valid(None)
+# The story's RECORD is shown to be logged.
+PROVED = valid(day(10))
+PROVED_WITH_WARNING = valid(day(10), warning=True)
 NOT_VALID: Json = {"verdict": "not valid"}
 UNDECIDED: Json = {"verdict": "undecided"}
 UNREADABLE: Json = {"verdict": "unreadable"}

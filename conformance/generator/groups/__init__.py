@@ -2,22 +2,30 @@
 
 from ..suite import Case, Suite
 from . import (
+    anchor_files,
     audits,
     bundles,
     canonical_json,
     checkpoints,
     comparisons,
+    cosignatures,
     events,
+    evidence_files,
     forks,
     key_documents,
     keys_in_use,
     logging,
     nesting,
+    policies,
     proofs,
+    quorums,
     records,
     signatures,
     statements,
     values,
+    witnessed_audits,
+    witnessed_lists,
+    witnessed_proofs,
 )
 
 GROUPS = (
@@ -37,6 +45,14 @@ GROUPS = (
     signatures,
     proofs,
     logging,
+    cosignatures,
+    policies,
+    quorums,
+    witnessed_proofs,
+    witnessed_lists,
+    witnessed_audits,
+    anchor_files,
+    evidence_files,
 )
 
 

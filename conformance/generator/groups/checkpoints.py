@@ -18,9 +18,8 @@ from ..story import (
     RECOVERED,
     ROTATED,
 )
-from ..suite import NOT_SOUND, SOUND, UNDECIDED, UNREADABLE, Audit, Suite, Verify, valid
+from ..suite import NOT_SOUND, PROVED, SOUND, UNDECIDED, UNREADABLE, Audit, Suite, Verify, valid
 
-PROVED = valid(day(10))
 PROOF = LOGGED.proof(1).text()
 BODY = LOGGED.body()
 LINE = signature_line(ORIGIN, LOG, BODY)

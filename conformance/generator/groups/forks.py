@@ -22,10 +22,8 @@ from ..story import (
     THIRD_KEYS_RECORD,
     UNRELATED,
 )
-from ..suite import UNDECIDED, Suite, Verify, valid
+from ..suite import PROVED, PROVED_WITH_WARNING, UNDECIDED, Suite, Verify, valid
 
-PROVED = valid(day(10))
-PROVED_WITH_WARNING = valid(day(10), warning=True)
 PROOF = LOGGED.proof(1)
 # It differs from LOGGED at size 2, where it has the record under a later time.
 EARLY_FORK = CREATED.logging(RECORD, time=day(12))

@@ -24,9 +24,8 @@ from ..story import (
     STRANGERS_RECORD,
     UNRELATED,
 )
-from ..suite import NOT_VALID, UNDECIDED, UNREADABLE, Suite, Verify, valid
+from ..suite import NOT_VALID, PROVED, UNDECIDED, UNREADABLE, Suite, Verify, valid
 
-PROVED = valid(day(10))
 PROOF = LOGGED.proof(1)
 MIRROR = LOGGED.mirror()
 KEYLESS_MIRROR = without(MIRROR, KEY_DOCUMENT)

@@ -20,9 +20,8 @@ from ..story import (
     SCHEDULED,
     SECOND_KEYS_RECORD,
 )
-from ..suite import NOT_VALID, UNDECIDED, VALID, Suite, Verify, valid
+from ..suite import NOT_VALID, PROVED, UNDECIDED, VALID, Suite, Verify, valid
 
-PROVED = valid(day(10))
 NOT_LOGGED = valid(False, warning=True)
 DIGEST = digest(content())
 

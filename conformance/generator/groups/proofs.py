@@ -23,10 +23,8 @@ from ..story import (
     SCHEDULED,
     SECOND_KEYS_RECORD,
 )
-from ..suite import UNDECIDED, Suite, Verify, valid
+from ..suite import PROVED, PROVED_WITH_WARNING, UNDECIDED, Suite, Verify, valid
 
-PROVED = valid(day(10))
-PROVED_WITH_WARNING = valid(day(10), warning=True)
 OF_NO_USE = valid(None, warning=True)
 PROOF = LOGGED.proof(1)
 AT_CUTOFF = REVOKED.proof(1, 2)
