@@ -32,8 +32,6 @@ from ..witnesses import (
 
 ON_TIME = {NORTH: day(12)}
 WITNESSED = witnessed(PROVED, day(12))
-# A cosigned proof that is of no use by itself is named in a warning, as any other is.
-WITNESSED_WITH_WARNING = witnessed(PROVED_WITH_WARNING, day(12))
 COSIGNED = cosigned_proof(LOGGED, 1, ON_TIME)
 AT_CUTOFF = REVOKED.proof(1, 2)
 AFTER_RECOVERY = RECOVERED.proof(1)
@@ -80,7 +78,7 @@ def forgeries(suite: Suite) -> None:
     rule.keeps(
         "In a proof for another document",
         proved_by(COSIGNED, LOGGED.proof(2, under=checkpoint)),
-        WITNESSED_WITH_WARNING,
+        witnessed(PROVED_WITH_WARNING, day(12)),
     )
     rule.breaks("Beside a good proof", proved_by(COSIGNED, forged))
     rule.breaks("The quorum is met without it", Verify(proofs=[spare], policy=either))
@@ -98,7 +96,7 @@ def cosigned_proofs(suite: Suite) -> None:
     rule.keeps(
         "By a replaced key, beside one by the key in force",
         proved_by(COSIGNED, AFTER_RECOVERY, keys=RECOVERED),
-        WITNESSED_WITH_WARNING,
+        WITNESSED,
     )
     rule.breaks("At a cut-off, and signed by a stranger", at_cutoff(LOGGED.checkpoint(2, STRANGER)))
     rule.breaks("At a cut-off, and forged", at_cutoff(CREATED.logging(RECORD).forged()))
@@ -148,7 +146,7 @@ def two_proofs(suite: Suite) -> None:
     # Both are by the replaced log key, from logs that the recovery did not carry on.
     same_entry = cosigned_proof(FORKED, 1, ON_TIME)
     other_entry = cosigned_proof(CREATED.logging(RECORD, time=day(11)), 1, ON_TIME)
-    rule = suite.rule("witnessed-entry", WITNESSED_WITH_WARNING, UNDECIDED)
+    rule = suite.rule("witnessed-entry", WITNESSED, UNDECIDED)
     rule.keeps("A revoked key with two proofs", proved_by(AT_CUTOFF, COSIGNED, keys=REVOKED))
     rule.keeps(
         "A log that was given up has the same entry",

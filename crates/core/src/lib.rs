@@ -4,10 +4,12 @@
 //! documents, use `pith-signer-verify`.
 #![doc(hidden)]
 
+pub mod anchor;
 pub mod attribution;
 pub mod caller;
 pub mod digest;
 pub mod document;
+pub mod evidence_file;
 pub mod history;
 pub mod host;
 pub mod json;
@@ -22,3 +24,5 @@ pub mod public_key;
 pub mod published_keys;
 pub mod text;
 pub mod time;
+pub mod voucher;
+pub mod witness;

@@ -65,7 +65,7 @@ pub fn decode(file: &[u8]) -> Result<String, NotText> {
 }
 
 /// Padded base64 in its one spelling.
-pub(crate) fn decode_base64(text: &str) -> Option<Vec<u8>> {
+pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
     BASE64_STANDARD.decode(text).ok()
 }
 
@@ -101,6 +101,7 @@ pub fn count(number: u64, noun: &str) -> String {
     match noun.strip_suffix("ry") {
         _ if number == 1 => format!("1 {noun}"),
         Some(stem) => format!("{number} {stem}ries"),
+        None if noun.ends_with("ss") => format!("{number} {noun}es"),
         None => format!("{number} {noun}s"),
     }
 }

@@ -1,6 +1,10 @@
 //! Instants with microsecond precision, and times and durations as people type them.
 
-use std::{fmt, str::FromStr, time::Duration};
+use std::{
+    fmt,
+    str::FromStr,
+    time::{Duration, SystemTime},
+};
 
 use jiff::{Timestamp, civil};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
@@ -44,6 +48,21 @@ impl Time {
 
     pub fn micros(self) -> i64 {
         self.0
+    }
+
+    pub fn from_seconds(seconds: u64) -> Option<Self> {
+        Self::from_micros(i64::try_from(seconds).ok()?.checked_mul(1_000_000)?)
+    }
+
+    /// Whole seconds since 1970.
+    pub fn seconds(self) -> u64 {
+        self.since(Self::EPOCH).as_secs()
+    }
+
+    /// The caller reads the clock. A time before 1970 is taken as its start.
+    pub fn of(time: SystemTime) -> Self {
+        let since_epoch = time.duration_since(SystemTime::UNIX_EPOCH);
+        Self::EPOCH.plus(since_epoch.unwrap_or_default())
     }
 
     /// Saturates at [`Time::MAX`].

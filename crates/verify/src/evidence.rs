@@ -1,17 +1,21 @@
 //! What a verifier has in hand beside the document and its keys. None of it is trusted.
 
+use std::sync::Arc;
+
 use pith_signer_core::{
+    anchor::Anchor,
     digest::Digest,
     log::{Malformed, Proof},
 };
 
 use crate::log::Log;
 
-/// Proofs, a log to ask, and the content that a detached receipt is for.
-#[derive(Default)]
+/// Proofs, anchors, a log to ask, and the content that a detached receipt is for.
+#[derive(Clone, Default)]
 pub struct Evidence {
     pub(crate) proofs: Vec<Proof>,
-    pub(crate) log: Option<Box<dyn Log>>,
+    pub(crate) anchors: Vec<Anchor>,
+    pub(crate) log: Option<Arc<dyn Log>>,
     pub(crate) content: Option<Digest>,
 }
 
@@ -19,6 +23,11 @@ pub struct Evidence {
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
 pub struct ProofsError(Malformed);
+
+/// The bytes are not an OpenTimestamps proof that passes through a log entry.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct AnchorError(Malformed);
 
 impl Evidence {
     /// No evidence.
@@ -34,11 +43,17 @@ impl Evidence {
         Ok(self)
     }
 
+    /// Adds an `.ots` file from `/log/anchor/`. What it claims is reported, and never verified.
+    pub fn with_anchor(mut self, ots: &[u8]) -> Result<Self, AnchorError> {
+        self.anchors.push(Anchor::decode(ots).map_err(AnchorError)?);
+        Ok(self)
+    }
+
     /// Sets the log that is asked for proofs, as `pith_signer_audit::Site::log` gives it. Its key
     /// document takes the place of the trusted one, if it may.
     #[must_use]
     pub fn with_log(mut self, log: impl Log + 'static) -> Self {
-        self.log = Some(Box::new(log));
+        self.log = Some(Arc::new(log));
         self
     }
 

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
-    sync::{Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError},
 };
 
 use pith_signer_core::{
@@ -17,8 +17,8 @@ pub struct ShownHeads<'a>(HashMap<&'a Checkpoint, Vec<Head>>);
 
 /// A log that no head in hand contradicts.
 pub struct ConsistentLog {
-    log: Box<dyn Log>,
-    /// The checkpoints of its proofs that have been held against its own.
+    log: Arc<dyn Log>,
+    /// The checkpoints that it has given, and that have been held against its own.
     compared: Mutex<HashSet<Head>>,
 }
 
@@ -74,7 +74,7 @@ impl ConsistentLog {
     /// Holds the log's checkpoint against the history and the saved proofs. Gives `None` for a log
     /// from before a recovery that has since given up some of its entries.
     pub fn check(
-        log: Box<dyn Log>,
+        log: Arc<dyn Log>,
         checker: &ProofChecker,
         shown: &ShownHeads,
         warnings: &mut Vec<Warning>,
@@ -121,9 +121,9 @@ impl ConsistentLog {
     }
 
     /// A daemon gives each proof under its newest checkpoint, which must extend the one it began with.
-    pub fn check_proof(&self, proof: &Proof, checker: &ProofChecker) -> Result<(), Problem> {
+    /// Likewise, the checkpoints in its lists must be of its log.
+    pub fn check_head(&self, head: Head, checker: &ProofChecker) -> Result<(), Problem> {
         let own = self.log.checkpoint().head();
-        let head = proof.checkpoint.head();
         let compared = || self.compared.lock().unwrap_or_else(PoisonError::into_inner);
         if head == own || compared().contains(&head) {
             return Ok(());

@@ -26,6 +26,7 @@
 //! ```
 //!
 //! `pith-signer-audit` reads a registry's site or a mirror, for [`Evidence::with_log`].
+//! [`Policy::require_witnesses`] asks for cosignatures, and an [`EvidenceFile`] brings its own proofs.
 //!
 //! Without the default feature `aws-lc`, the crate compiles no C and verifies with ed25519-dalek.
 //!
@@ -34,9 +35,11 @@
 #![warn(missing_docs)]
 
 mod evidence;
+mod evidence_file;
 mod forks;
 #[doc(hidden)]
 pub mod log;
+mod memo;
 mod policy;
 mod problem;
 mod proofs;
@@ -45,11 +48,15 @@ mod trust;
 mod verdict;
 mod verifier;
 mod warning;
+mod witnessing;
 
-pub use evidence::{Evidence, ProofsError};
+pub use evidence::{AnchorError, Evidence, ProofsError};
+pub use evidence_file::EvidenceFile;
+#[doc(inline)]
+pub use pith_signer_core::anchor::AnchorClaim;
 #[doc(inline)]
 pub use pith_signer_core::pin::{Pin, PinError};
-pub use policy::Policy;
+pub use policy::{Policy, Witnesses, WitnessesError};
 pub use problem::{FalseProof, Outcome, Problem, SignatureProblem};
 pub use trust::{KeysError, Trust};
 pub use verdict::{Signature, Verdict};

@@ -22,6 +22,16 @@ pub trait Log: Send + Sync {
 
     /// Looks for an entry by `key` for `digest`. For a revoked key the proof is under its cut-off.
     fn find(&self, key: &Key, digest: Digest) -> Result<Answer, LogError>;
+
+    /// Of the cosigned checkpoints that it lists, the smallest that is above `size` and is `wanted`.
+    fn witnessed(
+        &self,
+        size: u64,
+        wanted: &dyn Fn(&Checkpoint) -> bool,
+    ) -> Result<Option<Checkpoint>, LogError>;
+
+    /// The path of the entry at `index`, under a head of this log that is above it.
+    fn path(&self, index: u64, head: Head) -> Result<Vec<Digest>, LogError>;
 }
 
 pub enum Answer {

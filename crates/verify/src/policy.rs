@@ -1,10 +1,25 @@
 //! What a verifier asks for beyond a good signature.
 
+use std::str::FromStr;
+
+use pith_signer_core::witness::{self, WitnessPolicy};
+
 /// What a verdict requires. By default, giving a log or a proof requires logging.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Policy {
     pub(crate) require_logged: Option<bool>,
+    pub(crate) witnesses: Option<Witnesses>,
 }
+
+/// The witnesses that a verifier trusts, and their quorum. Parse it from a file in C2SP's
+/// `tlog-policy` format: your own, and never one from the registry.
+#[derive(Clone, Debug)]
+pub struct Witnesses(pub(crate) WitnessPolicy);
+
+/// The text is not a witness policy. Its `Display` names the line.
+#[derive(Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct WitnessesError(witness::PolicyError);
 
 impl Policy {
     /// Says whether every signature must be shown to be in the log. Whoever steals a key can sign
@@ -13,5 +28,27 @@ impl Policy {
     pub fn require_logged(mut self, required: bool) -> Self {
         self.require_logged = Some(required);
         self
+    }
+
+    /// Requires that every signature is logged, under a checkpoint that a quorum of these has cosigned.
+    #[must_use]
+    pub fn require_witnesses(mut self, witnesses: Witnesses) -> Self {
+        self.witnesses = Some(witnesses);
+        self
+    }
+}
+
+impl Witnesses {
+    #[doc(hidden)]
+    pub fn policy(&self) -> &WitnessPolicy {
+        &self.0
+    }
+}
+
+impl FromStr for Witnesses {
+    type Err = WitnessesError;
+
+    fn from_str(text: &str) -> Result<Self, WitnessesError> {
+        text.parse().map(Self).map_err(WitnessesError)
     }
 }

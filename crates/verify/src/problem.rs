@@ -1,10 +1,17 @@
 //! Every reason why a document is not shown to be valid, and the outcome that each leads to.
 
-use std::fmt;
+use std::{fmt, sync::Arc};
 
 use pith_signer_core::{
-    attribution::AttributionError, digest::Digest, document::Inconsistency, json::JsonError,
-    key_id::KeyId, pin::Pin, time::Time,
+    attribution::AttributionError,
+    digest::Digest,
+    document::Inconsistency,
+    evidence_file::EvidenceFileError,
+    json::JsonError,
+    key_document::KeyDocumentError,
+    key_id::KeyId,
+    pin::{Pin, PinError},
+    time::Time,
 };
 
 use crate::log::LogError;
@@ -50,10 +57,12 @@ pub enum Problem {
         "a proof is checked against the log's key, which a bare key entry lacks; use the whole key document"
     )]
     NoHistory,
-    #[error("the log is another registry's: its key history starts with another `create`")]
+    #[error(
+        "the log or the evidence is another registry's: its key history starts with another `create`"
+    )]
     OtherRegistry,
     #[error(
-        "the key history has forked: the log's differs from the trusted one at statement {statement}"
+        "the key history has forked: the one on offer differs from the trusted one at statement {statement}"
     )]
     HistoryFork { statement: usize },
     #[error(
@@ -70,6 +79,28 @@ pub enum Problem {
     UnknownLogKey,
     #[error("{0}")]
     Log(LogError),
+    #[error(
+        "the policy is for other logs: none of its `log` lines has a key of this registry; add the key document's log.verifier_key, or remove those lines"
+    )]
+    PolicyForOtherLogs,
+    #[error("the evidence file cannot be read: {0}")]
+    EvidenceFile(EvidenceFileError),
+    #[error("the evidence file's key document: {0}")]
+    EvidenceKeys(Arc<KeyDocumentError>),
+    #[error(
+        "an evidence file brings its own key history, which a key's fingerprint cannot vouch for; use a statement's hash as the pin, or a saved key document"
+    )]
+    NeedsStatementPin,
+    #[error("{0}")]
+    Pin(PinError),
+    #[error("the evidence file's anchors[{anchor}] does not lead where its claims say")]
+    MisstatedAnchor { anchor: usize },
+    #[error("the checkpoint of the evidence file's proofs[{proof}] is not this registry's")]
+    ForeignCheckpoint { proof: usize },
+    #[error(
+        "the evidence file has a proof or an anchor for no signature in its document, so it has been altered; get it again"
+    )]
+    StrayEvidence,
 }
 
 /// What is wrong with one signature. Its `Display` continues a sentence that starts with its place.
@@ -115,6 +146,12 @@ pub enum SignatureProblem {
     NotLogged,
     #[error("is not shown to be logged, and logging is required")]
     NotShownLogged,
+    #[error(
+        "is logged, but no proof of it has the policy's quorum of cosignatures: it is too new, the witnesses are down, or the log shows them another view"
+    )]
+    NotWitnessed,
+    #[error("has an anchor that passes through another signature's entry")]
+    FalseAnchor,
 }
 
 /// How a proof is false.
@@ -132,18 +169,24 @@ pub enum FalseProof {
         "its checkpoint is not signed by this registry's log key; if there has been a recovery, fetch a newer key document"
     )]
     Checkpoint,
+    #[error("its checkpoint has a cosignature in the name of a witness who did not make it")]
+    Cosignature,
 }
 
 impl Problem {
     /// What this problem alone makes of a document.
     pub fn outcome(&self) -> Outcome {
         match self {
-            Self::Unreadable(_) => Outcome::Unreadable,
+            Self::Unreadable(_) | Self::EvidenceFile(_) => Outcome::Unreadable,
+            Self::EvidenceKeys(error) if error.is_unreadable() => Outcome::Unreadable,
             Self::Signature { problem, .. } => problem.outcome(),
             Self::Inconsistent(_)
             | Self::OtherContent { .. }
             | Self::HistoryFork { .. }
             | Self::LogFork { .. }
+            | Self::EvidenceKeys(_)
+            | Self::MisstatedAnchor { .. }
+            | Self::ForeignCheckpoint { .. }
             | Self::ForgedCheckpoint => Outcome::NotValid,
             Self::OtherSigner
             | Self::UnsignedPayload { .. }
@@ -151,8 +194,16 @@ impl Problem {
             | Self::OtherRegistry
             | Self::PinGivenUp { .. }
             | Self::UnknownLogKey
+            | Self::PolicyForOtherLogs
+            | Self::NeedsStatementPin
+            | Self::Pin(_)
+            | Self::StrayEvidence
             | Self::Log(_) => Outcome::Undecided,
         }
+    }
+
+    pub(crate) fn evidence_keys(error: KeyDocumentError) -> Self {
+        Self::EvidenceKeys(error.into())
     }
 
     /// Whether the log could not be reached, so that trying again later may decide.
@@ -175,10 +226,12 @@ impl SignatureProblem {
             | Self::LogGaveNoProof
             | Self::PastPendingRollover { .. }
             | Self::NotLogged
-            | Self::NotShownLogged => Outcome::Undecided,
+            | Self::NotShownLogged
+            | Self::NotWitnessed => Outcome::Undecided,
             Self::Attribution(_)
             | Self::CutOff { .. }
             | Self::LoggedOutsideWindow { .. }
+            | Self::FalseAnchor
             | Self::FalseProof(_) => Outcome::NotValid,
         }
     }

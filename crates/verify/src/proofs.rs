@@ -1,29 +1,22 @@
 //! What one proof shows of one signature.
 
-use std::{
-    collections::HashMap,
-    sync::{PoisonError, RwLock},
-};
-
 use pith_signer_core::{
     attribution::Attribution,
     history::{CheckpointSigner, History},
-    log::{Checkpoint, EntryKind, Proof},
+    log::{Checkpoint, Entry, EntryKind, Proof},
     time::Time,
 };
 
 use crate::{
+    memo::Memo,
     problem::{FalseProof, SignatureProblem},
     warning::UselessProof,
 };
 
-const MAX_REMEMBERED_CHECKPOINTS: usize = 1024;
-
 /// Checks proofs under one history.
 pub struct ProofChecker {
     history: History,
-    /// Many proofs share a checkpoint, whose signature costs as much to check as a document's.
-    signers: RwLock<HashMap<Checkpoint, CheckpointSigner>>,
+    signers: Memo<CheckpointSigner>,
 }
 
 /// What a proof that is not false shows.
@@ -36,7 +29,7 @@ impl ProofChecker {
     pub fn new(history: History) -> Self {
         Self {
             history,
-            signers: RwLock::default(),
+            signers: Memo::new(),
         }
     }
 
@@ -45,18 +38,8 @@ impl ProofChecker {
     }
 
     pub fn signer(&self, checkpoint: &Checkpoint) -> CheckpointSigner {
-        let remembered = self.signers.read().unwrap_or_else(PoisonError::into_inner);
-        if let Some(signer) = remembered.get(checkpoint) {
-            return *signer;
-        }
-        drop(remembered);
-        let signer = self.history.checkpoint_signer(checkpoint);
-        let mut remembered = self.signers.write().unwrap_or_else(PoisonError::into_inner);
-        if remembered.len() >= MAX_REMEMBERED_CHECKPOINTS {
-            remembered.clear();
-        }
-        remembered.insert(checkpoint.clone(), signer);
-        signer
+        let find = || self.history.checkpoint_signer(checkpoint);
+        self.signers.get(checkpoint, find)
     }
 
     /// Whether the registry stands behind this head: the log key in force signed it, or the history names it.
@@ -73,15 +56,9 @@ impl ProofChecker {
         attribution: &Attribution,
         proof: &Proof,
     ) -> Result<Shown, SignatureProblem> {
-        let signature = attribution.signature();
-        let key = signature.key();
-        let claim = signature.claim();
+        let key = attribution.signature().key();
         let entry = &proof.entry;
-        let is_its_entry = entry.key == key.fingerprint()
-            && entry.digest == claim.digest
-            && entry.signature == claim.signature
-            && entry.kind != EntryKind::Statement;
-        if !is_its_entry {
+        if !is_entry_of(attribution, entry) {
             return Err(SignatureProblem::FalseProof(FalseProof::OtherEntry));
         }
         if !proof.leads_to_its_root() {
@@ -132,4 +109,12 @@ impl ProofChecker {
             Ok(None)
         }
     }
+}
+
+pub fn is_entry_of(attribution: &Attribution, entry: &Entry) -> bool {
+    let signature = attribution.signature();
+    entry.key == signature.key().fingerprint()
+        && entry.digest == signature.claim().digest
+        && entry.signature == signature.claim().signature
+        && entry.kind != EntryKind::Statement
 }

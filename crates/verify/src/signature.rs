@@ -14,6 +14,7 @@ use crate::{
     proofs::{ProofChecker, Shown},
     verdict::Logged,
     warning::{UselessProof, Warning},
+    witnessing::{Place, Witnessing},
 };
 
 /// All that the proofs and the log have shown of one signature.
@@ -21,6 +22,10 @@ use crate::{
 pub struct Findings {
     /// The earliest time that a proof shows.
     logged_at: Option<Time>,
+    /// The entries that are shown to be logged.
+    logged: Vec<Place>,
+    /// Those that saved proofs show a quorum to have seen, logged or not.
+    cosigned: Vec<(Place, Time)>,
     useless: Vec<UselessProof>,
     absence: Option<Absence>,
 }
@@ -45,10 +50,19 @@ impl Findings {
         attribution: &Attribution,
         proofs: impl Iterator<Item = (usize, &'a Proof)>,
         checker: &ProofChecker,
+        witnessing: Option<&Witnessing>,
         warnings: &mut Vec<Warning>,
     ) -> Result<(), Problem> {
         for (number, proof) in proofs {
-            if let Some(reason) = self.add_proof(attribution, proof, checker)? {
+            let useless = self.add_proof(attribution, proof, checker)?;
+            let cosigned = witnessing
+                .map_or(Ok(None), |witnessing| {
+                    witnessing.time_of(&proof.checkpoint, checker)
+                })
+                .map_err(|cause| located(attribution, SignatureProblem::FalseProof(cause)))?;
+            if let Some(time) = cosigned {
+                self.cosigned.push(((proof.index, proof.entry), time));
+            } else if let Some(reason) = useless {
                 let place = attribution.signature().claim().place.clone();
                 warnings.push(Warning::UselessProof {
                     place,
@@ -100,7 +114,7 @@ impl Findings {
                     return Err(located(attribution, SignatureProblem::LogGaveNoProof));
                 }
                 if self.add_proof(attribution, &proof, checker)?.is_none() {
-                    log.check_proof(&proof, checker)?;
+                    log.check_head(proof.checkpoint.head(), checker)?;
                 }
             }
         }
@@ -117,6 +131,10 @@ impl Findings {
             Err(problem) => Err(located(attribution, problem)),
             Ok(Shown::LoggedAt(time)) => {
                 self.logged_at = Some(self.logged_at.map_or(time, |earlier| earlier.min(time)));
+                let place = (proof.index, proof.entry);
+                if !self.logged.contains(&place) {
+                    self.logged.push(place);
+                }
                 Ok(None)
             }
             Ok(Shown::Nothing(reason)) => {
@@ -124,6 +142,24 @@ impl Findings {
                 Ok(Some(reason))
             }
         }
+    }
+
+    /// The earliest time by which a quorum had seen an entry that is shown to be logged.
+    pub fn witnessed_at(
+        &self,
+        witnessing: &Witnessing,
+        log: Option<&ConsistentLog>,
+        checker: &ProofChecker,
+    ) -> Result<Option<Time>, Problem> {
+        let cosigned = self.cosigned.iter();
+        let of_logged = cosigned.filter(|(place, _)| self.logged.contains(place));
+        let mut times: Vec<_> = of_logged.map(|(_, time)| *time).collect();
+        if let Some(log) = log {
+            for place in &self.logged {
+                times.extend(witnessing.ask(*place, log, checker)?);
+            }
+        }
+        Ok(times.into_iter().min())
     }
 
     /// Whether the signature counts at all, and if so whether it is logged.

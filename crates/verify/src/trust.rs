@@ -36,6 +36,13 @@ impl Trust {
         Ok(Self { keys, pin: None })
     }
 
+    pub(crate) fn of_history(history: History) -> Self {
+        Self {
+            keys: PublishedKeys::History(history),
+            pin: None,
+        }
+    }
+
     /// Requires the pin, here and in any key document that takes this one's place.
     pub fn pinned(self, pin: Pin) -> Result<Self, PinError> {
         Ok(Self {
@@ -49,7 +56,7 @@ impl Trust {
         &self.keys
     }
 
-    /// Takes a log's history in place of this one, unless it is only older.
+    /// Takes a log's or an evidence file's history in place of this one, unless it is only older.
     pub(crate) fn update(&mut self, offered: &History) -> Result<(), Problem> {
         let saved = self.keys.history().ok_or(Problem::NoHistory)?;
         match saved.may_become(offered) {

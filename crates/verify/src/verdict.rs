@@ -1,7 +1,8 @@
 //! What was found in one document.
 
 use pith_signer_core::{
-    document::Inspection, history::Status, key_id::KeyId, public_key::Fingerprint, time::Time,
+    anchor::AnchorClaim, document::Inspection, history::Status, key_id::KeyId,
+    public_key::Fingerprint, time::Time,
 };
 
 use crate::{
@@ -9,7 +10,7 @@ use crate::{
     warning::Warning,
 };
 
-/// What was found in one document. Only [`Verifier::verify`](crate::Verifier::verify) makes one.
+/// What was found in one document. Only verifying makes one.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Verdict {
@@ -30,6 +31,8 @@ pub struct Signature {
     pub(crate) key_status: Status,
     pub(crate) claimed_at: Option<Time>,
     pub(crate) logged: Logged,
+    pub(crate) witnessed_at: Option<Time>,
+    pub(crate) anchors: Vec<AnchorClaim>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -40,6 +43,16 @@ pub(crate) enum Logged {
 }
 
 impl Verdict {
+    /// For a problem that keeps the document from being looked at.
+    pub(crate) fn of_problem(problem: Problem) -> Self {
+        Self {
+            inspection: None,
+            signatures: Vec::new(),
+            problems: vec![problem],
+            warnings: Vec::new(),
+        }
+    }
+
     /// The verdict in one word. It is [`Outcome::Valid`] only if there is no problem.
     pub fn outcome(&self) -> Outcome {
         let outcomes = self.problems.iter().map(Problem::outcome);
@@ -142,5 +155,15 @@ impl Signature {
             Logged::At(time) => Some(time.to_string()),
             Logged::No | Logged::Unknown => None,
         }
+    }
+
+    /// The earliest time by which the policy's quorum of witnesses is shown to have seen it.
+    pub fn witnessed_at(&self) -> Option<String> {
+        self.witnessed_at.map(|time| time.to_string())
+    }
+
+    /// Where its anchors say that they end. Check a block's Merkle root against a Bitcoin node.
+    pub fn anchors(&self) -> &[AnchorClaim] {
+        &self.anchors
     }
 }

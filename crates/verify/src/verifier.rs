@@ -1,14 +1,15 @@
 //! The one call: a document, with trust, evidence and a policy, gives a verdict.
 
-use std::{collections::HashMap, ops::Range};
+use std::{collections::HashMap, ops::Range, sync::Arc};
 
 use pith_signer_core::{
-    attribution::{AttributionError, attribute},
+    anchor::{Anchor, AnchorClaim},
+    attribution::{Attribution, AttributionError, attribute},
     digest::Digest,
     document::{Claim, Inspection, inspect},
     history::History,
     json::Canonical,
-    log::Proof,
+    log::{Entry, Proof},
     public_key::Fingerprint,
 };
 
@@ -18,11 +19,12 @@ use crate::{
     log::Log,
     policy::Policy,
     problem::{Problem, SignatureProblem},
-    proofs::ProofChecker,
+    proofs::{ProofChecker, is_entry_of},
     signature::{Findings, located},
     trust::Trust,
     verdict::{Logged, Signature, Verdict},
     warning::Warning,
+    witnessing::Witnessing,
 };
 
 /// Gives verdicts on any number of documents. Threads may share one.
@@ -32,8 +34,10 @@ pub struct Verifier {
     require_logged: bool,
     content: Option<Digest>,
     proofs: Vec<Proof>,
-    /// The numbers of the proofs of each entry.
-    proofs_of: HashMap<(Fingerprint, Digest), Vec<usize>>,
+    proofs_of: Numbers,
+    anchors: Vec<Anchor>,
+    anchors_of: Numbers,
+    witnessing: Option<Witnessing>,
     /// `None` for bare entries.
     checker: Option<ProofChecker>,
     log: Option<ConsistentLog>,
@@ -42,12 +46,23 @@ pub struct Verifier {
     warnings: Vec<Warning>,
 }
 
+/// The numbers of the proofs, or of the anchors, for each key and digest.
+struct Numbers(HashMap<(Fingerprint, Digest), Vec<usize>>);
+
+/// The numbers of those that are for some signature in a document.
+#[derive(Default)]
+struct Related {
+    proofs: Vec<usize>,
+    anchors: Vec<usize>,
+}
+
 impl Verifier {
     /// Holds the evidence against the keys and against itself. If they conflict, or the log cannot be
     /// used, every verdict says so, and none is valid.
     pub fn new(mut trust: Trust, evidence: Evidence, policy: Policy) -> Self {
         let Evidence {
             proofs,
+            anchors,
             mut log,
             content,
         } = evidence;
@@ -57,21 +72,25 @@ impl Verifier {
             problems.push(problem);
             log = None;
         }
-        let mut proofs_of = HashMap::<_, Vec<_>>::new();
-        for (number, Proof { entry, .. }) in proofs.iter().enumerate() {
-            proofs_of
-                .entry((entry.key, entry.digest))
-                .or_default()
-                .push(number);
+        let witnessing = policy
+            .witnesses
+            .map(|witnesses| Witnessing::new(witnesses.0));
+        if let (Some(witnessing), Some(history)) = (&witnessing, trust.published().history())
+            && !witnessing.policy().admits(history)
+        {
+            problems.push(Problem::PolicyForOtherLogs);
         }
         let mut verifier = Self {
             checker: trust.published().history().cloned().map(ProofChecker::new),
             trust,
             has_evidence,
-            require_logged: policy.require_logged.unwrap_or(has_evidence),
+            require_logged: witnessing.is_some() || policy.require_logged.unwrap_or(has_evidence),
             content,
+            proofs_of: Numbers::of(proofs.iter().map(|proof| &proof.entry)),
             proofs,
-            proofs_of,
+            anchors_of: Numbers::of(anchors.iter().map(Anchor::entry)),
+            anchors,
+            witnessing,
             log: None,
             problems,
             warnings: Vec::new(),
@@ -82,7 +101,7 @@ impl Verifier {
         verifier
     }
 
-    fn check_heads(&mut self, log: Option<Box<dyn Log>>) -> Result<(), Problem> {
+    fn check_heads(&mut self, log: Option<Arc<dyn Log>>) -> Result<(), Problem> {
         let Some(checker) = &self.checker else {
             return if self.proofs.is_empty() {
                 Ok(())
@@ -131,7 +150,7 @@ impl Verifier {
     }
 
     fn check(&self, inspection: &Inspection, verdict: &mut Verdict) {
-        let mut related = Vec::new();
+        let mut related = Related::default();
         let mut log = self.log.as_ref();
         for claim in &inspection.claims {
             if let Err(problem) = self.check_claim(claim, log, &mut related, verdict) {
@@ -155,9 +174,15 @@ impl Verifier {
                 .problems
                 .push(Problem::OtherContent { content, signed });
         }
-        let proofs = all_but(related, self.proofs.len());
+        let proofs = all_but(related.proofs, self.proofs.len());
         if !proofs.is_empty() {
             verdict.warnings.push(Warning::UnrelatedProofs { proofs });
+        }
+        for anchor in all_but(related.anchors, self.anchors.len())
+            .into_iter()
+            .flatten()
+        {
+            verdict.warnings.push(Warning::UnrelatedAnchor { anchor });
         }
     }
 
@@ -176,12 +201,12 @@ impl Verifier {
         }
     }
 
-    /// Adds the numbers of the proofs that are about this claim to `related`.
+    /// Adds the numbers of the proofs and anchors that are about this claim to `related`.
     fn check_claim(
         &self,
         claim: &Claim,
         log: Option<&ConsistentLog>,
-        related: &mut Vec<usize>,
+        related: &mut Related,
         verdict: &mut Verdict,
     ) -> Result<(), Problem> {
         let attributed = attribute(self.trust.published().keys(), claim);
@@ -190,14 +215,22 @@ impl Verifier {
             problem: self.unattributed(error),
         })?;
         let key = attribution.signature().key();
-        let numbers = self.proofs_of.get(&(key.fingerprint(), claim.digest));
-        let numbers = numbers.map_or(&[][..], Vec::as_slice);
-        related.extend(numbers);
+        let numbers = self.proofs_of.get(&attribution);
+        related.proofs.extend(numbers);
+        related.anchors.extend(self.anchors_of.get(&attribution));
+        let anchors = self.anchor_claims(&attribution)?;
 
         let mut findings = Findings::default();
         if let Some(checker) = &self.checker {
             let saved = numbers.iter().map(|&number| (number, &self.proofs[number]));
-            findings.add_saved(&attribution, saved, checker, &mut verdict.warnings)?;
+            let witnessing = self.witnessing.as_ref();
+            findings.add_saved(
+                &attribution,
+                saved,
+                checker,
+                witnessing,
+                &mut verdict.warnings,
+            )?;
             if let Some(log) = log {
                 findings.ask(&attribution, log, checker)?;
             }
@@ -205,6 +238,12 @@ impl Verifier {
         let logged = findings
             .conclude(&attribution)
             .map_err(|problem| located(&attribution, problem))?;
+        let witnessing = self.witnessing.as_ref();
+        let witnessing = witnessing.filter(|witnessing| witnessing.policy().needs_cosignatures());
+        let witnessed_at = match witnessing.zip(self.checker.as_ref()) {
+            Some((witnessing, checker)) => findings.witnessed_at(witnessing, log, checker)?,
+            None => None,
+        };
         verdict.signatures.push(Signature {
             place: claim.place.clone(),
             key_id: key.id.clone(),
@@ -212,8 +251,13 @@ impl Verifier {
             key_status: key.status,
             claimed_at: claim.time,
             logged,
+            witnessed_at,
+            anchors,
         });
         if let Logged::At(_) = logged {
+            if witnessing.is_some() && witnessed_at.is_none() {
+                return Err(located(&attribution, SignatureProblem::NotWitnessed));
+            }
             return Ok(());
         }
         if let Some(problem) = findings.objection(&attribution, self.require_logged) {
@@ -224,6 +268,35 @@ impl Verifier {
             verdict.warnings.push(Warning::NotLogged { place });
         }
         Ok(())
+    }
+
+    fn anchor_claims(&self, attribution: &Attribution) -> Result<Vec<AnchorClaim>, Problem> {
+        let mut claims = Vec::new();
+        for &number in self.anchors_of.get(attribution) {
+            let anchor = &self.anchors[number];
+            if !is_entry_of(attribution, anchor.entry()) {
+                return Err(located(attribution, SignatureProblem::FalseAnchor));
+            }
+            claims.extend(anchor.claims());
+        }
+        Ok(claims)
+    }
+}
+
+impl Numbers {
+    fn of<'a>(entries: impl Iterator<Item = &'a Entry>) -> Self {
+        let mut numbers = HashMap::<_, Vec<_>>::new();
+        for (number, entry) in entries.enumerate() {
+            let of_entry = numbers.entry((entry.key, entry.digest)).or_default();
+            of_entry.push(number);
+        }
+        Self(numbers)
+    }
+
+    fn get(&self, attribution: &Attribution) -> &[usize] {
+        let signature = attribution.signature();
+        let wanted = (signature.key().fingerprint(), signature.claim().digest);
+        self.0.get(&wanted).map_or(&[], Vec::as_slice)
     }
 }
 

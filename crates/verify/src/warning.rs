@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use pith_signer_core::pin::Pin;
+
 /// Something to know about a verdict. Its `Display` says it in words.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
@@ -27,6 +29,12 @@ pub enum Warning {
         "the log's checkpoint is by a log key that a recovery has replaced, so it vouches for nothing; bring the mirror up to date"
     )]
     ReplacedLogKey,
+    #[error("an anchor is of no use: it is for no signature in this document")]
+    UnrelatedAnchor { anchor: usize },
+    #[error(
+        "the key history comes from the evidence file: anything after the statement {pin}, such as a revocation, may have been withheld or forked"
+    )]
+    PresentedHistory { pin: Pin },
 }
 
 /// Why a proof that is not false shows nothing.

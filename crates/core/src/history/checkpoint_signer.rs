@@ -15,6 +15,13 @@ pub enum CheckpointSigner {
     Unknown,
 }
 
+impl CheckpointSigner {
+    /// Whether a log key of the history signed it, in force or replaced.
+    pub fn is_log_key(self) -> bool {
+        matches!(self, Self::KeyInForce | Self::ReplacedKey)
+    }
+}
+
 impl History {
     pub fn checkpoint_signer(&self, checkpoint: &Checkpoint) -> CheckpointSigner {
         let origin = self.origin();

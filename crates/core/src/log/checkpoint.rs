@@ -3,9 +3,8 @@
 use std::{fmt, str::FromStr};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use data_encoding::HEXLOWER;
 
-use super::{Head, Malformed, decimal};
+use super::{Head, KeyType, Malformed, NoteKey, SignatureLine, decimal};
 use crate::{
     digest::Digest,
     origin::Origin,
@@ -13,7 +12,7 @@ use crate::{
     text::decode_base64,
 };
 
-const ED25519: u8 = 1;
+const MAX_SIGNATURES: usize = 100;
 /// The name on the signature line of a checkpoint that nobody has signed.
 const UNSIGNED: &str = "unsigned";
 
@@ -24,18 +23,16 @@ pub struct Checkpoint {
     head: Head,
     /// The signed text, with its final newline.
     body: String,
-    /// Key names, each with its key id and signature.
-    signatures: Vec<(String, Vec<u8>)>,
+    signatures: Vec<SignatureLine>,
 }
 
 /// The log's key in the form that note verifiers take.
 pub fn verifier_key(origin: &Origin, key: PublicKey) -> String {
-    let typed = [&[ED25519][..], key.bytes()].concat();
-    format!(
-        "{origin}+{}+{}",
-        HEXLOWER.encode(&note_key_id(origin, key)),
-        BASE64_STANDARD.encode(&typed)
-    )
+    log_key(origin, key).to_string()
+}
+
+fn log_key(origin: &Origin, key: PublicKey) -> NoteKey {
+    NoteKey::new(origin.as_str(), KeyType::Log, key).expect("an origin can be a key's name")
 }
 
 fn body(origin: &str, head: Head) -> String {
@@ -43,11 +40,7 @@ fn body(origin: &str, head: Head) -> String {
     format!("{origin}\n{}\n{root}\n", head.size)
 }
 
-fn note_key_id(origin: &Origin, key: PublicKey) -> [u8; 4] {
-    Digest::of_parts(&[origin.as_str().as_bytes(), &[b'\n', ED25519], key.bytes()]).prefix()
-}
-
-pub(super) fn hash_line(line: &str) -> Option<Digest> {
+pub(crate) fn hash_line(line: &str) -> Option<Digest> {
     Digest::from_slice(&decode_base64(line)?).ok()
 }
 
@@ -63,11 +56,11 @@ impl Checkpoint {
         sign: impl FnOnce(&[u8]) -> Result<Signature, E>,
     ) -> Result<Self, E> {
         let body = body(origin.as_str(), head);
-        let signature = [&note_key_id(origin, key)[..], &sign(body.as_bytes())?.0].concat();
+        let line = log_key(origin, key).line(&sign(body.as_bytes())?.0);
         Ok(Self {
             head,
             body,
-            signatures: vec![(origin.to_string(), signature)],
+            signatures: vec![line],
         })
     }
 
@@ -77,13 +70,16 @@ impl Checkpoint {
         Self {
             head,
             body: body(self.origin(), head),
-            signatures: vec![(UNSIGNED.into(), vec![0; 5])],
+            signatures: vec![SignatureLine {
+                name: UNSIGNED.into(),
+                bytes: vec![0; 5],
+            }],
         }
     }
 
     /// Whether it is as [`Checkpoint::unsigned_at`] makes one.
     pub fn is_unsigned(&self) -> bool {
-        matches!(&self.signatures[..], [(name, _)] if name == UNSIGNED)
+        matches!(&self.signatures[..], [line] if line.name == UNSIGNED)
     }
 
     /// Its first line.
@@ -93,7 +89,7 @@ impl Checkpoint {
 
     /// Whether a signature line names this key, whatever the signature is worth.
     pub fn names(&self, origin: &Origin, key: PublicKey) -> bool {
-        !self.signatures_of(origin, key).is_empty()
+        !self.signatures_of(&log_key(origin, key)).is_empty()
     }
 
     /// Signatures by other keys, such as witnesses', are ignored.
@@ -102,21 +98,39 @@ impl Checkpoint {
             Signature::from_slice(bytes)
                 .is_ok_and(|signature| key.verifies(self.body.as_bytes(), &signature))
         };
-        let signatures = self.signatures_of(origin, key);
+        let signatures = self.signatures_of(&log_key(origin, key));
         self.origin() == origin.as_str()
             && !signatures.is_empty()
             && signatures.into_iter().all(is_good)
     }
 
-    fn signatures_of(&self, origin: &Origin, key: PublicKey) -> Vec<&[u8]> {
-        let id = note_key_id(origin, key);
-        let named = self
-            .signatures
-            .iter()
-            .filter(|(name, _)| name == origin.as_str());
-        named
-            .filter_map(|(_, bytes)| bytes.strip_prefix(&id))
-            .collect()
+    /// The signed text.
+    pub(crate) fn body(&self) -> &str {
+        &self.body
+    }
+
+    pub fn lines(&self) -> &[SignatureLine] {
+        &self.signatures
+    }
+
+    pub(crate) fn signatures_of(&self, key: &NoteKey) -> Vec<&[u8]> {
+        let lines = self.signatures.iter();
+        lines.filter_map(|line| key.signature_in(line)).collect()
+    }
+
+    /// With only the lines that have the log's own name.
+    pub fn without_cosignatures(&self) -> Self {
+        let mut own = self.clone();
+        own.signatures.retain(|line| line.name == self.origin());
+        own
+    }
+
+    /// Adds a line, unless its key has one already or the note is full.
+    pub fn add_line(&mut self, line: SignatureLine) {
+        let is_new = !self.signatures.iter().any(|own| own.names_same_key(&line));
+        if is_new && self.signatures.len() < MAX_SIGNATURES {
+            self.signatures.push(line);
+        }
     }
 }
 
@@ -143,16 +157,14 @@ impl FromStr for Checkpoint {
         let body @ [_, size, root, ..] = &lines[..blank] else {
             return Err(Malformed("a checkpoint has an origin, a size and a root"));
         };
-        if signatures.len() > 100 || lines.iter().any(|line| line.contains(char::is_control)) {
+        if signatures.len() > MAX_SIGNATURES
+            || lines.iter().any(|line| line.contains(char::is_control))
+        {
             return Err(Malformed(
                 "the checkpoint has control characters, or over 100 signatures",
             ));
         }
-        let signature = |line: &&str| {
-            let (name, bytes) = line.strip_prefix("— ")?.split_once(' ')?;
-            Some((name.to_owned(), decode_base64(bytes)?))
-        };
-        let signatures = signatures.iter().map(signature).collect::<Option<_>>();
+        let signatures = signatures.iter().map(|line| line.parse());
         Ok(Self {
             head: Head {
                 size: decimal(size).ok_or(Malformed("the checkpoint's size is not a number"))?,
@@ -160,9 +172,7 @@ impl FromStr for Checkpoint {
                     .ok_or(Malformed("the checkpoint's root is not a hash in base64"))?,
             },
             body: body.join("\n") + "\n",
-            signatures: signatures.ok_or(Malformed(
-                "a signature line is not an em dash, a name and base64",
-            ))?,
+            signatures: signatures.collect::<Result<_, _>>()?,
         })
     }
 }
@@ -172,6 +182,6 @@ impl fmt::Display for Checkpoint {
         writeln!(f, "{}", self.body)?;
         self.signatures
             .iter()
-            .try_for_each(|(name, bytes)| writeln!(f, "— {name} {}", BASE64_STANDARD.encode(bytes)))
+            .try_for_each(|line| writeln!(f, "{line}"))
     }
 }

@@ -30,6 +30,7 @@ pub struct Entry {
 
 impl Entry {
     pub const LENGTH: usize = 122;
+    pub(crate) const DIGEST_AT: usize = 26;
     const VERSION: u8 = 1;
     const BUNDLE_PREFIX: [u8; 2] = (Self::LENGTH as u16).to_be_bytes();
 

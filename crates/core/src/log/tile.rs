@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, fmt, ops::Range, str::FromStr};
 
-use super::{Head, Malformed, Tree, decimal, root_of};
+use super::{Head, Malformed, Tree, consistency, decimal, root_of};
 use crate::digest::Digest;
 
 pub const TILE_WIDTH: u64 = 256;
@@ -167,10 +167,17 @@ impl<E, F: FnMut(Tile) -> Result<Vec<Digest>, E>> TileReader<F> {
 
     /// The inclusion proof of `index` in the tree as it was at `size`, from the leaf up.
     pub fn path(&mut self, index: u64, size: u64) -> Result<Vec<Digest>, E> {
-        siblings(index, size)
-            .into_iter()
-            .map(|sibling| Ok(self.subtree(sibling)?.head().root))
-            .collect()
+        self.roots_of(siblings(index, size))
+    }
+
+    /// The proof that the tree at `new` extends that at `old`, which is no larger.
+    pub fn consistency(&mut self, old: u64, new: u64) -> Result<Vec<Digest>, E> {
+        self.roots_of(consistency::spans(old, new))
+    }
+
+    fn roots_of(&mut self, spans: Vec<Range<u64>>) -> Result<Vec<Digest>, E> {
+        let root = |span| Ok(self.subtree(span)?.head().root);
+        spans.into_iter().map(root).collect()
     }
 
     /// Takes a tile that the caller has worked out, so that it need not be fetched.
@@ -231,7 +238,7 @@ impl<E, F: FnMut(Tile) -> Result<Vec<Digest>, E>> TileReader<F> {
 }
 
 /// The spans of the subtrees beside the way from a leaf to the root (RFC 6962, section 2.1.1).
-pub(super) fn siblings(index: u64, size: u64) -> Vec<Range<u64>> {
+pub(crate) fn siblings(index: u64, size: u64) -> Vec<Range<u64>> {
     let mut span = 0..size;
     let mut found = Vec::new();
     while span.end - span.start > 1 {

@@ -16,15 +16,15 @@ fn giving_a_proof_requires_logging_unless_the_caller_says_otherwise() {
             .verify(&document)
             .outcome()
     };
-    let default = Policy::default();
-    assert_eq!(outcome(&[], default), Outcome::Valid);
+    let default = Policy::default;
+    assert_eq!(outcome(&[], default()), Outcome::Valid);
     assert_eq!(
-        outcome(&[], default.require_logged(true)),
+        outcome(&[], default().require_logged(true)),
         Outcome::Undecided
     );
-    assert_eq!(outcome(&unrelated, default), Outcome::Undecided);
+    assert_eq!(outcome(&unrelated, default()), Outcome::Undecided);
     assert_eq!(
-        outcome(&unrelated, default.require_logged(false)),
+        outcome(&unrelated, default().require_logged(false)),
         Outcome::Valid
     );
 }
