@@ -1,7 +1,5 @@
 //! A copy of a log that was audited before, and how a published log stands to it.
 
-use std::fmt;
-
 use pith_signer_core::{
     digest::Digest,
     log::{Entry, Head, Tile, TileReader},
@@ -104,7 +102,7 @@ pub fn divergence<A: Archive>(
 }
 
 /// The head that the log under `whole` had at `size`. The tiles that prove it are added to `used`.
-fn prove<E>(
+pub fn prove<E>(
     whole: Head,
     size: u64,
     used: &mut Vec<(Tile, Vec<Digest>)>,
@@ -143,19 +141,4 @@ fn first_difference<A: Archive>(
         }
     }
     Ok(same)
-}
-
-impl fmt::Display for Divergence {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Truncated { held, published } => write!(
-                f,
-                "the log is truncated: it has {published} entries, and had {held}"
-            ),
-            Self::Fork { index, .. } => write!(
-                f,
-                "the log has forked: it differs from the earlier one from entry {index} on"
-            ),
-        }
-    }
 }

@@ -1,7 +1,7 @@
 //! Why reading a log stops: the registry's misbehaviour, files that may be stale, an outage, or a
 //! failure on this side.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use pith_signer_core::{
     history::Replacement,
@@ -9,9 +9,10 @@ use pith_signer_core::{
     log::{Malformed, Tile},
     log_rules::Finding,
     pin::PinError,
-    text::NotText,
+    text::{NotText, excerpt},
 };
 use pith_signer_files::{self as files, FileError};
+use pith_signer_verify::Problem;
 
 /// Why reading a log stopped.
 #[derive(Debug, thiserror::Error)]
@@ -83,6 +84,13 @@ pub enum Misbehaviour {
         "the log has forked: asked twice, the site gave signed checkpoints with different roots at size {size}"
     )]
     SplitView { size: u64 },
+    #[error(
+        "the log has forked: witnesses were given a signed checkpoint with another root at size {size}"
+    )]
+    OtherView {
+        size: u64,
+        evidence: Option<PathBuf>,
+    },
     #[error("the key document does not extend the saved one: {cause}")]
     HistoryFork {
         cause: Replacement,
@@ -137,6 +145,21 @@ pub enum Undecided {
         "the hashes in hand cannot show whether the log at size {larger} extends that at size {smaller}; give a site or a mirror for the larger"
     )]
     LacksHashes { smaller: u64, larger: u64 },
+    #[error("{}", Problem::PolicyForOtherLogs)]
+    PolicyForOtherLogs,
+    #[error(
+        "the log shows no checkpoint that the policy's quorum has cosigned; check that the registry asks those witnesses"
+    )]
+    NoQuorum,
+    #[error(
+        "the log's witnessed checkpoint has a cosignature in the name of `{}`, who did not make it; tell the operators",
+        excerpt(witness)
+    )]
+    ForgedCosignature { witness: String },
+    #[error(
+        "a quorum has cosigned only {witnessed} of the log's {size} entries: the rest are too new, the witnesses are down, or the log shows them another view"
+    )]
+    NotAllWitnessed { witnessed: u64, size: u64 },
 }
 
 /// How a site fails to answer.
@@ -199,8 +222,29 @@ pub enum LocalError {
         files::name(folder)
     )]
     MirrorDamaged { folder: PathBuf, cause: Box<Error> },
+    #[error(
+        "another watcher is using {}; stop it, or give this one its own mirror",
+        files::name(folder)
+    )]
+    MirrorWatched { folder: PathBuf },
+    #[error(
+        "{} is damaged; remove it, and the watcher tells only what happens from then on",
+        files::name(path)
+    )]
+    Journal { path: PathBuf },
     #[error("cannot start threads: {cause}")]
     Threads { cause: String },
+}
+
+impl Error {
+    /// What is wrong in our own copy says nothing of the registry.
+    pub(crate) fn in_mirror(self, folder: &Path) -> Self {
+        LocalError::MirrorDamaged {
+            folder: folder.into(),
+            cause: self.into(),
+        }
+        .into()
+    }
 }
 
 impl LocalError {
@@ -208,7 +252,11 @@ impl LocalError {
     pub fn is_bad_input(&self) -> bool {
         match self {
             Self::File(error) => !error.is_about_writing(),
-            Self::MirrorInUse { .. } | Self::MirrorDamaged { .. } | Self::Threads { .. } => false,
+            Self::MirrorInUse { .. }
+            | Self::MirrorWatched { .. }
+            | Self::Journal { .. }
+            | Self::MirrorDamaged { .. }
+            | Self::Threads { .. } => false,
             _ => true,
         }
     }
@@ -219,7 +267,10 @@ impl Misbehaviour {
     pub fn is_fork(&self) -> bool {
         matches!(
             self,
-            Self::LogFork { .. } | Self::SplitView { .. } | Self::HistoryFork { .. }
+            Self::LogFork { .. }
+                | Self::SplitView { .. }
+                | Self::OtherView { .. }
+                | Self::HistoryFork { .. }
         )
     }
 
@@ -227,7 +278,9 @@ impl Misbehaviour {
     pub fn evidence(&self) -> Option<&PathBuf> {
         match self {
             Self::LogFork { evidence, .. } => Some(evidence),
-            Self::HistoryFork { evidence, .. } => evidence.as_ref(),
+            Self::HistoryFork { evidence, .. } | Self::OtherView { evidence, .. } => {
+                evidence.as_ref()
+            }
             _ => None,
         }
     }

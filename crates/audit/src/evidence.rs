@@ -16,42 +16,54 @@ use pith_signer_files::{self as files, Readers, written};
 use crate::{
     compare::{LogView, compare},
     error::Error,
-    published::{KeyDocument, Published, Snapshot},
+    published::KeyDocument,
     site::{CHECKPOINT_PATH, Site},
 };
 
 const FOLDER: &str = "evidence";
 const SAVED: &str = "saved";
 const OFFERED: &str = "offered";
+/// A log that keeps forking, beside a watcher that keeps looking, must not fill the disk.
+const MAX_FORKS_KEPT: usize = 8;
 
-/// `tiles` are those of the larger side. Returns the folder.
+/// One side of a fork.
+#[derive(Clone, Copy)]
+pub struct Side<'a> {
+    pub checkpoint: &'a Checkpoint,
+    pub key_document: &'a KeyDocument,
+}
+
+/// `tiles` are those of the larger side. Returns the folder, or an earlier one if there are enough.
 pub fn keep(
     mirror: &Path,
-    saved: &Snapshot,
-    offered: &Published,
+    saved: Side,
+    offered: Side,
     tiles: &[(Tile, Vec<Digest>)],
 ) -> Result<PathBuf, Error> {
     let both = format!(
         "{}{}{}",
         saved.checkpoint,
-        offered.checkpoint(),
-        offered.key_document().text()
+        offered.checkpoint,
+        offered.key_document.text()
     );
     let name = format!("{:.16}", Digest::of(both).to_string());
     let folder = mirror.join(FOLDER).join(name);
-    keep_side(&folder.join(SAVED), &saved.checkpoint, &saved.key_document)?;
-    keep_side(
-        &folder.join(OFFERED),
-        offered.checkpoint(),
-        offered.key_document(),
-    )?;
-    let larger = if saved.checkpoint.head().size > offered.head().size {
+    let mut known = known_forks(mirror);
+    if known.contains(&folder) {
+        return Ok(folder);
+    }
+    if known.len() >= MAX_FORKS_KEPT {
+        return Ok(known.swap_remove(0));
+    }
+    keep_side(&folder.join(SAVED), saved)?;
+    keep_side(&folder.join(OFFERED), offered)?;
+    let larger = if saved.checkpoint.head().size > offered.checkpoint.head().size {
         SAVED
     } else {
         OFFERED
     };
     for (tile, hashes) in tiles {
-        write(
+        write_public(
             &folder.join(format!("{larger}/log/{tile}")),
             &encode_hashes(hashes),
         )?;
@@ -82,23 +94,34 @@ fn shows_fork(folder: &Path) -> bool {
     compare(&saved, &offered, None).is_ok_and(|comparison| comparison.is_fork())
 }
 
+/// The command has a line of its own.
+pub fn how_to_check(evidence: &Path) -> String {
+    let folder = files::name(evidence);
+    format!(
+        "The evidence is kept in {folder}, and anyone can check it offline:\n  signerctl log compare {folder}/{SAVED} {folder}/{OFFERED}"
+    )
+}
+
 fn keep_side(
     side: &Path,
-    checkpoint: &Checkpoint,
-    key_document: &KeyDocument,
+    Side {
+        checkpoint,
+        key_document,
+    }: Side,
 ) -> Result<(), Error> {
     let checkpoint = checkpoint.to_string();
-    write(&side.join(CHECKPOINT_PATH), checkpoint.as_bytes())?;
-    write(
+    write_public(&side.join(CHECKPOINT_PATH), checkpoint.as_bytes())?;
+    write_public(
         &side.join(KEY_DOCUMENT_PATH),
         key_document.text().as_bytes(),
     )?;
     // Scripts read these two names.
-    write(&side.with_extension("checkpoint"), checkpoint.as_bytes())?;
-    write(&side.with_extension("json"), key_document.text().as_bytes())
+    write_public(&side.with_extension("checkpoint"), checkpoint.as_bytes())?;
+    write_public(&side.with_extension("json"), key_document.text().as_bytes())
 }
 
-fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+/// Makes the folder if need be.
+pub fn write_public(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     written(path, path.parent().map_or(Ok(()), fs::create_dir_all))?;
     Ok(files::replace(path, bytes, Readers::Everyone)?)
 }

@@ -44,15 +44,25 @@ mod evidence;
 mod index;
 #[doc(hidden)]
 mod listing;
+#[doc(hidden)]
+mod lists;
 mod log;
 mod mirror;
+mod mirror_lists;
+mod other_view;
 mod proxy;
 mod published;
+#[doc(hidden)]
+mod remote;
 mod report;
 mod retry;
 mod site;
 mod tiles;
+mod vouchers;
+#[doc(hidden)]
+pub mod watch;
 mod web;
+mod witnessed;
 
 pub use audit::Audit;
 pub use compare::{Comparison, LogView, Relation, compare};
@@ -69,8 +79,11 @@ pub mod internal {
     pub use crate::{
         archive::{Archive, Divergence, Held, divergence},
         entries::audit_entries,
+        evidence::how_to_check,
         listing::Listing,
+        lists::Lists,
         published::Published,
+        remote::{Remote, RemoteError, Reply},
         site::is_url,
         web::NOT_LOGGED_HEADER,
     };

@@ -6,6 +6,7 @@ use std::sync::{
 };
 
 use pith_signer_core::{
+    anchor::Stamp,
     digest::Digest,
     history::{History, Key},
     log::{Checkpoint, Entry, EntryKind, Head, Proof, TileKind},
@@ -16,7 +17,8 @@ use pith_signer_verify::log::{Answer, Log, LogError};
 use crate::{
     error::{Error, Misbehaviour, Outage, Undecided},
     index::{Neighbours, WholeIndex},
-    published::Snapshot,
+    lists::Lists,
+    published::{KeyDocument, Snapshot},
     retry::until_files_agree,
     site::Site,
     tiles::Tiles,
@@ -29,8 +31,12 @@ use crate::{
 /// and revocations, open it again.
 pub struct PublishedLog {
     site: Site,
-    snapshot: Snapshot,
+    pub(crate) snapshot: Snapshot,
     tiles: Mutex<Tiles>,
+    /// Under a head that the log has reached since it was opened.
+    later_tiles: Mutex<Option<(Head, Tiles)>>,
+    pub(crate) checkpoints: Mutex<Lists<Checkpoint>>,
+    pub(crate) stamps: Mutex<Lists<Stamp>>,
     neighbours: Mutex<Neighbours>,
     /// Read when the site turns out to have no index of its own.
     whole_index: Mutex<Option<Arc<WholeIndex>>>,
@@ -38,6 +44,8 @@ pub struct PublishedLog {
     is_daemon: AtomicBool,
     /// Damage stays, and thousands of documents must not each wait to find it again.
     damage: OnceLock<LogError>,
+    /// The same, of the list of cosigned checkpoints alone.
+    list_damage: OnceLock<LogError>,
 }
 
 /// What a daemon says when it is asked for a proof.
@@ -52,14 +60,19 @@ impl Site {
     /// Opens the log, with its checkpoint and its key document as they are now.
     pub fn log(&self) -> Result<PublishedLog, Error> {
         let snapshot = self.steady_snapshot()?;
+        let size = snapshot.checkpoint.head().size;
         Ok(PublishedLog {
             site: self.clone(),
             tiles: Mutex::new(Tiles::new(self, snapshot.checkpoint.head())),
+            later_tiles: Mutex::default(),
+            checkpoints: Mutex::new(Lists::new(self, size)),
+            stamps: Mutex::new(Lists::new(self, size)),
             snapshot,
             neighbours: Mutex::default(),
             whole_index: Mutex::default(),
             is_daemon: AtomicBool::new(false),
             damage: OnceLock::new(),
+            list_damage: OnceLock::new(),
         })
     }
 }
@@ -72,6 +85,11 @@ impl PublishedLog {
             Answer::Found(proof) => Some(proof.to_string()),
             Answer::NotLogged | Answer::NotInCopy { .. } => None,
         })
+    }
+
+    #[doc(hidden)]
+    pub fn key_document(&self) -> &KeyDocument {
+        &self.snapshot.key_document
     }
 
     #[doc(hidden)]
@@ -232,18 +250,39 @@ impl PublishedLog {
         locked(&self.tiles).read(read)
     }
 
-    fn answer<T>(&self, ask: impl FnOnce() -> Result<T, Error>) -> Result<T, LogError> {
-        if let Some(damage) = self.damage.get() {
-            return Err(damage.clone());
+    /// The path of the entry at `index` under `head`, which may be ahead of the checkpoint.
+    pub(crate) fn path_under(&self, index: u64, head: Head) -> Result<Vec<Digest>, Error> {
+        if head.size <= self.snapshot.checkpoint.head().size {
+            return self.with_tiles(|tiles| tiles.path(index, head));
         }
-        ask().map_err(|error| match error {
-            Error::Outage(_) => LogError::Unreachable(Arc::new(error)),
-            _ => self
-                .damage
-                .get_or_init(|| LogError::Unusable(Arc::new(error)))
-                .clone(),
-        })
+        self.with_later_tiles(head, |tiles| tiles.path(index, head))
     }
+
+    fn with_later_tiles<T>(
+        &self,
+        head: Head,
+        read: impl Fn(&mut Tiles) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let mut later = locked(&self.later_tiles);
+        later.take_if(|(held, _)| *held != head);
+        let (_, tiles) = later.get_or_insert_with(|| (head, Tiles::new(&self.site, head)));
+        tiles.read(read)
+    }
+}
+
+fn answer<T>(
+    damage: &OnceLock<LogError>,
+    ask: impl FnOnce() -> Result<T, Error>,
+) -> Result<T, LogError> {
+    if let Some(damage) = damage.get() {
+        return Err(damage.clone());
+    }
+    ask().map_err(|error| match error {
+        Error::Outage(_) => LogError::Unreachable(Arc::new(error)),
+        _ => damage
+            .get_or_init(|| LogError::Unusable(Arc::new(error)))
+            .clone(),
+    })
 }
 
 #[doc(hidden)]
@@ -257,20 +296,34 @@ impl Log for PublishedLog {
     }
 
     fn head_at(&self, head: Head, size: u64) -> Result<Head, LogError> {
-        self.answer(|| {
+        answer(&self.damage, || {
             if head == self.snapshot.checkpoint.head() {
                 return self.with_tiles(|tiles| tiles.head_at(size));
             }
-            Tiles::new(&self.site, head).read(|tiles| tiles.head_at(size))
+            self.with_later_tiles(head, |tiles| tiles.head_at(size))
         })
     }
 
     fn find(&self, key: &Key, digest: Digest) -> Result<Answer, LogError> {
-        self.answer(|| self.find_by_key(key, digest))
+        answer(&self.damage, || self.find_by_key(key, digest))
+    }
+
+    fn witnessed(
+        &self,
+        size: u64,
+        wanted: &dyn Fn(&Checkpoint) -> bool,
+    ) -> Result<Option<Checkpoint>, LogError> {
+        answer(&self.list_damage, || {
+            locked(&self.checkpoints).first(size, wanted)
+        })
+    }
+
+    fn path(&self, index: u64, head: Head) -> Result<Vec<Digest>, LogError> {
+        answer(&self.list_damage, || self.path_under(index, head))
     }
 }
 
-/// Each holds only a cache, which a panic elsewhere cannot leave wrong.
-fn locked<T>(cache: &Mutex<T>) -> MutexGuard<'_, T> {
+/// For what a panic elsewhere cannot leave wrong, such as a cache.
+pub(crate) fn locked<T>(cache: &Mutex<T>) -> MutexGuard<'_, T> {
     cache.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -17,7 +17,7 @@ use pith_signer_files::{self as files, Readers, written};
 use crate::{
     archive::{Archive, Divergence, Held, NoArchive, divergence},
     error::{Error, LocalError, Misbehaviour},
-    evidence,
+    evidence::{self, Side},
     published::{Published, Snapshot},
     site::{CHECKPOINT_PATH, Site},
 };
@@ -52,7 +52,7 @@ impl Mirror {
             held: NoArchive.held(),
         };
         if root.join(CHECKPOINT_PATH).exists() {
-            mirror.load().map_err(|cause| mirror.damaged(cause))?;
+            mirror.load().map_err(|cause| cause.in_mirror(root))?;
         }
         Ok(mirror)
     }
@@ -78,14 +78,6 @@ impl Mirror {
         Ok(())
     }
 
-    fn damaged(&self, cause: Error) -> Error {
-        LocalError::MirrorDamaged {
-            folder: self.root.clone(),
-            cause: cause.into(),
-        }
-        .into()
-    }
-
     /// Fails if the site does not extend the mirror. Both sides of a fork are kept as evidence.
     pub fn check_extended(&mut self, site: &Site, offered: &Published) -> Result<(), Error> {
         let divergence = divergence(site, offered.head(), self)?;
@@ -101,9 +93,20 @@ impl Mirror {
             }
             _ => true,
         };
+        let keep_evidence = |tiles: &[_]| {
+            let saved = Side {
+                checkpoint: &saved.checkpoint,
+                key_document: &saved.key_document,
+            };
+            let offered = Side {
+                checkpoint: offered.checkpoint(),
+                key_document: offered.key_document(),
+            };
+            evidence::keep(&self.root, saved, offered, tiles)
+        };
         match (divergence, replacement) {
             (Some(Divergence::Fork { index, tiles }), _) if is_same_log => {
-                let evidence = evidence::keep(&self.root, saved, offered, &tiles)?;
+                let evidence = keep_evidence(&tiles)?;
                 let after_recovery = offered.history().recoveries() > saved.history().recoveries();
                 Err(Misbehaviour::LogFork {
                     index,
@@ -113,7 +116,7 @@ impl Mirror {
                 .into())
             }
             (_, Err(cause @ Replacement::Fork { .. })) => {
-                let evidence = Some(evidence::keep(&self.root, saved, offered, &[])?);
+                let evidence = Some(keep_evidence(&[])?);
                 Err(Misbehaviour::HistoryFork { cause, evidence }.into())
             }
             (Some(Divergence::Truncated { held, published }), _) => {
@@ -181,7 +184,9 @@ impl Archive for Mirror {
     }
 
     fn hashes(&mut self, tile: Tile) -> Result<Vec<Digest>, Error> {
-        self.site.hashes(tile).map_err(|cause| self.damaged(cause))
+        self.site
+            .hashes(tile)
+            .map_err(|cause| cause.in_mirror(&self.root))
     }
 
     fn keep(&mut self, _: &[Entry], files: &[(Tile, Vec<u8>)]) -> Result<(), Error> {

@@ -246,6 +246,11 @@ impl Snapshot {
 
 #[doc(hidden)]
 impl Published {
+    /// The same log under a later checkpoint, which the log key in force has signed too.
+    pub(crate) fn under(self, checkpoint: Checkpoint) -> Self {
+        Self { checkpoint, ..self }
+    }
+
     pub fn key_document(&self) -> &KeyDocument {
         &self.key_document
     }

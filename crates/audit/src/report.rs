@@ -9,10 +9,17 @@ use pith_signer_core::{
     history::{self, Action, Cutoff},
     key_id::KeyId,
     text::printable,
-    time::Time,
+    time::{Time, describe},
 };
 
-use crate::published::{KeyDocument, Published};
+use crate::{
+    error::Error,
+    published::{KeyDocument, Published},
+};
+
+/// Clocks that are kept in time differ by less.
+pub const CLOCK_TOLERANCE: Duration = Duration::from_secs(300);
+const YEAR: Duration = Duration::from_secs(31_556_952);
 
 /// A log that is sound. Only [`Audit::run`](crate::Audit::run) makes one.
 pub struct Report {
@@ -20,11 +27,13 @@ pub struct Report {
     pub(crate) new_entries: u64,
     pub(crate) known_statements: u64,
     pub(crate) last_entry_at: Time,
+    pub(crate) witnessed_at: Option<Time>,
+    pub(crate) unread_lists: Vec<Error>,
 }
 
 /// One signed step of the key history. Its `Display` says in words what it did.
 #[derive(Clone, Copy, Debug)]
-pub struct Statement<'a>(&'a history::Statement);
+pub struct Statement<'a>(pub(crate) &'a history::Statement);
 
 impl Report {
     /// The registry's name.
@@ -66,6 +75,34 @@ impl Report {
     /// The time of the last entry, by the registry's clock. An audit reads no clock of its own.
     pub fn last_entry_at(&self) -> SystemTime {
         SystemTime::UNIX_EPOCH + Duration::from_micros(self.last_entry_at.micros().unsigned_abs())
+    }
+
+    /// Under [`Audit::witnesses`](crate::Audit::witnesses): the time by which a quorum had cosigned
+    /// all that was audited, in UTC and RFC 3339.
+    pub fn witnessed_at(&self) -> Option<String> {
+        self.witnessed_at.map(|time| time.to_string())
+    }
+
+    /// Why the mirror lacks some of the site's cosigned checkpoints or anchors.
+    pub fn unread_lists(&self) -> &[Error] {
+        &self.unread_lists
+    }
+
+    /// A warning, if the last entry is well ahead of the reader's clock.
+    #[doc(hidden)]
+    pub fn dated_ahead(&self, now: Time) -> Option<String> {
+        let ahead = self.last_entry_at.since(now);
+        if ahead <= CLOCK_TOLERANCE {
+            return None;
+        }
+        let how_far = match ahead.as_secs() / YEAR.as_secs() {
+            0 | 1 => describe(ahead),
+            years => format!("{years} years"),
+        };
+        Some(format!(
+            "the last entry is dated {}, {how_far} ahead of this machine's clock. One of the two clocks is wrong.",
+            self.last_entry_at
+        ))
     }
 }
 

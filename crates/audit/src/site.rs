@@ -21,6 +21,7 @@ use crate::{
 };
 
 pub const CHECKPOINT_PATH: &str = "log/checkpoint";
+pub const WITNESSED_PATH: &str = "log/witnessed/checkpoint";
 
 /// Reads a log's hashes from a site, and remembers them.
 pub type SiteReader = TileReader<Box<dyn FnMut(Tile) -> Result<Vec<Digest>, Error> + Send>>;

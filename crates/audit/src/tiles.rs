@@ -2,7 +2,10 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use pith_signer_core::log::{Checkpoint, Entry, Head, Proof, Tile, TileKind};
+use pith_signer_core::{
+    digest::Digest,
+    log::{Checkpoint, Entry, Head, Proof, Tile, TileKind},
+};
 
 use crate::{
     error::{Error, Misbehaviour},
@@ -99,20 +102,23 @@ impl Tiles {
         Ok(bundle[(index - start) as usize])
     }
 
+    /// `head` is this log's, or an earlier one that is above `index`.
+    pub fn path(&mut self, index: u64, head: Head) -> Result<Vec<Digest>, Error> {
+        let leaf = self.reader.leaf(index)?;
+        let path = self.reader.path(index, head.size)?;
+        if head.prefix_through(index, leaf, &path).is_none() {
+            return Err(Misbehaviour::NotUnderCheckpoint { size: head.size }.into());
+        }
+        Ok(path)
+    }
+
     /// `checkpoint` is this log's, or one at an earlier size that is above `index`.
     pub fn proof(&mut self, index: u64, checkpoint: Checkpoint) -> Result<Proof, Error> {
-        let entry = self.entry(index)?;
-        let size = checkpoint.head().size;
-        let path = self.reader.path(index, size)?;
-        let proof = Proof {
-            entry,
+        Ok(Proof {
+            entry: self.entry(index)?,
             index,
-            path,
+            path: self.path(index, checkpoint.head())?,
             checkpoint,
-        };
-        if !proof.leads_to_its_root() {
-            return Err(Misbehaviour::NotUnderCheckpoint { size }.into());
-        }
-        Ok(proof)
+        })
     }
 }

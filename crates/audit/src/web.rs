@@ -29,7 +29,9 @@ use crate::{
 
 /// On a daemon's answer that an entry is not in the log. A static server's 404 does not have it.
 pub const NOT_LOGGED_HEADER: &str = "pith-signer-not-logged";
-/// For any file but the key document, which grows for ever and may be as large as a saved one.
+/// For a page of a list, were every item in it as large as a daemon takes.
+const MAX_PAGE_BYTES: usize = 32 << 20;
+/// For any other file but the key document, which grows for ever and may be as large as a saved one.
 const MAX_BODY_BYTES: usize = 1 << 20;
 /// Set on each request, since the client's own timeout starts again with every byte.
 const TIME_FOR_A_FILE: Duration = Duration::from_secs(60);
@@ -83,7 +85,7 @@ impl Web {
             below(&root, KEY_DOCUMENT_PATH)
         };
         Ok(Self {
-            client: client(&root, ca_file)?,
+            client: client(&root, ca_file, Policy::custom(follow))?,
             root,
             key_document,
         })
@@ -168,6 +170,8 @@ fn read(url: &Url, response: Response, limit: usize) -> Result<Fetched, Outage> 
 pub fn size_limit(path: &str) -> usize {
     if path == KEY_DOCUMENT_PATH {
         files::MAX_FILE_BYTES
+    } else if path.ends_with("/recent") || path.contains("/after/") {
+        MAX_PAGE_BYTES
     } else {
         MAX_BODY_BYTES
     }
@@ -196,15 +200,15 @@ fn below(root: &Url, path: &str) -> Url {
 }
 
 /// Without a password or a query, either of which may be a secret.
-fn shown(url: &Url) -> String {
+pub fn shown(url: &Url) -> String {
     format!("{}{}", url.origin().ascii_serialization(), url.path())
 }
 
-fn client(root: &Url, ca_file: Option<&Path>) -> Result<Client, LocalError> {
+pub fn client(root: &Url, ca_file: Option<&Path>, redirects: Policy) -> Result<Client, LocalError> {
     let mut builder = Client::builder()
         .tls_backend_preconfigured(tls(ca_file)?)
         .user_agent(concat!("pith-signer/", env!("CARGO_PKG_VERSION")))
-        .redirect(Policy::custom(follow))
+        .redirect(redirects)
         .referer(false)
         .connect_timeout(Duration::from_secs(10))
         .timeout(None)

@@ -16,7 +16,7 @@ pub use error::FileError;
 pub use partial::partial_file;
 pub use path::{is_standard_stream, name, output_name};
 pub use read::{
-    MAX_FILE_BYTES, open, read_secret, read_secret_bytes, read_text, refuse_compressed,
+    MAX_FILE_BYTES, open, read_bytes, read_secret, read_secret_bytes, read_text, refuse_compressed,
 };
 #[cfg(feature = "write")]
 pub use write::{Readers, create, install, is_stdout, is_stream, replace, written};

@@ -16,10 +16,14 @@ pub const MAX_FILE_BYTES: usize = 128 << 20;
 const MAX_SECRET_BYTES: usize = 64 << 10;
 
 pub fn read_text(path: &Path) -> Result<String, FileError> {
+    decode(path, &read_bytes(path)?)
+}
+
+pub fn read_bytes(path: &Path) -> Result<Vec<u8>, FileError> {
     let mut bytes = Vec::new();
     read_into(path, MAX_FILE_BYTES, &mut bytes)?;
     refuse_compressed(path, &bytes)?;
-    decode(path, &bytes)
+    Ok(bytes)
 }
 
 /// Says so if a file that should be text starts as an archive does.

@@ -7,3 +7,4 @@ pub mod key_file;
 pub mod key_import;
 pub mod private_key;
 pub mod random;
+pub mod witness_key;

@@ -23,6 +23,7 @@ use crate::{
     installation::{Installation, Lock},
     ledger::{LedgerError, Setup},
     metrics::Metrics,
+    publish::{Contacts, ContactsError, Outsiders},
     reload::{ReloadError, reload},
     service::Service,
     store::Location,
@@ -37,6 +38,7 @@ pub struct Daemon<'a> {
     installation: &'a Installation,
     metrics: Arc<Metrics>,
     callers: Arc<Callers>,
+    outsiders: Arc<Outsiders>,
     ports: Ports,
     signing_runtime: Runtime,
     public_runtime: Runtime,
@@ -65,6 +67,8 @@ pub enum DaemonError {
     #[error(transparent)]
     Tls(#[from] TlsError),
     #[error(transparent)]
+    Contacts(#[from] ContactsError),
+    #[error(transparent)]
     Ledger(#[from] LedgerError),
     #[error("cannot listen on {address}: {cause}")]
     Port {
@@ -89,6 +93,8 @@ impl<'a> Daemon<'a> {
         let settings = &installation.settings;
         let metrics = Arc::new(Metrics::new());
         let callers = Arc::new(Callers::new(settings, metrics.clone())?);
+        let outsiders = Outsiders::start(Contacts::load(settings)?);
+        let outsiders = outsiders.map_err(DaemonError::Threads)?;
         let signing_runtime = Builder::new_multi_thread().enable_all().build();
         let signing_runtime = signing_runtime.map_err(DaemonError::Threads)?;
         let public_runtime = public_runtime().map_err(DaemonError::Threads)?;
@@ -108,6 +114,7 @@ impl<'a> Daemon<'a> {
             installation,
             metrics,
             callers,
+            outsiders,
             ports,
             signing_runtime,
             public_runtime,
@@ -125,12 +132,19 @@ impl<'a> Daemon<'a> {
         setup: Setup,
         ready: impl FnOnce(),
     ) -> Result<(), DaemonError> {
+        let service = Service::start(
+            location.clone(),
+            setup,
+            self.metrics.clone(),
+            self.outsiders.clone(),
+        )?;
         let running = Running {
-            service: Service::start(location.clone(), setup, self.metrics.clone())?.into(),
+            service: service.into(),
             location,
             installation: self.installation,
             metrics: self.metrics,
             callers: self.callers,
+            outsiders: self.outsiders,
         };
         let serving = running.serve(self.ports, &self.public_runtime, ready);
         let outcome = self.signing_runtime.block_on(serving);
@@ -146,6 +160,7 @@ struct Running<'a> {
     service: Arc<Service>,
     metrics: Arc<Metrics>,
     callers: Arc<Callers>,
+    outsiders: Arc<Outsiders>,
 }
 
 impl Running<'_> {
@@ -232,11 +247,24 @@ impl Running<'_> {
     }
 
     fn reload(&self) {
-        let failure = reload(self.installation, &self.callers, &self.location).err();
+        let failure = reload(
+            self.installation,
+            &self.callers,
+            &self.location,
+            &self.outsiders,
+        )
+        .err();
         let warning = failure.map(|failure| {
             self.metrics.failed_reloads.inc();
-            if let ReloadError::Postgres(_) = failure {
-                let warning = format!("the new callers are in force, but so are the earlier database credentials: {failure}");
+            let unchanged = match failure {
+                ReloadError::Postgres(_) => Some("database credentials"),
+                ReloadError::Contacts(_) => Some("witnesses and calendars"),
+                _ => None,
+            };
+            if let Some(unchanged) = unchanged {
+                let warning = format!(
+                    "the new callers are in force, but so are the earlier {unchanged}: {failure}"
+                );
                 tracing::error!("{warning}");
                 return warning;
             }

@@ -29,6 +29,21 @@ pub struct Gauges {
     pub history_statements: u64,
     pub active_key_age_seconds: Option<f64>,
     pub next_rollover_seconds: Option<f64>,
+    pub witnesses: Option<WitnessGauges>,
+    pub anchors: Option<AnchorGauges>,
+}
+
+pub struct WitnessGauges {
+    pub up: Vec<(String, bool)>,
+    pub has_quorum: bool,
+    pub entries: u64,
+    pub age_seconds: Option<f64>,
+}
+
+pub struct AnchorGauges {
+    pub up: Vec<(String, bool)>,
+    pub entries: u64,
+    pub pending_seconds: f64,
 }
 
 impl Metrics {
@@ -74,6 +89,15 @@ impl Metrics {
             self.failed_reloads.clone(),
         );
 
+        if let Some(witnesses) = &gauges.witnesses {
+            let help = "1 if the witness cosigned in the last round";
+            registry.register("witness_up", help, one_each("witness", &witnesses.up));
+        }
+        if let Some(anchors) = &gauges.anchors {
+            let help = "1 if the calendar answered when it was last asked";
+            registry.register("calendar_up", help, one_each("calendar", &anchors.up));
+        }
+
         let mut add_gauge = |name: &str, help: &str, value: f64| {
             let gauge = Gauge::<f64, AtomicU64>::default();
             gauge.set(value);
@@ -111,9 +135,38 @@ impl Metrics {
             let help = "Time to rotates_at; absent if no rollover is pending";
             add_gauge("next_rollover_seconds", help, seconds);
         }
+        if let Some(witnesses) = gauges.witnesses {
+            let help = "1 if the last round met the quorum";
+            add_gauge("witness_quorum", help, witnesses.has_quorum.into());
+            let help = "Entries that a quorum has cosigned";
+            add_gauge("witnessed_entries", help, witnesses.entries as f64);
+            if let Some(seconds) = witnesses.age_seconds {
+                add_gauge(
+                    "witnessed_age_seconds",
+                    "Time since the last quorum",
+                    seconds,
+                );
+            }
+        }
+        if let Some(anchors) = gauges.anchors {
+            let help = "Entries that a calendar says are in Bitcoin";
+            add_gauge("anchored_entries", help, anchors.entries as f64);
+            let help = "Age of the oldest stamp past those entries; 0 if there is none";
+            add_gauge("anchor_pending_seconds", help, anchors.pending_seconds);
+        }
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &registry)
             .expect("a string takes any text");
         text
     }
+}
+
+fn one_each(label: &'static str, states: &[(String, bool)]) -> Family<Labels<1>, Gauge> {
+    let family = Family::<_, Gauge>::default();
+    for (name, is_up) in states {
+        family
+            .get_or_create(&[(label, name.clone())])
+            .set((*is_up).into());
+    }
+    family
 }

@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use crate::{
     access::Callers,
     installation::Installation,
+    publish::{Contacts, ContactsError, Outsiders},
     settings::{Settings, SettingsError},
     store::{Location, ServerError},
     tls::TlsError,
@@ -18,6 +19,8 @@ pub enum ReloadError {
     Tls(#[from] TlsError),
     #[error(transparent)]
     Postgres(#[from] ServerError),
+    #[error(transparent)]
+    Contacts(#[from] ContactsError),
     #[error("the settings came from a pipe, and cannot be read again")]
     Piped,
     #[error("turning TLS on or off needs a restart")]
@@ -30,6 +33,7 @@ pub fn reload(
     installation: &Installation,
     callers: &Callers,
     location: &Location,
+    outsiders: &Outsiders,
 ) -> Result<(), ReloadError> {
     if installation.has_piped_settings() {
         return Err(ReloadError::Piped);
@@ -43,6 +47,7 @@ pub fn reload(
     if let Location::Postgres(server) = location {
         server.set_credentials(server.read_credentials()?);
     }
+    outsiders.set_contacts(Contacts::load(&settings)?);
     let callers = settings.callers.len();
     tracing::info!(callers, "reloaded callers and certificates");
     if fixed_at_start(&settings) != fixed_at_start(running) {
@@ -59,6 +64,8 @@ fn has_tls(settings: &Settings) -> bool {
 fn fixed_at_start(settings: &Settings) -> (Option<SocketAddr>, Settings) {
     let mut rest = settings.clone();
     rest.callers.clear();
+    rest.witnesses = None;
+    rest.anchors = None;
     let grpc_address = rest.grpc.take().map(|grpc| grpc.listen);
     (grpc_address, rest)
 }

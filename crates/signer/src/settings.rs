@@ -34,6 +34,8 @@ pub struct Settings {
     pub seal: Seal,
     pub pkcs11: Option<Pkcs11>,
     pub postgres: Option<Postgres>,
+    pub witnesses: Option<Witnesses>,
+    pub anchors: Option<Anchors>,
     pub limits: Limits,
 }
 
@@ -111,6 +113,22 @@ pub struct Postgres {
     pub folder: PathBuf,
 }
 
+#[derive(Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Witnesses {
+    pub policy_file: PathBuf,
+    #[serde(default, deserialize_with = "interval")]
+    every: Option<Duration>,
+}
+
+#[derive(Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Anchors {
+    pub calendars: Vec<String>,
+    #[serde(default, deserialize_with = "interval")]
+    every: Option<Duration>,
+}
+
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
@@ -152,6 +170,18 @@ impl Permission {
     }
 }
 
+impl Witnesses {
+    pub fn every(&self) -> Duration {
+        self.every.unwrap_or(Duration::from_secs(10))
+    }
+}
+
+impl Anchors {
+    pub fn every(&self) -> Duration {
+        self.every.unwrap_or(Duration::from_secs(3600))
+    }
+}
+
 impl Default for Limits {
     fn default() -> Self {
         Self {
@@ -165,6 +195,13 @@ fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duratio
     let text = String::deserialize(deserializer)
         .map_err(|_| Error::custom("a duration is text with a unit, like \"14d\""))?;
     parse_duration(&text).map(Some).map_err(Error::custom)
+}
+
+fn interval<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duration>, D::Error> {
+    match duration(deserializer)? {
+        Some(Duration::ZERO) => Err(Error::custom("every is at least \"1s\"")),
+        interval => Ok(interval),
+    }
 }
 
 /// The value is not repeated: it may be the token itself.
@@ -222,6 +259,13 @@ impl Settings {
         if self.limits.in_flight_mib < 64 || self.limits.connections < 4 {
             return Err("limits.in_flight_mib is at least 64, and limits.connections at least 4");
         }
+        if self
+            .anchors
+            .as_ref()
+            .is_some_and(|anchors| anchors.calendars.len() > 8)
+        {
+            return Err("anchors.calendars takes at most 8; two or three are enough");
+        }
         self.grpc.as_ref().map_or(Ok(()), Grpc::check)
     }
 
@@ -268,6 +312,9 @@ impl Settings {
         if let Some(pkcs11) = &mut self.pkcs11 {
             paths.push(&mut pkcs11.module);
             paths.push(&mut pkcs11.pin_file);
+        }
+        if let Some(witnesses) = &mut self.witnesses {
+            paths.push(&mut witnesses.policy_file);
         }
         paths
     }

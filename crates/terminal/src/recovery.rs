@@ -85,9 +85,10 @@ pub fn describe(statement: &Statement) -> Result<String> {
         let reason = printable(&cutoff.reason);
         format!("  revokes {id}, keeping only what is in the first {size} entries, because \"{reason}\";")
     }));
-    lines.extend(
-        log_key_b64.map(|key| format!("  replaces the log's key with {};", key.fingerprint())),
-    );
+    lines.push(match log_key_b64 {
+        Some(key) => format!("  replaces the log's key with {};", key.fingerprint()),
+        None => "  KEEPS THE LOG'S KEY, which is safe only if that has not leaked;".into(),
+    });
     lines.push(match recovery {
         None => "  keeps the recovery keys.".into(),
         Some(keys) => {

@@ -6,7 +6,9 @@ use std::{
 };
 
 use pith_signer_audit::{Audit, Error, LogView, Site, compare, known_forks};
-use pith_signer_verify::{Evidence, Pin, Policy, Signature, Trust, Verifier};
+use pith_signer_verify::{
+    Evidence, EvidenceFile, Pin, Policy, Signature, Trust, Verifier, Witnesses,
+};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -30,27 +32,49 @@ pub fn answer(case: Case) -> Value {
 
 fn verify(case: &Case) -> Result<Value> {
     let pin = pin(case)?;
-    let mut trust = trust(case, "not valid")?.unwrap();
+    let mut trust = trust(case, "not valid")?;
     if let Some(pin) = pin {
-        trust = trust.pinned(pin).map_err(|_| UNDECIDED)?;
+        let pinned = trust.map(|trust| trust.pinned(pin)).transpose();
+        trust = pinned.map_err(|_| UNDECIDED)?;
     }
-    let policy = Policy::default().require_logged(case.requires_logging());
-    let verifier = Verifier::new(trust, evidence(case)?, policy);
+    let mut policy = Policy::default().require_logged(case.requires_logging());
+    if let Some(witnesses) = witnesses(case)? {
+        policy = policy.require_witnesses(witnesses);
+    }
+    let evidence = evidence(case)?;
 
-    let verdict = verifier.verify(&text(&case.path("document").unwrap())?);
+    let document = text(&case.path("document").unwrap())?;
+    let verdict = match (EvidenceFile::recognise(&document), trust) {
+        (None, Some(trust)) => Verifier::new(trust, evidence, policy).verify(&document),
+        (None, None) => return Err(UNREADABLE),
+        (Some(file), Some(trust)) => file.verify(trust, evidence, policy),
+        (Some(file), None) => file.verify_from_pin(pin.unwrap(), evidence, policy),
+    };
     let mut answer = json!({ "verdict": verdict.outcome().to_string() });
     if verdict.is_valid() {
         answer["logged"] = verdict.signatures().iter().map(logged).collect();
+        let signatures = verdict.signatures().iter();
+        answer["witnessed"] = signatures.clone().map(Signature::witnessed_at).collect();
+        answer["anchors"] = json!(signatures.flat_map(Signature::anchors).collect::<Vec<_>>());
         answer["unchecked"] = verdict.unchecked().len().into();
         answer["warning"] = (!verdict.warnings().is_empty()).into();
     }
     Ok(answer)
 }
 
+fn witnesses(case: &Case) -> Result<Option<Witnesses>> {
+    let parse = |path: PathBuf| text(&path)?.parse().map_err(|_| UNREADABLE);
+    case.path("policy").map(parse).transpose()
+}
+
 fn evidence(case: &Case) -> Result<Evidence> {
     let mut evidence = Evidence::new();
     for path in case.paths("proofs") {
         let added = evidence.with_proofs(&text(&path)?);
+        evidence = added.map_err(|_| UNREADABLE)?;
+    }
+    for path in case.paths("anchors") {
+        let added = evidence.with_anchor(&fs::read(path).unwrap());
         evidence = added.map_err(|_| UNREADABLE)?;
     }
     if let Some(path) = case.path("raw") {
@@ -72,6 +96,7 @@ fn logged(signature: &Signature) -> Value {
 fn audit(case: &Case) -> Result<Value> {
     let site = Site::at(case.path("log").unwrap()).unwrap();
     let trust = trust(case, "not sound")?;
+    let witnesses = witnesses(case)?;
     let mirror = tempfile::tempdir().unwrap();
     let mut audit = Audit::new(&site);
     if let Some(trust) = &trust {
@@ -80,14 +105,19 @@ fn audit(case: &Case) -> Result<Value> {
     if let Some(pin) = pin(case)? {
         audit = audit.pin(pin);
     }
+    if let Some(witnesses) = &witnesses {
+        audit = audit.witnesses(witnesses);
+    }
     if let Some(earlier) = case.path("mirror") {
         copy_folder(&earlier, mirror.path());
         audit = audit.mirror(mirror.path());
     }
     let misbehaviour = match audit.run() {
-        Ok(_) => {
+        Ok(report) => {
             let warning = !known_forks(mirror.path()).is_empty();
-            return Ok(json!({ "verdict": "sound", "warning": warning }));
+            return Ok(
+                json!({ "verdict": "sound", "warning": warning, "witnessed": report.witnessed_at() }),
+            );
         }
         Err(Error::Misbehaviour(misbehaviour)) => misbehaviour,
         Err(error) => return Err(verdict_of(error)),

@@ -28,17 +28,33 @@ fn every_case_gets_the_answer_that_its_rule_gives() {
 fn failure(case: &Case) -> Option<String> {
     let expected = comparable(case.expected().clone());
     let mut answers = case.in_both_orders().into_iter().map(answers::answer);
-    let wrong = answers.find(|answer| comparable(answer.clone()) != expected)?;
+    let wrong =
+        answers.find(|answer| comparable(as_far_as_asked(answer, &expected)) != expected)?;
     Some(format!(
         "wrong answer to {}: expected {expected}, and got {wrong}",
         case.name()
     ))
 }
 
-/// Signatures may be reported in any order.
+/// These two members are compared only in the cases that are about them.
+fn as_far_as_asked(answer: &Value, expected: &Value) -> Value {
+    let mut answer = answer.clone();
+    let is_asked =
+        |name: &str| !["witnessed", "anchors"].contains(&name) || expected.get(name).is_some();
+    answer
+        .as_object_mut()
+        .unwrap()
+        .retain(|name, _| is_asked(name));
+    answer
+}
+
+/// Signatures and anchors may be reported in any order.
 fn comparable(mut answer: Value) -> Value {
-    if let Some(Value::Array(logged)) = answer.get_mut("logged") {
-        logged.sort_by_key(Value::to_string);
+    answer.sort_all_objects();
+    for list in ["logged", "witnessed", "anchors"] {
+        if let Some(Value::Array(items)) = answer.get_mut(list) {
+            items.sort_by_key(Value::to_string);
+        }
     }
     answer
 }

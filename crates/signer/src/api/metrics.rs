@@ -7,7 +7,7 @@ use http::{StatusCode, header::CONTENT_TYPE};
 use pith_signer_core::time::Time;
 
 use crate::{
-    metrics::{Gauges, Metrics},
+    metrics::{AnchorGauges, Gauges, Metrics, WitnessGauges},
     service::{Report, Status},
 };
 
@@ -41,6 +41,8 @@ fn gauges(report: &Report) -> Gauges {
     let history = report.snapshot.history();
     let active = history.active();
     let seconds_to = |time: Time| (time.micros() - report.now.micros()) as f64 / 1e6;
+    let seconds_since = |time| report.now.since(time).as_secs_f64();
+    let heard = report.heard.clone();
     Gauges {
         ready: report.blocker.is_none(),
         warnings: report.warnings.len(),
@@ -49,5 +51,16 @@ fn gauges(report: &Report) -> Gauges {
         history_statements: history.next_sequence(),
         active_key_age_seconds: active.took_over_at.map(|time| -seconds_to(time)),
         next_rollover_seconds: active.rotates_at.map(seconds_to),
+        witnesses: heard.witnesses.map(|heard| WitnessGauges {
+            up: heard.witnesses,
+            has_quorum: heard.has_quorum,
+            entries: heard.witnessed.map_or(0, |(size, _)| size),
+            age_seconds: heard.witnessed.map(|(_, time)| seconds_since(time)),
+        }),
+        anchors: heard.anchors.map(|heard| AnchorGauges {
+            up: heard.calendars,
+            entries: heard.anchored,
+            pending_seconds: heard.waiting_since.map_or(0.0, seconds_since),
+        }),
     }
 }

@@ -34,7 +34,7 @@ pub struct SystemClock;
 
 impl Clock for SystemClock {
     fn wall(&self) -> Time {
-        Time::EPOCH.plus(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default())
+        Time::of(SystemTime::now())
     }
 
     fn uptime(&self) -> Duration {

@@ -4,7 +4,7 @@
 use pith_signer_core::{
     caller::LOCAL,
     history::{Action, BrokenRule, Cutoff, Endorsement, NewKey, RecoveryKeys, SignedStatement},
-    public_key::Fingerprint,
+    public_key::{Fingerprint, PublicKey},
     time::Time,
 };
 use serde::{Deserialize, Serialize};
@@ -30,6 +30,8 @@ pub struct Request<'a> {
     pub since: Option<Time>,
     pub recovery_keys: Option<RecoveryKeys>,
     pub accept_clock: bool,
+    /// The caller has made sure that no entry is lost.
+    pub keep_log_key: bool,
 }
 
 /// All of a recovery but its new keys.
@@ -37,13 +39,14 @@ pub struct Plan {
     time: Time,
     cutoffs: Vec<Cutoff>,
     recovery_keys: Option<RecoveryKeys>,
+    keep_log_key: bool,
 }
 
 /// A prepared recovery. It waits in the data folder, so that the store holds no key without a statement.
 #[derive(Serialize, Deserialize)]
 pub struct Pending {
     pub request: SignedStatement,
-    keys: [StoredKey; 2],
+    keys: Vec<StoredKey>,
 }
 
 /// A recovery that has enough approvals, and whose keys can sign.
@@ -97,14 +100,17 @@ impl Plan {
             time,
             cutoffs,
             recovery_keys: request.recovery_keys,
+            keep_log_key: request.keep_log_key,
         })
     }
 
-    /// The log's key is always replaced: it was kept with the others, and after a declared loss the
+    /// The log's key is replaced unless the operator keeps it: it was kept with the others, and after a declared loss the
     /// old one would have signed two checkpoints that conflict.
     pub fn make_keys(self, state: &State, custody: &Custody) -> Result<Pending, RecoveryError> {
         let key = custody.generate()?;
-        let log_key = custody.generate()?;
+        let log_key = (!self.keep_log_key)
+            .then(|| custody.generate())
+            .transpose()?;
         let signer = key.public;
         let action = Action::Recover {
             key: NewKey {
@@ -112,13 +118,13 @@ impl Plan {
                 public_key_b64: signer,
             },
             cutoffs: self.cutoffs,
-            log_key_b64: Some(log_key.public),
+            log_key_b64: log_key.as_ref().map(|key| key.public),
             recovery: self.recovery_keys,
         };
         let statement = state.history.draft(action, self.time, state.head);
         let checked = state.history.check_action(&statement);
         checked.map_err(RecoveryError::WouldBreakHistory)?;
-        let keys = [key, log_key];
+        let keys: Vec<_> = [key].into_iter().chain(log_key).collect();
         Ok(Pending {
             request: sign_statement(statement, &[signer], &keys, custody)?,
             keys,
@@ -127,6 +133,14 @@ impl Plan {
 }
 
 impl Pending {
+    /// `None` if it keeps the one in force.
+    pub fn new_log_key(&self) -> Option<PublicKey> {
+        match self.request.statement.action {
+            Action::Recover { log_key_b64, .. } => log_key_b64,
+            _ => None,
+        }
+    }
+
     /// Whether it still follows the log, and is not dated ahead: log time can never come back.
     pub fn check_current(&self, ledger: &Offline, clock: &dyn Clock) -> Result<(), RecoveryError> {
         let statement = &self.request.statement;

@@ -8,7 +8,7 @@ use super::{
 use crate::{
     ledger::{Ledger, LedgerError, Sequencer, Setup},
     metrics::Metrics,
-    publish::Reader,
+    publish::{Outsiders, Reader},
     store::Location,
 };
 
@@ -25,12 +25,14 @@ impl Service {
         location: Location,
         setup: Setup,
         metrics: Arc<Metrics>,
+        outsiders: Arc<Outsiders>,
     ) -> Result<Self, LedgerError> {
         let ledger = Ledger::start(location.open()?, setup.clone())?;
         let head_reader = ledger.head_reader(location.clone());
-        let status = Arc::new(Status::new(&ledger));
+        let status = Arc::new(Status::new(&ledger, outsiders.clone()));
         let health = ledger.health().clone();
         let reader = Arc::new(Reader::new(location, ledger.published().clone()));
+        outsiders.attach(&reader);
         let sequencer = Arc::new(Sequencer::start(ledger));
         Ok(Self {
             signing: Signing::new(

@@ -120,7 +120,7 @@ impl Public {
 
     /// Waits here for a thread, where the wait ends with the client's connection. Work that is queued
     /// for a thread stays queued, so clients that ask and hang up could pile it up without limit.
-    async fn read<T: Send + 'static>(
+    pub async fn read<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Reader) -> Result<T, PublishError> + Send + 'static,
     ) -> Result<T, Refusal> {

@@ -8,12 +8,13 @@ use pith_signer_core::time::Time;
 use super::refusal::Refusal;
 use crate::{
     ledger::{Health, Ledger},
-    publish::{Published, Snapshot},
+    publish::{Heard, Outsiders, Published, Snapshot},
 };
 
 pub struct Status {
     health: Health,
     published: Arc<Published>,
+    outsiders: Arc<Outsiders>,
     /// A warning, until a reload succeeds.
     failed_reload: Mutex<Option<String>>,
 }
@@ -27,13 +28,15 @@ pub struct Report {
     pub now: Time,
     /// `None` while the store does not answer.
     pub store_size: Option<u64>,
+    pub heard: Heard,
 }
 
 impl Status {
-    pub fn new(ledger: &Ledger) -> Self {
+    pub fn new(ledger: &Ledger, outsiders: Arc<Outsiders>) -> Self {
         Self {
             health: ledger.health().clone(),
             published: ledger.published().clone(),
+            outsiders,
             failed_reload: Mutex::default(),
         }
     }
@@ -41,12 +44,15 @@ impl Status {
     pub fn report(&self) -> Report {
         let mut warnings = self.health.warnings();
         warnings.extend(self.failed_reload.lock().clone());
+        let heard = self.outsiders.heard();
+        warnings.extend(heard.warnings());
         Report {
             snapshot: self.published.snapshot(),
             blocker: self.health.blocker().map(Refusal::from),
             warnings,
             now: self.health.log_time(),
             store_size: self.health.store_size(),
+            heard,
         }
     }
 

@@ -8,9 +8,9 @@
 //! reads the format only when it connects, so the first such migration must also rename the column
 //! `head.standing`, which that version reads in every commit.
 
-use super::{clock, error::Result, schema::Schema, transaction::Store};
+use super::{clock, error::Result, schema::Schema, transaction::Store, vouchers};
 
-pub const SCHEMA: Schema = Schema(&[clock::MIGRATION]);
+pub const SCHEMA: Schema = Schema(&[clock::MIGRATION, vouchers::MIGRATION]);
 
 impl Store {
     /// Whoever is about to write does this first. Opening a store changes nothing.

@@ -23,8 +23,9 @@ mod sqlite;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod transaction;
+mod vouchers;
 
 pub(crate) use append::Append;
 pub use clock::{ClockRecord, Jump};
@@ -37,3 +38,4 @@ pub use pool::Pool;
 pub use postgres::{Server, ServerError};
 pub use probe::Probe;
 pub use transaction::Store;
+pub use vouchers::{Duty, Listed, Shelf};

@@ -1,6 +1,6 @@
 //! The command line.
 
-use std::{path::PathBuf, time::Duration};
+use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use pith_signer_core::{
@@ -55,6 +55,8 @@ pub enum Command {
     Sign(Sign),
     /// Check documents against the registry's keys. It needs no daemon and reads no clock
     Verify(Verify),
+    /// Write one file with which a document can be verified offline, with the registry gone
+    Evidence(Evidence),
     /// Print the canonical bytes of JSON or JSON Lines
     Canon {
         /// - is stdin
@@ -82,6 +84,9 @@ pub enum Command {
     /// Make and use recovery keys, on an offline machine
     #[command(subcommand)]
     Recovery(Recovery),
+    /// Make a key with which `log watch` cosigns a registry's log
+    #[command(subcommand)]
+    Witness(Witness),
     /// Write man pages and shell completions
     #[command(hide = true)]
     Manuals { folder: PathBuf },
@@ -109,12 +114,12 @@ pub struct Sign {
 
 #[derive(Args)]
 pub struct Verify {
-    /// Records, events, bundles, receipts or integrity events: one, an array, JSON Lines or a stream; - is stdin
+    /// Records, events, bundles, receipts, integrity events or evidence files: one, an array, JSON Lines or a stream; - is stdin
     #[arg(required = true, value_name = "FILE")]
     pub files: Vec<PathBuf>,
-    /// The registry's key document, a bare key entry, or a list of entries
-    #[arg(long, value_name = "FILE|URL")]
-    pub keys: PathBuf,
+    /// The registry's key document, a bare key entry, or a list of entries. For an evidence file, a statement's hash in --trust will do
+    #[arg(long, value_name = "FILE|URL", required_unless_present = "trust")]
+    pub keys: Option<PathBuf>,
     /// Require this key fingerprint or statement hash in the key history
     #[arg(long, value_name = "PIN")]
     pub trust: Option<Pin>,
@@ -127,9 +132,30 @@ pub struct Verify {
     /// Require that every signature is shown to be in the log. Without it, a stolen key's may pass
     #[arg(long)]
     pub require_logged: bool,
+    /// Require that a quorum of these witnesses has seen every signature in the log. It is your own C2SP policy file
+    #[arg(long, value_name = "FILE")]
+    pub policy: Option<PathBuf>,
+    /// Report what an .ots file from /log/anchor/ claims; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub anchor: Vec<PathBuf>,
     /// The file whose exact bytes a detached receipt is for
     #[arg(long, value_name = "FILE")]
     pub raw: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Evidence {
+    /// One signed record, event, bundle, receipt or integrity event; - is stdin
+    pub file: PathBuf,
+    /// The registry's site, or a mirror
+    #[arg(long, value_name = "URL|DIR")]
+    pub log: PathBuf,
+    /// The file to write, which must not exist; - is stdout
+    #[arg(long, value_name = "FILE")]
+    pub out: PathBuf,
+    /// Require proofs that meet this witness policy [default: take the earliest cosigned ones, if there are any]
+    #[arg(long, value_name = "FILE")]
+    pub policy: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
@@ -226,6 +252,8 @@ pub struct Revoke {
 pub enum Log {
     /// Check the whole log and key history, from public data alone
     Audit(Audit),
+    /// Audit for ever, and print one event a line. With a key, be a witness too
+    Watch(Watch),
     /// Print a proof that each signature in a document is in the log
     Proof(Proof),
     /// Say whether two views of the log can both be true
@@ -257,6 +285,49 @@ pub struct Audit {
     /// Keep a copy here, which a static web server can serve. A later run reads only what is new
     #[arg(long, value_name = "DIR")]
     pub mirror: Option<PathBuf>,
+    /// Require that a quorum of these witnesses has cosigned all of the log. It is your own C2SP policy file
+    #[arg(long, value_name = "FILE")]
+    pub policy: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Watch {
+    /// The registry's site, or a mirror
+    #[arg(value_name = "URL|DIR")]
+    pub log: PathBuf,
+    /// Keep the audited copy here, with what has been reported and cosigned
+    #[arg(long, value_name = "DIR")]
+    pub mirror: PathBuf,
+    /// A key document that the log's must extend
+    #[arg(long, value_name = "FILE|URL")]
+    pub keys: Option<PathBuf>,
+    /// Require this key fingerprint or statement hash in the key history
+    #[arg(long, value_name = "PIN")]
+    pub trust: Option<Pin>,
+    /// Report when these witnesses' quorum is lost, or their times contradict the log's
+    #[arg(long, value_name = "FILE")]
+    pub policy: Option<PathBuf>,
+    /// The pause between audits
+    #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = parse_duration)]
+    pub every: Duration,
+    /// How long an outage, a stale file or a missing quorum may last before it is an event
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = parse_duration)]
+    pub grace: Duration,
+    /// Report a log that has shown no new entry or quorum for this long
+    #[arg(long, value_name = "DURATION", default_value = "1d", value_parser = parse_duration)]
+    pub stalled_after: Duration,
+    /// Serve Prometheus metrics here, such as 127.0.0.1:8474
+    #[arg(long, value_name = "ADDR")]
+    pub metrics: Option<SocketAddr>,
+    /// Post each event as JSON to the URL in this file
+    #[arg(long, value_name = "FILE")]
+    pub webhook_file: Option<PathBuf>,
+    /// Cosign what has been audited, with this key from `signerctl witness keygen`
+    #[arg(long, value_name = "FILE", requires = "listen")]
+    pub witness_key: Option<PathBuf>,
+    /// Take the registry's requests to cosign here, such as 127.0.0.1:8473
+    #[arg(long, value_name = "ADDR", requires = "witness_key")]
+    pub listen: Option<SocketAddr>,
 }
 
 #[derive(Args)]
@@ -271,6 +342,9 @@ pub struct Proof {
     /// The registry's site, or a mirror [default: the site in the daemon's key document]
     #[arg(long, value_name = "URL|DIR")]
     pub log: Option<PathBuf>,
+    /// Also print a proof that meets this witness policy
+    #[arg(long, value_name = "FILE")]
+    pub policy: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -344,5 +418,20 @@ pub enum Recovery {
         /// Do not ask
         #[arg(long)]
         yes: bool,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum Witness {
+    /// Write a witness's private key to a file, and print its line for a policy
+    Keygen {
+        /// The witness's name, such as witness.example/pith
+        name: String,
+        /// Where the registry reaches it, for the policy line
+        #[arg(long, value_name = "URL")]
+        url: Option<String>,
+        /// Where to write the private key
+        #[arg(long, value_name = "FILE")]
+        out: PathBuf,
     },
 }

@@ -1,25 +1,17 @@
 //! `signerctl log audit`.
 
-use std::{
-    path::{Path, PathBuf},
-    time::{Duration, SystemTime},
-};
+use std::{path::PathBuf, time::SystemTime};
 
-use pith_signer_audit::{Audit, Error, Misbehaviour, Report, Site, known_forks};
-use pith_signer_core::{
-    text::count,
-    time::{Time, describe},
+use pith_signer_audit::{
+    Audit, Error, Misbehaviour, Report, Site, internal::how_to_check, known_forks,
 };
-use pith_signer_files as files;
+use pith_signer_core::{text::count, time::Time};
 use pith_signer_terminal::{self as terminal, Exit, Failure, Result};
-use pith_signer_verify::Trust;
+use pith_signer_verify::{Trust, Witnesses};
 use serde_json::{Value, json};
 
 use crate::{cli, output::Output, sources};
 
-/// Clocks that are kept in time differ by less.
-const CLOCK_TOLERANCE: Duration = Duration::from_secs(300);
-const YEAR: Duration = Duration::from_secs(31_556_952);
 /// The newest are shown. `--json` has all.
 const MAX_STATEMENTS_SHOWN: usize = 10;
 
@@ -42,7 +34,7 @@ pub fn run(connection: &cli::Connection, arguments: &cli::Audit, output: Output)
         .err()
         .and_then(|stop| stop.evidence.clone());
     evidence.retain(|folder| Some(folder) != found_now.as_ref());
-    let mut warnings: Vec<_> = outcome.iter().filter_map(clock_warning).collect();
+    let mut warnings: Vec<_> = outcome.iter().flat_map(warnings_of).collect();
     for folder in &evidence {
         warnings.push(format!(
             "an earlier audit found that this log has forked. {}",
@@ -78,7 +70,8 @@ fn audit(connection: &cli::Connection, arguments: &cli::Audit) -> Result<Report,
         .as_deref()
         .map(|keys| sources::trust(keys, connection))
         .transpose()?;
-    let report = run_with_progress(&site, saved.as_ref(), arguments)?;
+    let witnesses = sources::witnesses(arguments.policy.as_deref())?;
+    let report = run_with_progress(&site, saved.as_ref(), witnesses.as_ref(), arguments)?;
     if let Some(saved) = &saved {
         sources::warn_if_behind(saved.published(), report.key_document().history());
     }
@@ -88,6 +81,7 @@ fn audit(connection: &cli::Connection, arguments: &cli::Audit) -> Result<Report,
 fn run_with_progress(
     site: &Site,
     saved: Option<&Trust>,
+    witnesses: Option<&Witnesses>,
     arguments: &cli::Audit,
 ) -> Result<Report, Error> {
     let mut audit = Audit::new(site).on_progress(terminal::entry_progress());
@@ -97,6 +91,9 @@ fn run_with_progress(
     if let Some(pin) = arguments.trust {
         audit = audit.pin(pin);
     }
+    if let Some(witnesses) = witnesses {
+        audit = audit.witnesses(witnesses);
+    }
     if let Some(folder) = &arguments.mirror {
         audit = audit.mirror(folder);
     }
@@ -104,10 +101,7 @@ fn run_with_progress(
 }
 
 fn last_entry_at(report: &Report) -> Time {
-    let since_epoch = report
-        .last_entry_at()
-        .duration_since(SystemTime::UNIX_EPOCH);
-    Time::EPOCH.plus(since_epoch.unwrap_or_default())
+    Time::of(report.last_entry_at())
 }
 
 fn sound_text(report: &Report) -> String {
@@ -127,6 +121,8 @@ fn sound_text(report: &Report) -> String {
         format!("  root     {}", report.log_root()),
         format!("  pin      {}", report.pin()),
     ];
+    let witnessed_at = report.witnessed_at();
+    lines.extend(witnessed_at.map(|time| format!("  quorum   of witnesses at {time}")));
     let new: Vec<_> = report.new_statements().collect();
     let left_out = new.len().saturating_sub(MAX_STATEMENTS_SHOWN);
     if left_out > 0 {
@@ -166,32 +162,15 @@ fn sound_json(report: &Report) -> Value {
         "new_statements": statements.collect::<Vec<_>>(),
         "last_entry_at": last_entry_at(report),
         "pin": report.pin(),
+        "witnessed_at": report.witnessed_at(),
     })
 }
 
-fn clock_warning(report: &Report) -> Option<String> {
-    let ahead = report
-        .last_entry_at()
-        .duration_since(SystemTime::now())
-        .ok()?;
-    if ahead <= CLOCK_TOLERANCE {
-        return None;
-    }
-    let how_far = match ahead.as_secs() / YEAR.as_secs() {
-        0 | 1 => describe(ahead),
-        years => format!("{years} years"),
-    };
-    Some(format!(
-        "the last entry is dated {}, {how_far} ahead of this machine's clock. One of the two clocks is wrong.",
-        last_entry_at(report)
-    ))
-}
-
-fn how_to_check(evidence: &Path) -> String {
-    let folder = files::name(evidence);
-    format!(
-        "The evidence is kept in {folder}, and anyone can check it offline:\n  signerctl log compare {folder}/saved {folder}/offered"
-    )
+fn warnings_of(report: &Report) -> impl Iterator<Item = String> {
+    let unread = report.unread_lists().iter();
+    let unread =
+        unread.map(|cause| format!("the mirror lacks some cosignatures or anchors: {cause}"));
+    unread.chain(report.dated_ahead(Time::of(SystemTime::now())))
 }
 
 impl Stop {
@@ -206,6 +185,7 @@ impl Stop {
             "new_statements": null,
             "last_entry_at": null,
             "pin": null,
+            "witnessed_at": null,
         })
     }
 }

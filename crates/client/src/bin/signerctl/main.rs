@@ -6,6 +6,7 @@ mod cli;
 mod daemon;
 mod document;
 mod documents;
+mod evidence;
 mod key_changes;
 mod key_fetch;
 mod key_list;
@@ -25,11 +26,12 @@ mod summary;
 mod tally;
 mod values;
 mod verify;
+mod watch;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-use cli::{Cli, Command, Key, Log, Recovery, Token};
+use cli::{Cli, Command, Key, Log, Recovery, Token, Witness};
 use output::Output;
 use pith_signer_terminal::{Exit, Result, conclude, manuals, survive_file_size_limit};
 
@@ -54,6 +56,11 @@ fn run(cli: Cli) -> Result<Exit> {
         }
         Command::Log(Log::List(arguments)) => log_list::run(daemon, &arguments, output),
         Command::Log(Log::Audit(arguments)) => log_audit::run(daemon, &arguments, output),
+        Command::Log(Log::Watch(arguments)) => watch::run(daemon, &arguments, output),
+        Command::Evidence(arguments) => evidence::run(daemon, &arguments, output),
+        Command::Witness(Witness::Keygen { name, url, out }) => {
+            offline::witness_key(&name, url.as_deref(), &out, output)
+        }
         Command::Key(Key::List { keys }) => key_list::list(daemon, keys.as_deref(), output),
         Command::Key(Key::Export {
             key_id,

@@ -1,15 +1,17 @@
-//! The commands that make or use a secret with no daemon: tokens and recovery keys.
+//! The commands that make or use a secret with no daemon: tokens, recovery keys and witnesses' keys.
 
 use std::path::{Path, PathBuf};
 
+use pith_signer_audit::internal::is_url;
 use pith_signer_core::{caller, history::Endorsement};
 use pith_signer_files::{self as files, FileError, Readers};
 use pith_signer_secrets::{
     key_file,
     private_key::{self, PrivateKey},
     random,
+    witness_key::WitnessKey,
 };
-use pith_signer_terminal::{self as terminal, Exit, Result, recovery};
+use pith_signer_terminal::{self as terminal, Exit, Result, fail, recovery};
 use serde_json::json;
 use zeroize::Zeroizing;
 
@@ -62,6 +64,25 @@ pub fn keygen(path: &Path, output: Output) -> Result<()> {
         format_args!("fingerprint {}", public.fingerprint()),
         json!({ "fingerprint": public.fingerprint(), "public_key_b64": public }),
     )
+}
+
+pub fn witness_key(name: &str, url: Option<&str>, path: &Path, output: Output) -> Result<()> {
+    if url.is_some_and(|url| !is_url(url.as_ref()) || url.contains(char::is_whitespace)) {
+        fail!(
+            Usage,
+            "--url starts with https:// or http://, and has no space"
+        );
+    }
+    let (public, text) = WitnessKey::generate(name).map_err(|rule| Exit::Usage.because(rule))?;
+    files::create(path, text.as_bytes(), Readers::Owner)?;
+    terminal::note(format_args!(
+        "The key is in {}. Use it with one mirror alone. Give this line to the registry, and to verifiers:",
+        files::output_name(path)
+    ));
+    let mut line = format!("witness {name} {public}");
+    line.extend(url.map(|url| format!(" {url}")));
+    let json = json!({ "name": name, "verifier_key": public.to_string(), "policy_line": line });
+    output.beside(path).print(line, json)
 }
 
 pub fn approve(request: &Path, key: &Path, path: &Path, yes: bool) -> Result<()> {

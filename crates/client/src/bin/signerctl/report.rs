@@ -8,7 +8,9 @@ use pith_signer_core::{
     text::count,
 };
 use pith_signer_terminal::{Exit, Failure};
-use pith_signer_verify::{Outcome, Problem, Signature, SignatureProblem, Verdict, Warning};
+use pith_signer_verify::{
+    Outcome, PinError, Problem, Signature, SignatureProblem, Verdict, Warning,
+};
 use serde_json::{Value, json};
 
 use crate::document::Document;
@@ -148,6 +150,8 @@ impl Report {
                 rows.push(("signed by", signer(signature)));
             }
         }
+        rows.extend(self.witnessed_row());
+        rows.extend(self.anchor_rows());
         let not_logged: Vec<_> = self
             .not_logged()
             .map(|signature| signature.place().into())
@@ -165,6 +169,24 @@ impl Report {
         rows
     }
 
+    /// The document is whole only once its last signature is.
+    fn witnessed_row(&self) -> Option<(&'static str, String)> {
+        let times = self.signatures().iter().filter_map(Signature::witnessed_at);
+        let time = times.max()?;
+        Some(("witnessed", format!("by the policy's quorum, at {time}")))
+    }
+
+    fn anchor_rows(&self) -> Vec<(&'static str, String)> {
+        let mut claims = Vec::new();
+        for claim in self.signatures().iter().flat_map(Signature::anchors) {
+            let row = ("anchor", format!("claims {claim}; not verified"));
+            if !claims.contains(&row) && claims.len() < MAX_NAMES {
+                claims.push(row);
+            }
+        }
+        claims
+    }
+
     pub fn json(&self, in_bulk: bool) -> Value {
         let verdict = self.verdict();
         let signatures = self.signatures().iter().map(|signature| {
@@ -176,11 +198,18 @@ impl Report {
                 "claimed_at": signature.claimed_at(),
                 "logged": signature.logged(),
                 "logged_at": signature.logged_at(),
+                "witnessed_at": signature.witnessed_at(),
+                "anchors": signature.anchors(),
             })
         });
         // In bulk, most proofs are for the other documents.
-        let is_own =
-            |warning: &&Warning| !in_bulk || !matches!(warning, Warning::UnrelatedProofs { .. });
+        let is_own = |warning: &&Warning| {
+            !in_bulk
+                || !matches!(
+                    warning,
+                    Warning::UnrelatedProofs { .. } | Warning::UnrelatedAnchor { .. }
+                )
+        };
         let warnings = verdict
             .map_or(&[][..], Verdict::warnings)
             .iter()
@@ -211,6 +240,7 @@ fn explain(problem: &Problem, document: &Document) -> String {
                 | SignatureProblem::Attribution(AttributionError::Anonymous),
             ..
         } => format!("{problem}; add --log or --proof"),
+        Problem::Pin(PinError::Absent(_)) => format!("{problem}; for an older file, give --keys"),
         _ => problem.to_string(),
     }
 }

@@ -1,4 +1,4 @@
-//! Opens what an option names: a site, a mirror or a file of keys.
+//! Opens what an option names: a site, a mirror, a file of keys or a witness policy.
 
 use std::{
     env,
@@ -12,8 +12,8 @@ use pith_signer_core::{
     published_keys::PublishedKeys,
 };
 use pith_signer_files as files;
-use pith_signer_terminal::{self as terminal, Exit, Failure, Result, fail};
-use pith_signer_verify::Trust;
+use pith_signer_terminal::{self as terminal, Context, Exit, Failure, Result, fail};
+use pith_signer_verify::{Policy, Trust, Witnesses};
 
 use crate::{cli::Connection, daemon::Daemon};
 
@@ -48,6 +48,28 @@ pub fn trust(location: &Path, connection: &Connection) -> Result<Trust> {
     };
     site.require_authentic()?;
     parse_trust(&site.key_text()?, &site.to_string())
+}
+
+pub fn witnesses(policy_file: Option<&Path>) -> Result<Option<Witnesses>> {
+    let Some(path) = policy_file else {
+        return Ok(None);
+    };
+    if is_url(path.as_os_str()) {
+        fail!(
+            Usage,
+            "--policy takes a file of your own: a registry must not choose who checks it"
+        );
+    }
+    let witnesses = files::read_text(path)?.parse();
+    witnesses.map(Some).or_exit(Exit::Usage, files::name(path))
+}
+
+pub fn policy(require_logged: bool, witnesses: Option<Witnesses>) -> Policy {
+    let policy = Policy::default().require_logged(require_logged);
+    match witnesses {
+        Some(witnesses) => policy.require_witnesses(witnesses),
+        None => policy,
+    }
 }
 
 pub fn daemon_trust(daemon: &Daemon) -> Result<Trust> {

@@ -39,6 +39,17 @@ pub fn run(connection: &Connection, output: Output) -> Result<Exit> {
             status.pin
         ),
     ];
+    if let Some(size) = status.witnessed_size {
+        let when = given(&status.witnessed_at).map(|time| format!(", at {time}"));
+        lines.push(format!(
+            "witnessed   {}{}",
+            count(size, "entry"),
+            when.unwrap_or_default()
+        ));
+    }
+    if let Some(size) = status.anchored_size {
+        lines.push(format!("anchored    {}", count(size, "entry")));
+    }
     lines.extend(
         status
             .problems
@@ -57,6 +68,9 @@ pub fn run(connection: &Connection, output: Output) -> Result<Exit> {
         "log_root": root,
         "next_sequence": status.next_sequence,
         "pin": status.pin,
+        "witnessed_size": status.witnessed_size,
+        "witnessed_at": given(&status.witnessed_at),
+        "anchored_size": status.anchored_size,
     });
     output.print(lines.join("\n"), json)?;
     Ok(if status.ready {

@@ -25,6 +25,8 @@ pub struct EvidenceNotes {
     files: Vec<(String, Range<usize>)>,
     /// For each proof, whether it was for some signature.
     is_related: Vec<bool>,
+    /// Each file with an anchor, and whether that was for some signature.
+    anchors: Vec<(String, bool)>,
     has_seen_a_document: bool,
     warnings: BTreeSet<String>,
 }
@@ -92,24 +94,35 @@ impl EvidenceNotes {
         self.is_related.resize(count, false);
     }
 
+    pub fn add_anchor(&mut self, path: &Path) {
+        self.anchors.push((files::name(path), false));
+    }
+
     pub fn add_report(&mut self, report: &Report) {
         let Some(verdict) = report.verdict().filter(|verdict| verdict.kind().is_some()) else {
             return;
         };
         self.has_seen_a_document = true;
         let mut unrelated = &[][..];
+        let mut unrelated_anchors = Vec::new();
         for warning in verdict.warnings() {
             match warning {
                 Warning::UnrelatedProofs { proofs } => unrelated = proofs,
                 Warning::UselessProof { proof, reason, .. } => self.add_useless(*proof, *reason),
+                Warning::UnrelatedAnchor { anchor } => unrelated_anchors.push(*anchor),
                 Warning::NotLogged { .. } => {}
                 _ => drop(self.warnings.insert(warning.to_string())),
             }
         }
+        for (number, (_, is_related)) in self.anchors.iter_mut().enumerate() {
+            *is_related |= !unrelated_anchors.contains(&number);
+        }
+        // An evidence file's own proofs are numbered after those that were given.
+        let given = self.is_related.len();
         let mut start = 0;
-        for range in unrelated {
+        for range in unrelated.iter().filter(|range| range.start < given) {
             self.is_related[start..range.start].fill(true);
-            start = range.end;
+            start = range.end.min(given);
         }
         self.is_related[start..].fill(true);
     }
@@ -128,6 +141,13 @@ impl EvidenceNotes {
     pub fn print(&self) {
         for warning in &self.warnings {
             terminal::note(format_args!("warning: {warning}"));
+        }
+        for (name, is_related) in &self.anchors {
+            if self.has_seen_a_document && !is_related {
+                terminal::note(format_args!(
+                    "warning: the anchor in {name} is of no use, being for no signature in these documents"
+                ));
+            }
         }
         for (name, numbers) in self.files.iter().filter(|_| self.has_seen_a_document) {
             let related = &self.is_related[numbers.clone()];

@@ -5,7 +5,7 @@ use std::path::Path;
 use pith_signer_audit as audit;
 use pith_signer_files as files;
 use pith_signer_terminal::{self as terminal, Context, Exit, Failure, Result, fail};
-use pith_signer_verify::{Evidence, Outcome, Policy, Verifier};
+use pith_signer_verify::{Evidence, EvidenceFile, Outcome, Pin, Policy, Trust, Verdict, Verifier};
 use rayon::prelude::*;
 
 use crate::{
@@ -19,7 +19,11 @@ use crate::{
 };
 
 struct Run {
-    verifier: Verifier,
+    /// With `--keys`, which only evidence files can do without.
+    verifier: Option<Verifier>,
+    pin: Option<Pin>,
+    evidence: Evidence,
+    policy: Policy,
     notes: EvidenceNotes,
     raw_checked: bool,
     output: Output,
@@ -46,38 +50,32 @@ pub fn run(connection: &Connection, arguments: &Verify, output: Output) -> Resul
 
 impl Run {
     fn prepare(connection: &Connection, arguments: &Verify, output: Output) -> Result<Self> {
-        let trust = sources::pinned(
-            sources::trust(&arguments.keys, connection)?,
-            arguments.trust,
-        )?;
-        let saved = trust.published().clone();
-        if saved.history().is_none() && (arguments.log.is_some() || !arguments.proof.is_empty()) {
+        let read = |keys| sources::pinned(sources::trust(keys, connection)?, arguments.trust);
+        let trust = arguments.keys.as_deref().map(read).transpose()?;
+        let is_bare = |trust: &Trust| trust.published().history().is_none();
+        let has_proofs = arguments.log.is_some() || !arguments.proof.is_empty();
+        if has_proofs && trust.as_ref().is_some_and(is_bare) {
             fail!(
                 Usage,
                 "a proof is checked against the log's key, which a bare key entry lacks; give --keys the whole key document"
             );
         }
-        let mut evidence = Evidence::new();
-        let mut notes = EvidenceNotes::default();
-        for path in &arguments.proof {
-            let added = evidence.with_proofs(&files::read_text(path)?);
-            evidence = added.or_exit(Exit::Usage, files::name(path))?;
-            notes.add_file(path, evidence.proof_count());
-        }
-        if let Some(path) = &arguments.raw {
-            evidence = evidence.with_content_digest(raw_digest(path)?.0);
-        }
-        if let Some(location) = &arguments.log {
-            let log = sources::site(location, connection)?.log();
-            evidence = evidence.with_log(log.map_err(unusable_log)?);
-        }
-        let policy = Policy::default().require_logged(arguments.require_logged);
-        let verifier = Verifier::new(trust, evidence, policy);
-        if let Some(in_use) = verifier.trust().published().history() {
-            sources::warn_if_behind(&saved, in_use);
-        }
+        let witnesses = sources::witnesses(arguments.policy.as_deref())?;
+        let policy = sources::policy(arguments.require_logged, witnesses);
+        let (evidence, notes) = read_evidence(connection, arguments)?;
+        let verifier = trust.map(|trust| {
+            let saved = trust.published().clone();
+            let verifier = Verifier::new(trust, evidence.clone(), policy.clone());
+            if let Some(in_use) = verifier.trust().published().history() {
+                sources::warn_if_behind(&saved, in_use);
+            }
+            verifier
+        });
         Ok(Self {
             verifier,
+            pin: arguments.trust,
+            evidence,
+            policy,
             notes,
             raw_checked: arguments.raw.is_some(),
             output,
@@ -120,8 +118,8 @@ impl Run {
     }
 
     fn report(&self, document: &Document) -> Result<Report> {
-        let verdict = match document.text() {
-            Ok(text) => self.verifier.verify(text),
+        let verdict = match self.verdict(document) {
+            Ok(verdict) => verdict,
             Err(failure) => return Ok(Report::unreadable(document, &failure)),
         };
         match verdict
@@ -135,6 +133,46 @@ impl Run {
             _ => Ok(Report::new(document, verdict)),
         }
     }
+
+    fn verdict(&self, document: &Document) -> Result<Verdict> {
+        let text = document.text()?;
+        let evidence = || self.evidence.clone();
+        let policy = || self.policy.clone();
+        match (EvidenceFile::recognise(text), &self.verifier, self.pin) {
+            (None, Some(verifier), _) => Ok(verifier.verify(text)),
+            (Some(file), Some(verifier), _) => {
+                Ok(file.verify(verifier.trust().clone(), evidence(), policy()))
+            }
+            (Some(file), None, Some(pin)) => Ok(file.verify_from_pin(pin, evidence(), policy())),
+            _ => {
+                document.parse()?;
+                fail!(Usage, "it is not an evidence file, so it needs --keys")
+            }
+        }
+    }
+}
+
+fn read_evidence(connection: &Connection, arguments: &Verify) -> Result<(Evidence, EvidenceNotes)> {
+    let mut evidence = Evidence::new();
+    let mut notes = EvidenceNotes::default();
+    for path in &arguments.proof {
+        let added = evidence.with_proofs(&files::read_text(path)?);
+        evidence = added.or_exit(Exit::Usage, files::name(path))?;
+        notes.add_file(path, evidence.proof_count());
+    }
+    for path in &arguments.anchor {
+        let added = evidence.with_anchor(&files::read_bytes(path)?);
+        evidence = added.or_exit(Exit::Usage, files::name(path))?;
+        notes.add_anchor(path);
+    }
+    if let Some(path) = &arguments.raw {
+        evidence = evidence.with_content_digest(raw_digest(path)?.0);
+    }
+    if let Some(location) = &arguments.log {
+        let log = sources::site(location, connection)?.log();
+        evidence = evidence.with_log(log.map_err(unusable_log)?);
+    }
+    Ok((evidence, notes))
 }
 
 /// A log that cannot be read says nothing of any document, and `--keys` alone must not decide.

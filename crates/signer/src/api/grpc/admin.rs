@@ -79,11 +79,13 @@ async fn get_status(
         snapshot,
         blocker,
         warnings,
+        heard,
         ..
     } = operator.status();
     let history = snapshot.history();
     let active = history.active();
     let blocker = blocker.map(|refusal| refusal.message);
+    let witnessed = heard.witnesses.map(|report| report.witnessed);
     Ok(proto::GetStatusResponse {
         origin: history.origin().to_string(),
         ready: blocker.is_none(),
@@ -96,6 +98,9 @@ async fn get_status(
         log_root: snapshot.head.root.0.into(),
         next_sequence: history.next_sequence(),
         pin: history.pin().to_string(),
+        witnessed_size: witnessed.map(|last| last.map_or(0, |(size, _)| size)),
+        witnessed_at: text(witnessed.flatten().map(|(_, time)| time)),
+        anchored_size: heard.anchors.map(|report| report.anchored),
     })
 }
 

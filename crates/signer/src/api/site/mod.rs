@@ -4,5 +4,6 @@ mod content;
 mod page;
 mod routes;
 mod timeline;
+mod vouchers;
 
 pub use routes::routes;

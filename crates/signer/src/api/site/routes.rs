@@ -12,21 +12,21 @@ use axum::{
 };
 use http::{HeaderMap, HeaderValue, StatusCode, Uri, header::*};
 use pith_signer_audit::internal::NOT_LOGGED_HEADER;
-use pith_signer_core::log::{Tile, TileKind};
+use pith_signer_core::log::{Proof, Tile, TileKind};
 
 use super::{
     content::{Content, Gzip},
-    page,
+    page, vouchers,
 };
 use crate::service::{Refusal, Service};
 
-const TEXT: &str = "text/plain; charset=utf-8";
+pub(super) const TEXT: &str = "text/plain; charset=utf-8";
 /// Changes with every commit, or with a revocation.
-const REVALIDATE: &str = "no-cache";
+pub(super) const REVALIDATE: &str = "no-cache";
 const FOR_EVER: &str = "public, max-age=31536000, immutable";
 
-type Shared = State<Arc<Service>>;
-type Parameters = Query<HashMap<String, String>>;
+pub(super) type Shared = State<Arc<Service>>;
+pub(super) type Parameters = Query<HashMap<String, String>>;
 
 pub fn routes(service: Arc<Service>) -> Router {
     Router::new()
@@ -38,6 +38,7 @@ pub fn routes(service: Arc<Service>) -> Router {
         .route("/log/checkpoint", get(checkpoint).options(preflight))
         .route("/log/tile/{*path}", get(tile).options(preflight))
         .route("/log/proof/{sha256}", get(proof).options(preflight))
+        .merge(vouchers::routes())
         .fallback(unknown_route)
         .layer(map_response(add_common_headers))
         .with_state(service)
@@ -78,8 +79,9 @@ async fn checkpoint(State(service): Shared, request: HeaderMap) -> Response {
     }
 }
 
-async fn tile(State(service): Shared, uri: Uri, request: HeaderMap) -> Response {
+pub(super) async fn tile(State(service): Shared, uri: Uri, request: HeaderMap) -> Response {
     let path = uri.path().trim_start_matches("/log/");
+    let path = path.strip_prefix("witnessed/").unwrap_or(path);
     let Ok(tile) = path.parse::<Tile>() else {
         let message = "not the path of a tile; see c2sp.org/tlog-tiles";
         return problem(StatusCode::NOT_FOUND, message);
@@ -101,25 +103,33 @@ async fn tile(State(service): Shared, uri: Uri, request: HeaderMap) -> Response 
 async fn proof(
     State(service): Shared,
     Path(digest): Path<String>,
-    Query(mut query): Parameters,
+    Query(query): Parameters,
     request: HeaderMap,
-) -> Response {
-    let digest = match digest.parse() {
-        Ok(digest) => digest,
-        Err(error) => return problem(StatusCode::BAD_REQUEST, error),
-    };
+) -> Result<Response, Response> {
+    let proof = logged(&service, &digest, query).await?;
+    Ok(Content::new(TEXT, REVALIDATE, proof.to_string()).answer(&request))
+}
+
+/// The proof of a digest in a path, or the answer that says why there is none.
+pub(super) async fn logged(
+    service: &Service,
+    digest: &str,
+    mut query: HashMap<String, String>,
+) -> Result<Proof, Response> {
+    let digest = digest.parse();
+    let digest = digest.map_err(|error| problem(StatusCode::BAD_REQUEST, error))?;
     match service.public.look_up(digest, query.remove("key")).await {
-        Ok((_, Some(proof))) => Content::new(TEXT, REVALIDATE, proof.to_string()).answer(&request),
+        Ok((_, Some(proof))) => Ok(proof),
         Ok((_, None)) => {
             let message = "the log has no such entry, or only one after its key's cut-off";
             let absent = problem(StatusCode::NOT_FOUND, message);
-            ([(NOT_LOGGED_HEADER, "true")], absent).into_response()
+            Err(([(NOT_LOGGED_HEADER, "true")], absent).into_response())
         }
-        Err(refusal) => unavailable(&service, refusal),
+        Err(refusal) => Err(unavailable(service, refusal)),
     }
 }
 
-async fn preflight() -> impl IntoResponse {
+pub(super) async fn preflight() -> impl IntoResponse {
     let headers = [(ACCESS_CONTROL_ALLOW_HEADERS, "*")];
     (StatusCode::NO_CONTENT, headers)
 }
@@ -127,7 +137,7 @@ async fn preflight() -> impl IntoResponse {
 async fn unknown_route() -> Response {
     problem(
         StatusCode::NOT_FOUND,
-        "there is /, /pith-signing-key.json, /log/checkpoint, /log/tile/… and /log/proof/SHA256",
+        "there is /, /pith-signing-key.json, /log/checkpoint, /log/tile/…, /log/proof/SHA256, the last three below /log/witnessed/ too, and /log/anchor/SHA256.ots",
     )
 }
 
@@ -144,13 +154,13 @@ async fn add_common_headers(mut response: Response) -> Response {
 }
 
 /// The cause is for operators: it may name paths and hosts.
-fn unavailable(service: &Service, refusal: Refusal) -> Response {
+pub(super) fn unavailable(service: &Service, refusal: Refusal) -> Response {
     service.refusals.record_public_read(&refusal);
     let message = "the log cannot be read just now; try again later";
     problem(StatusCode::SERVICE_UNAVAILABLE, message)
 }
 
-fn problem(status: StatusCode, message: impl Display) -> Response {
+pub(super) fn problem(status: StatusCode, message: impl Display) -> Response {
     let headers = [(CACHE_CONTROL, "no-store")];
     (status, headers, format!("{message}\n")).into_response()
 }

@@ -158,6 +158,9 @@ pub struct Prepare {
     /// The seal key is lost: write a new one where the settings expect it
     #[arg(long)]
     pub new_seal_key: bool,
+    /// Keep the log's key, so that witnesses carry on. Only if it has not leaked, and no entry is lost
+    #[arg(long, conflicts_with = "new_seal_key")]
+    pub keep_log_key: bool,
     /// Believe the clock, however far it has jumped
     #[arg(long)]
     pub accept_clock: bool,

@@ -5,6 +5,7 @@ use pith_signer::{
     daemon::{DaemonError, Listener},
     installation::LockError,
     ledger::{ChangeError, HeadFileError, LedgerError, clock::ClockJump, recovery::RecoveryError},
+    publish::ContactsError,
     reason::Reason,
     settings::SettingsError,
     store::{ServerError, StoreError},
@@ -48,6 +49,7 @@ convert!(
     SettingsError => usage,
     ServerError => usage,
     TlsError => usage,
+    ContactsError => usage,
     SealError => usage,
     LockError => refused,
     RecoveryError => refused,
@@ -102,6 +104,7 @@ fn of_audit(error: audit::Error) -> Failure {
 fn of_daemon(error: DaemonError) -> Failure {
     let advice = match error {
         DaemonError::Tls(error) => return usage(error),
+        DaemonError::Contacts(error) => return usage(error),
         DaemonError::Ledger(error) => return of_ledger(error),
         DaemonError::Port { listener, .. } => match listener {
             Listener::Http => "; stop what is using it, or change --http",

@@ -5,8 +5,9 @@ use pith_signer_harness::Sandbox;
 
 use super::fixtures::{Contents, add, connect_as, contents, install_sample};
 use crate::store::{
-    Index, Location, Store, StoreError,
+    Duty, Index, Location, Store, StoreError,
     copy::copy,
+    database::Param,
     error::Result,
     index::SEGMENT,
     migrations::SCHEMA,
@@ -57,6 +58,15 @@ fn fill_every_column(store: &mut Store) {
         .database
         .script("UPDATE format SET trial = 1; UPDATE clock SET trusted = 1, expected = 2, jumped_to = 3")
         .unwrap();
+    // More than a copy takes in one step.
+    for id in 1..300 {
+        let sql = "INSERT INTO vouchers VALUES ($1, $2)";
+        let row = [(id << 50).into(), Param::Bytes(b"voucher")];
+        store.database.execute(sql, &row).unwrap();
+    }
+    for duty in [Duty::Witnessing, Duty::Anchoring] {
+        store.set_duty(duty, b"{}").unwrap();
+    }
 }
 
 fn log(location: &Location) -> Vec<(Entry, String)> {

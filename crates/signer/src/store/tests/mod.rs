@@ -20,8 +20,10 @@ macro_rules! on_both_databases {
     };
 }
 
+pub(crate) use on_both_databases;
+
 mod copy;
-mod fixtures;
+pub mod fixtures;
 mod log;
 mod migrations;
 mod time_limits;

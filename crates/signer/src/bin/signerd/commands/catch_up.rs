@@ -17,6 +17,7 @@ use pith_signer_core::{
 };
 use pith_signer_terminal::{self as terminal, Context, Exit};
 
+use super::catch_up_vouchers;
 use crate::error::{CommandError, Result, fail};
 
 struct CatchingUp<'a> {
@@ -61,6 +62,7 @@ pub fn run(installation: &Installation, store: Store, site: &Site, yes: bool) ->
         ledger.state().time
     ));
     terminal::confirm("Is this the latest published log?", yes)?;
+    catch_up_vouchers::run(&mut ledger, site)?;
     ledger.resume()?;
     let root = head.root;
     terminal::print(format_args!("caught up at {entries}, with the root {root}"))?;
@@ -99,14 +101,14 @@ impl CatchingUp<'_> {
             self.ledger.hold_back()?;
         }
         match audit::divergence(site, published.head(), self)? {
-            Some(fork @ Divergence::Fork { .. }) => {
+            Some(Divergence::Fork { index, .. }) => {
                 let checkpoint = published.checkpoint();
                 if checkpoint.is_signed_by(ours.origin(), ours.log_key()) {
                     self.ledger.hold_back()?;
                 }
                 fail!(
                     Refused,
-                    "{site} does not continue this store: {fork}; use another backup or mirror"
+                    "{site} does not continue this store: the log has forked: it differs from the earlier one from entry {index} on; use another backup or mirror"
                 );
             }
             _ if is_ahead && !has_more_entries => fail!(

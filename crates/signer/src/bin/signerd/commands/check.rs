@@ -9,6 +9,7 @@ use pith_signer::{
         clock::{self, ClockGuard, Reading, SystemClock},
         rollover::Policy,
     },
+    publish::Contacts,
     store::{Server, Store},
     tls::ServerTls,
 };
@@ -63,7 +64,19 @@ fn settings(installation: &Installation, trial: bool) -> Result<String> {
     let settings = &installation.settings;
     Policy::new(settings, trial).map_err(|error| Exit::Usage.because(error))?;
     ServerTls::load(settings)?;
-    Ok(count(settings.callers.len() as u64, "caller"))
+    let contacts = Contacts::load(settings)?;
+    let mut found = vec![count(settings.callers.len() as u64, "caller")];
+    found.extend(
+        contacts
+            .panel
+            .map(|panel| count(panel.count() as u64, "witness")),
+    );
+    found.extend(
+        contacts
+            .calendars
+            .map(|calendars| count(calendars.count() as u64, "calendar")),
+    );
+    Ok(found.join(", "))
 }
 
 fn permissions(installation: &Installation) -> Result<String> {

@@ -2,6 +2,7 @@
 
 mod backup;
 mod catch_up;
+mod catch_up_vouchers;
 mod check;
 mod dev;
 mod init;

@@ -5,12 +5,13 @@ use std::{fs, path::PathBuf};
 use pith_signer::{
     installation::Installation,
     ledger::{
-        LedgerError, Offline,
+        LedgerError, Offline, Seen,
         clock::SystemClock,
         recovery::{Pending, Plan, Request},
     },
     store::StoreStatus,
 };
+use pith_signer_core::{log::verifier_key, origin::Origin, public_key::PublicKey};
 use pith_signer_files::{self as files, Readers};
 use pith_signer_terminal::{
     self as terminal, Context, Exit,
@@ -33,6 +34,7 @@ pub fn prepare(installation: &Installation, arguments: &Prepare) -> Result<()> {
         since: arguments.since,
         recovery_keys: recovery_keys(&arguments.recovery)?,
         accept_clock: arguments.accept_clock,
+        keep_log_key: arguments.keep_log_key,
     };
     let Some(threshold) = ledger.state().history.recovery().map(|keys| keys.threshold) else {
         fail!(
@@ -40,6 +42,9 @@ pub fn prepare(installation: &Installation, arguments: &Prepare) -> Result<()> {
             "this registry was made with no recovery keys, so it cannot be recovered; only its seal key or token can sign for it"
         );
     };
+    if arguments.keep_log_key {
+        check_log_key_may_stay(installation, &mut ledger)?;
+    }
     let plan = Plan::new(&mut ledger, request, &SystemClock)?;
     prepare_seal(installation, arguments.new_seal_key)?;
     let pending = plan.make_keys(ledger.state(), &installation.custody()?)?;
@@ -47,6 +52,7 @@ pub fn prepare(installation: &Installation, arguments: &Prepare) -> Result<()> {
     let words = describe(&pending.request.statement)?;
     let request = format!("{:#}\n", serde_json::json!(pending.request));
     files::create(&arguments.out, request.as_bytes(), Readers::Everyone)?;
+    let new_log_key = pending.new_log_key();
     let pending = serde_json::json!(pending).to_string();
     let pending_path = installation.pending_recovery();
     files::replace(&pending_path, pending.as_bytes(), Readers::Owner)?;
@@ -62,12 +68,44 @@ pub fn prepare(installation: &Installation, arguments: &Prepare) -> Result<()> {
             "warning: this store may be behind the published log. The recovery declares whatever it lacks to be lost.",
         );
     }
+    if let Some(key) = new_log_key {
+        note_witnesses(ledger.state().history.origin(), key);
+    }
     terminal::note(format_args!(
         "Keep every daemon stopped. Have {threshold} of the recovery keys' holders run\n  \
          signerctl recovery sign {request_name} --key KEY --out APPROVAL\n\
          then run `signerd recovery apply APPROVAL...`."
     ));
     Ok(())
+}
+
+/// A key that has signed a checkpoint of lost entries must not sign one of their replacements.
+fn check_log_key_may_stay(installation: &Installation, ledger: &mut Offline) -> Result<()> {
+    let remembers = matches!(Seen::read(&installation.head_file()), Ok(Some(_)));
+    if !remembers || may_be_behind(ledger) {
+        fail!(
+            Refused,
+            "entries may have been lost, so the log's key cannot be kept; catch up with `signerd restore --log MIRROR` first, or leave out --keep-log-key"
+        );
+    }
+    let stored = ledger.store().keys()?;
+    let key = installation
+        .custody()?
+        .open_among(&stored, ledger.state().history.log_key());
+    key.and_then(|key| key.check()).or_exit(
+        Exit::Refused,
+        "the log's key cannot sign, so leave out --keep-log-key",
+    )?;
+    Ok(())
+}
+
+fn note_witnesses(origin: &Origin, log_key: PublicKey) {
+    terminal::note(format_args!(
+        "Witnesses stop cosigning until their operators add the log's new key:\n  {}\n\
+         `signerctl log watch` follows it by itself. If entries that they cosigned are lost, they stop for good.\n\
+         If the log's key has not leaked and nothing is lost, --keep-log-key spares them that.",
+        verifier_key(origin, log_key)
+    ));
 }
 
 fn prepare_seal(installation: &Installation, new_seal_key: bool) -> Result<()> {
@@ -107,6 +145,9 @@ pub fn apply(installation: &Installation, approvals: &[PathBuf], yes: bool) -> R
         serde_json::from_str(&text).or_exit(Exit::Refused, files::name(&path))?;
     let mut ledger = Offline::open(store, installation.head_file())?;
     pending.check_current(&ledger, &SystemClock)?;
+    if pending.new_log_key().is_none() {
+        check_log_key_may_stay(installation, &mut ledger)?;
+    }
     for path in approvals {
         let name = files::name(path);
         let approval = read_approval(path)?;
