@@ -158,3 +158,97 @@ tests:
       - expr: count(ALERTS{alertname="SignerSlow", alertstate="firing"})
         eval_time: 15m
         exp_samples: [{ value: 1 }]
+
+  - name: Witnesses and calendars that keep up raise nothing
+    interval: 1m
+    input_series:
+      - { series: 'signerd_ready{job="pith-signer", instance="a"}', values: 1x180 }
+      - { series: 'signerd_warnings{job="pith-signer", instance="a"}', values: 0x180 }
+      - { series: 'signerd_witness_up{job="pith-signer", instance="a", witness="one"}', values: 1x180 }
+      - { series: 'signerd_witness_quorum{job="pith-signer", instance="a"}', values: 1x180 }
+      - { series: 'signerd_witnessed_age_seconds{job="pith-signer", instance="a"}', values: 0+60x60 0+60x60 0+60x60 }
+      - { series: 'signerd_calendar_up{job="pith-signer", instance="a", calendar="one"}', values: 1x180 }
+      - { series: 'signerd_anchor_pending_seconds{job="pith-signer", instance="a"}', values: 0+60x180 }
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 180m
+        exp_samples: []
+
+  - name: A witness that stays down raises one alert for all replicas, and hides no other warning
+    interval: 1m
+    input_series:
+      - { series: 'signerd_ready{job="pith-signer", instance="a"}', values: 1x180 }
+      - { series: 'signerd_warnings{job="pith-signer", instance="a"}', values: 1x20 2x20 }
+      - { series: 'signerd_witness_up{job="pith-signer", instance="a", witness="one"}', values: 0x41 }
+      - { series: 'signerd_witness_up{job="pith-signer", instance="b", witness="one"}', values: 0x41 }
+      - { series: 'signerd_witness_up{job="pith-signer", instance="a", witness="two"}', values: 1x41 }
+      - { series: 'signerd_witness_quorum{job="pith-signer", instance="a"}', values: 1x41 }
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
+        exp_samples: []
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - { labels: '{alertname="SignerWitnessDown"}', value: 1 }
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 40m
+        exp_samples:
+          - { labels: '{alertname="SignerWitnessDown"}', value: 1 }
+          - { labels: '{alertname="SignerHasWarnings"}', value: 1 }
+
+  - name: A quorum that stays lost raises an alert, and so does its age
+    interval: 1m
+    input_series:
+      - { series: 'signerd_ready{job="pith-signer", instance="a"}', values: 1x180 }
+      - { series: 'signerd_warnings{job="pith-signer", instance="a"}', values: 1x180 }
+      - { series: 'signerd_witness_quorum{job="pith-signer", instance="a"}', values: 0x180 }
+      - { series: 'signerd_witnessed_age_seconds{job="pith-signer", instance="a"}', values: 0+60x180 }
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 4m
+        exp_samples: []
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 119m
+        exp_samples:
+          - { labels: '{alertname="SignerQuorumLost"}', value: 1 }
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 130m
+        exp_samples:
+          - { labels: '{alertname="SignerQuorumLost"}', value: 1 }
+          - { labels: '{alertname="SignerWitnessedLongAgo"}', value: 1 }
+
+  - name: A calendar that stays down raises an alert, and so does a stamp after a day
+    interval: 1m
+    input_series:
+      - { series: 'signerd_ready{job="pith-signer", instance="a"}', values: 1x180 }
+      - { series: 'signerd_warnings{job="pith-signer", instance="a"}', values: 1x150 2x30 }
+      - { series: 'signerd_calendar_up{job="pith-signer", instance="a", calendar="one"}', values: 0x180 }
+      - { series: 'signerd_anchor_pending_seconds{job="pith-signer", instance="a"}', values: 77400+60x180 }
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 110m
+        exp_samples: []
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 130m
+        exp_samples:
+          - { labels: '{alertname="SignerCalendarDown"}', value: 1 }
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 180m
+        exp_samples:
+          - { labels: '{alertname="SignerCalendarDown"}', value: 1 }
+          - { labels: '{alertname="SignerStampOverdue"}', value: 1 }
+
+  - name: A lost quorum and an overdue stamp are two warnings
+    interval: 1m
+    input_series:
+      - { series: 'signerd_ready{job="pith-signer", instance="a"}', values: 1x180 }
+      - { series: 'signerd_warnings{job="pith-signer", instance="a"}', values: 2x20 }
+      - { series: 'signerd_witness_quorum{job="pith-signer", instance="a"}', values: 0x20 }
+      - { series: 'signerd_anchor_pending_seconds{job="pith-signer", instance="a"}', values: 90000x20 }
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - { labels: '{alertname="SignerQuorumLost"}', value: 1 }
+          - { labels: '{alertname="SignerStampOverdue"}', value: 1 }

@@ -43,7 +43,16 @@ groups:
           summary: The next key did not take over at rotates_at. Run signerctl status.
 
       - alert: SignerHasWarnings
-        expr: signerd_warnings > 0
+        # The count includes those that have alerts of their own below, which must not hide another.
+        expr: |
+          signerd_warnings > 0
+          unless on (job, instance)
+          signerd_warnings <= on (job, instance) count by (job, instance) (
+            signerd_witness_up == 0
+            or signerd_calendar_up == 0
+            or signerd_anchor_pending_seconds > 86400
+            or label_replace(signerd_witness_quorum == 0, "of", "quorum", "", "")
+          )
         for: 15m
         labels: { severity: warning }
         annotations:
@@ -53,7 +62,7 @@ groups:
         expr: increase(signerd_failed_reloads_total[15m]) > 0
         labels: { severity: warning }
         annotations:
-          summary: A reload failed, so the earlier callers and certificates are still in force.
+          summary: A reload failed, so some earlier settings are still in force. Run signerctl status.
 
       - alert: SignerOverloaded
         expr: sum by (job) (rate(signerd_refusals_total{reason="OVERLOADED"}[5m])) > 0
@@ -75,3 +84,39 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: One signing call in a hundred takes over two seconds. Look at the store's disk first.
+
+      # Replicas share what witnesses and calendars have said, so each of these fires once for all.
+      - alert: SignerWitnessDown
+        expr: max by (job, witness) (signerd_witness_up) == 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: The witness {{ $labels.witness }} does not cosign. Run signerctl status for the cause, and tell its operator.
+
+      - alert: SignerQuorumLost
+        expr: max by (job) (signerd_witness_quorum) == 0
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: Too few witnesses cosign, so new signatures are undecided under the policy. Run signerctl status for each one's cause.
+
+      - alert: SignerWitnessedLongAgo
+        # Witnesses are asked hourly, even if the log is idle.
+        expr: min by (job) (signerd_witnessed_age_seconds) > 7200
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: The last quorum is over two hours old. Run signerctl status, and if it shows no problem, check the witnesses' clocks.
+
+      - alert: SignerCalendarDown
+        expr: max by (job, calendar) (signerd_calendar_up) == 0
+        for: 2h
+        labels: { severity: warning }
+        annotations:
+          summary: The calendar {{ $labels.calendar }} failed when it was last asked. If that lasts, put another in anchors.calendars.
+
+      - alert: SignerStampOverdue
+        expr: min by (job) (signerd_anchor_pending_seconds) > 86400
+        labels: { severity: warning }
+        annotations:
+          summary: A stamp has waited over a day for Bitcoin. Check that anchors.calendars names calendars and not pools, or add another.

@@ -6,7 +6,7 @@ spec:
   podSelector:
     matchLabels:
       app.kubernetes.io/name: pith-signer
-  # With no egress rule, nothing may go out.
+  # With no egress rule, nothing may go out. Witnesses and calendars need DNS and their own ports.
   policyTypes: [Ingress, Egress]
   ingress:
     - ports:
