@@ -2,6 +2,7 @@
 //! Everything here panics on failure, with what the programs printed.
 
 mod builders;
+mod calendar;
 mod certificates;
 mod clock;
 mod cluster;
@@ -18,9 +19,12 @@ mod release;
 mod sandbox;
 mod small_disk;
 mod softhsm;
+pub mod web_server;
 mod wire;
+mod witness;
 
 pub use builders::Builders;
+pub use calendar::Calendar;
 pub use certificates::Authority;
 pub use clock::Clock;
 pub use cluster::Cluster;
@@ -35,3 +39,4 @@ pub use release::Release;
 pub use sandbox::{Run, Sandbox, eventually, free_port, peak_memory};
 pub use softhsm::SoftHsm;
 pub use wire::{Kind, Message};
+pub use witness::{Conduct, Witness};

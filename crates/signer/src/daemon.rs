@@ -11,7 +11,7 @@ use tokio::{
     runtime::{Builder, Runtime},
     signal::unix::{SignalKind, signal},
     sync::watch,
-    task::JoinHandle,
+    task::{JoinHandle, block_in_place},
 };
 
 use crate::{
@@ -183,7 +183,7 @@ impl Running<'_> {
         ready();
         loop {
             tokio::select! {
-                _ = hangup.recv() => self.reload(),
+                _ = hangup.recv() => block_in_place(|| self.reload()),
                 _ = terminate.recv() => break,
                 _ = interrupt.recv() => break,
             }

@@ -137,3 +137,56 @@ fn a_proof_shows_only_true_heads_and_among_them_the_one_that_ends_with_its_entry
         }
     }
 }
+
+/// `SUBPROOF` of RFC 6962, section 2.1.2.
+fn naive_consistency(old: usize, leaves: &[Digest], is_whole: bool) -> Vec<Digest> {
+    if old == leaves.len() {
+        return Vec::from_iter((!is_whole).then(|| naive_root(leaves)));
+    }
+    let (left, right) = leaves.split_at(leaves.len().next_power_of_two() / 2);
+    if old <= left.len() {
+        [
+            naive_consistency(old, left, is_whole),
+            vec![naive_root(right)],
+        ]
+        .concat()
+    } else {
+        [
+            naive_consistency(old - left.len(), right, false),
+            vec![naive_root(left)],
+        ]
+        .concat()
+    }
+}
+
+#[test]
+fn a_consistency_proof_is_the_rfcs_and_holds_for_its_two_heads_alone() {
+    let leaves = leaves(40);
+    let head = |size: usize| Head {
+        size: size as u64,
+        root: naive_root(&leaves[..size]),
+    };
+    let forked = |head: Head| Head {
+        root: Digest::of("another root"),
+        ..head
+    };
+    let mut reader = TileReader::new(40, |_| Ok::<_, Infallible>(leaves.clone()));
+    for new in 1..=40 {
+        assert!(head(new).extends(Head::empty(), &[]));
+        assert!(!head(new).extends(Head::empty(), &leaves[..1]));
+        assert!(!head(new).extends(forked(Head::empty()), &[]));
+        for old in 1..=new {
+            let proof = reader.consistency(old as u64, new as u64).unwrap();
+            assert_eq!(proof, naive_consistency(old, &leaves[..new], true));
+            assert!(head(new).extends(head(old), &proof));
+            assert!(!head(new).extends(forked(head(old)), &proof));
+            assert!(!forked(head(new)).extends(head(old), &proof));
+            assert_eq!(head(old).extends(head(new), &proof), old == new);
+            for position in 0..proof.len() {
+                let mut altered = proof.clone();
+                altered[position].0[0] ^= 1;
+                assert!(!head(new).extends(head(old), &altered));
+            }
+        }
+    }
+}

@@ -32,10 +32,11 @@ fn round_length() -> Duration {
 }
 
 fn main() {
-    let sections: [(&str, fn()); 6] = [
+    let sections: [(&str, fn()); 7] = [
         ("raw", peer::against_raw),
         ("vault", peer::against_vault),
         ("rollover", variants::rollover),
+        ("witnesses", variants::witnessed),
         ("tools", tools::run),
         ("large", large::run),
         ("variants", variants::run),

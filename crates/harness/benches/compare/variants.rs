@@ -1,4 +1,4 @@
-//! The daemon beside itself: across rollovers, and with TLS, a token or PostgreSQL.
+//! The daemon beside itself: across rollovers, with witnesses, and with TLS, a token or PostgreSQL.
 
 use std::{
     sync::atomic::{AtomicBool, Ordering::Relaxed},
@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use pith_signer_harness::{Postgres, Sandbox, SoftHsm};
+use pith_signer_harness::{Conduct, Postgres, Sandbox, SoftHsm, Witness};
 use pith_signer_proto::{
     GetStatusRequest, RotateKeyRequest, admin_service_client::AdminServiceClient,
     rotate_key_request::When,
@@ -71,6 +71,28 @@ async fn roll_over(socket: &str, done: &AtomicBool) {
             .await
             .unwrap();
         tokio::time::sleep(ROLLOVER_EVERY).await;
+    }
+}
+
+/// Asked as often as the settings allow, and for a quorum that the two honest ones make.
+pub fn witnessed() {
+    let witnesses = Witness::three();
+    witnesses[2].behave(Conduct::Hanging);
+    let sandbox = Sandbox::new();
+    sandbox.write("policy.txt", Witness::policy(2, &witnesses));
+    let tables = "[witnesses]\npolicy_file = 'policy.txt'\nevery = '1s'";
+    let witnessed = Signer::start(sandbox, tables, false, 1);
+    let plain = Signer::plain();
+    for (what, shape) in [("Single calls", SINGLES), ("Batches", BATCHES)] {
+        let before = witnesses[0].size();
+        let pair = |_| (measure(&witnessed, shape).rate, measure(&plain, shape).rate);
+        row(
+            &format!("{what} with three witnesses, one hanging, against none"),
+            PerSecond,
+            AtLeast(0.95),
+            rounds().map(pair),
+        );
+        assert!(witnesses[0].size() > before, "the witnesses were not asked");
     }
 }
 

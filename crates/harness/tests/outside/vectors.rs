@@ -4,15 +4,19 @@ use std::convert::Infallible;
 
 use data_encoding::HEXLOWER;
 use pith_signer_core::{
+    anchor::{Anchor, Stamp},
     digest::Digest,
     document::{Block, Purpose, ReceiptOptions, pith_number},
     history::{History, SignedStatement},
     json::Canonical,
     key_document,
     key_entry::Publication,
-    log::{Checkpoint, Entry, EntryKind, Proof, Tile, TileKind, Tree, verifier_key},
+    log::{
+        Checkpoint, Entry, EntryKind, KeyType, NoteKey, Proof, Tile, TileKind, Tree, verifier_key,
+    },
     log_rules::{Auditor, check_signature},
     time::Time,
+    witness::{Quorum, WitnessPolicy, cosign},
 };
 use pith_signer_harness::Sandbox;
 use pith_signer_secrets::private_key::PrivateKey;
@@ -22,6 +26,7 @@ use crate::registry::python;
 
 const FORMATS: &str = include_str!("../../../../docs/formats.md");
 pub const LOG_FORMAT: &str = include_str!("../../../../docs/log-format.md");
+const WITNESS_FORMAT: &str = include_str!("../../../../docs/witness-format.md");
 
 pub fn key(seed: u8) -> PrivateKey {
     PrivateKey::from_seed(&[seed; 32])
@@ -29,7 +34,7 @@ pub fn key(seed: u8) -> PrivateKey {
 
 fn vector(name: &str) -> &'static str {
     let marker = format!("<!-- vector: {name} -->\n```");
-    let found = [FORMATS, LOG_FORMAT]
+    let found = [FORMATS, LOG_FORMAT, WITNESS_FORMAT]
         .into_iter()
         .find_map(|page| page.split_once(&marker));
     let block = found
@@ -178,6 +183,34 @@ fn the_log_passes_an_audit_and_gives_the_documented_proof() {
         auditor.push(entry, |_| {}).unwrap();
     }
     auditor.finish(checkpoint.head()).unwrap();
+}
+
+#[test]
+fn the_checkpoint_is_cosigned_as_documented() {
+    let witness = NoteKey::new("witness.example", KeyType::Witness, key(9).public()).unwrap();
+    let time = "2027-02-01T00:00:00Z".parse().unwrap();
+    let mut checkpoint = vector("proof").parse::<Proof>().unwrap().checkpoint;
+    checkpoint.add_line(cosign(&checkpoint, &witness, time, |text| {
+        key(9).sign(text)
+    }));
+    assert_eq!(checkpoint.to_string(), vector("cosigned"));
+
+    let policy: WitnessPolicy = vector("policy").parse().unwrap();
+    assert!(policy.admits(&history()));
+    assert_eq!(policy.quorum_of(&checkpoint), Quorum::Met(Some(time)));
+}
+
+#[test]
+fn the_receipt_is_anchored_as_documented() {
+    let proof: Proof = vector("proof").parse().unwrap();
+    let reply = b"\x08\x00\x05\x88\x96\x0d\x73\xd7\x19\x01\x01\x65";
+    let stamp = Stamp::from_reply(proof.checkpoint.head(), reply).unwrap();
+    let anchor = Anchor::new(proof.entry, proof.index, &proof.path, &stamp).unwrap();
+    let documented: String = pairs("anchor")
+        .map(|(_, hex)| hex.replace(' ', ""))
+        .collect();
+    assert_eq!(HEXLOWER.encode(&anchor.encode()), documented);
+    assert_eq!(json!(anchor.claims()), json_vector("claims"));
 }
 
 #[test]

@@ -4,7 +4,9 @@
 use std::collections::BTreeSet;
 
 use pith_signer_core::digest::Digest;
-use pith_signer_harness::{Daemon, Release, Run, Sandbox, documents, free_port};
+use pith_signer_harness::{
+    Calendar, Daemon, Release, Run, Sandbox, Witness, documents, eventually, free_port,
+};
 use serde_json::Value;
 
 const IMPORT: &str = "--import-key first.key --key-id first-v1-2026-01";
@@ -58,11 +60,19 @@ impl<'a> Journey<'a> {
             .ok();
         // `log proof` without `--log` reads the site that `url` names.
         let http = format!("127.0.0.1:{}", free_port());
-        let settings = format!(
+        let mut settings = format!(
             "url = 'http://{http}'\n\
              grpc.listen = '127.0.0.1:0'\nmetrics.listen = '127.0.0.1:0'\n{}",
             caller.stdout
         );
+        if signerd == "signerd" {
+            sandbox.write("policy.txt", Witness::policy(2, &Witness::three()));
+            let calendar = Calendar::start().url;
+            settings += &format!(
+                "[witnesses]\npolicy_file = 'policy.txt'\nevery = '1s'\n\
+                 [anchors]\ncalendars = ['{calendar}']\nevery = '1s'\n"
+            );
+        }
         sandbox.write("signerd.toml", settings);
         let signerd = format!("{signerd} --config signerd.toml");
         sandbox
@@ -134,6 +144,11 @@ impl<'a> Journey<'a> {
         self.json(0, "key export first-v1-2026-01 --format jwk");
         let status = self.json(0, "status").remove(0);
         assert_eq!(status["log_size"], self.json(0, "log list").len());
+        if self.sandbox.path("policy.txt").exists() {
+            eventually("the log is witnessed", || {
+                self.daemon.get("/log/witnessed/checkpoint").status == 200
+            });
+        }
         assert_eq!(self.json(0, "log list --caller builder")[0]["index"], 2);
         for audit in ["SITE", "SITE --mirror mirror", "mirror"] {
             let report = self.json(0, &format!("log audit {audit} --keys keys.json"));
