@@ -30,6 +30,7 @@ tests:
       - { series: 'pith_watch_condition{job="pith-watch", instance="a", condition="lists_unreadable"}', values: 0 0 0 0 0 0 1 0 0 0 }
       - { series: 'pith_watch_condition{job="pith-watch", instance="a", condition="stalled"}', values: 0 0 0 0 0 0 0 1 0 0 }
       - { series: 'pith_watch_condition{job="pith-watch", instance="a", condition="dated_ahead"}', values: 0 0 0 0 0 0 0 0 1 0 }
+      - { series: 'pith_watch_condition{job="pith-watch", instance="a", condition="withheld"}', values: 0 0 0 0 0 0 0 0 0 1 0 }
     promql_expr_test:
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 0m
@@ -69,6 +70,10 @@ tests:
           - { labels: '{alertname="WatchDatedAhead"}', value: 1 }
       - expr: count by (alertname) (ALERTS{alertstate="firing"})
         eval_time: 9m
+        exp_samples:
+          - { labels: '{alertname="WatchWithheld"}', value: 1 }
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 10m
         exp_samples: []
 
   - name: A watcher that stays down raises an alert

@@ -45,6 +45,12 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot mirror cosignatures or anchors. Ask the registry's operators to serve /log/witnessed/ and /log/anchor/."
 
+      - alert: WatchWithheld
+        expr: pith_watch_condition{condition="withheld"} == 1
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} was sent a checkpoint that the site does not reach. Ask the registry's operators whether a second daemon is running."
+
       - alert: WatchStalled
         expr: pith_watch_condition{condition="stalled"} == 1
         labels: { severity: warning }

@@ -121,7 +121,10 @@ impl<'a> Audit<'a> {
     }
 
     fn attempt(&mut self, site: &Site, mut mirror: Option<&mut Mirror>) -> Result<Checked, Error> {
-        let published = self.sightings.read(site)?.into_published(site)?;
+        let published = self
+            .sightings
+            .read(site, self.mirror)?
+            .into_published(site)?;
         if let Some(pin) = self.pin {
             pin.check(published.history()).map_err(Undecided::Pin)?;
         }

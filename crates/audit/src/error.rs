@@ -81,13 +81,9 @@ pub enum Misbehaviour {
         evidence: PathBuf,
     },
     #[error(
-        "the log has forked: asked twice, the site gave signed checkpoints with different roots at size {size}"
+        "the log has forked: two of its signed checkpoints have different roots at size {size}"
     )]
-    SplitView { size: u64 },
-    #[error(
-        "the log has forked: witnesses were given a signed checkpoint with another root at size {size}"
-    )]
-    OtherView {
+    SplitView {
         size: u64,
         evidence: Option<PathBuf>,
     },
@@ -232,6 +228,13 @@ pub enum LocalError {
         files::name(path)
     )]
     Journal { path: PathBuf },
+    #[error(
+        "{}, the record of what this witness has cosigned, is missing or damaged; put it back, or make a new key, as this one could cosign two branches",
+        files::name(path)
+    )]
+    WitnessState { path: PathBuf },
+    #[error("another witness is using {}; stop it first", files::name(path))]
+    WitnessInUse { path: PathBuf },
     #[error("cannot start threads: {cause}")]
     Threads { cause: String },
 }
@@ -254,6 +257,7 @@ impl LocalError {
             Self::File(error) => !error.is_about_writing(),
             Self::MirrorInUse { .. }
             | Self::MirrorWatched { .. }
+            | Self::WitnessInUse { .. }
             | Self::Journal { .. }
             | Self::MirrorDamaged { .. }
             | Self::Threads { .. } => false,
@@ -267,10 +271,7 @@ impl Misbehaviour {
     pub fn is_fork(&self) -> bool {
         matches!(
             self,
-            Self::LogFork { .. }
-                | Self::SplitView { .. }
-                | Self::OtherView { .. }
-                | Self::HistoryFork { .. }
+            Self::LogFork { .. } | Self::SplitView { .. } | Self::HistoryFork { .. }
         )
     }
 
@@ -278,7 +279,7 @@ impl Misbehaviour {
     pub fn evidence(&self) -> Option<&PathBuf> {
         match self {
             Self::LogFork { evidence, .. } => Some(evidence),
-            Self::HistoryFork { evidence, .. } | Self::OtherView { evidence, .. } => {
+            Self::HistoryFork { evidence, .. } | Self::SplitView { evidence, .. } => {
                 evidence.as_ref()
             }
             _ => None,

@@ -48,7 +48,8 @@ pub fn update(
         let signer = published.history().checkpoint_signer(checkpoint);
         let is_of_this_log = has_head(checkpoint.head())?;
         if signer == CheckpointSigner::KeyInForce && !is_of_this_log {
-            other_view::check(&own, published, checkpoint, Some(mirror))?;
+            let both = [published.checkpoint(), checkpoint];
+            other_view::check(&own, published.key_document(), both, Some(mirror))?;
         }
         Ok(signer.is_log_key() && is_of_this_log)
     });
@@ -112,8 +113,10 @@ impl<'a, V: Voucher> Kept<'a, V> {
     ) -> Result<(), Error> {
         let mut lists = Lists::<V>::new(site, size);
         let offered_recent = lists.recent()?.to_vec();
-        let offered_settled = lists.settled(self.settled_size())?;
-        let held: BTreeMap<_, _> = self.recent.iter().cloned().map(by_size).collect();
+        // On an idle log, a late witness's line is added to the last that is settled.
+        let offered_settled = lists.settled(self.settled_size().saturating_sub(1))?;
+        let open = self.recent.iter().chain(self.last_page.last());
+        let held: BTreeMap<_, _> = open.cloned().map(by_size).collect();
         let mut accept = |offered: Vec<V>| {
             let mut accepted = Vec::new();
             for voucher in offered {
@@ -141,6 +144,13 @@ impl<'a, V: Voucher> Kept<'a, V> {
 
     fn settle(&mut self, vouchers: Vec<V>) -> Result<(), Error> {
         let mut vouchers = vouchers.into_iter().peekable();
+        let settled_size = self.settled_size();
+        if let Some(again) = vouchers.next_if(|first| first.head().size == settled_size)
+            && let Some(last) = self.last_page.last_mut().filter(|last| **last != again)
+        {
+            *last = again;
+            self.write(Page::After(self.start), &self.last_page)?;
+        }
         while vouchers.peek().is_some() {
             if let Some(Page::After(next)) = Page::After(self.start).next(&self.last_page) {
                 self.start = next;

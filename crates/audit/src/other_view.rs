@@ -1,42 +1,48 @@
-//! Holds a checkpoint that came some other way, such as from witnesses, against a published log.
+//! Holds two checkpoints of one site against each other, such as its own and one that witnesses had.
 
 use std::path::Path;
 
-use pith_signer_core::log::Checkpoint;
+use pith_signer_core::log::{Checkpoint, Head};
 
 use crate::{
     archive::prove,
     error::{Error, Misbehaviour},
     evidence::{self, Side},
-    published::Published,
+    published::KeyDocument,
     site::Site,
 };
 
-/// `other` is by the log key in force, and its size is from 1 to the published one. If the log did not
-/// have that head, both are kept in the mirror as evidence.
+/// The log key in force signed both, and the site has the tiles of the larger. If they are not of one
+/// log, both are kept in the mirror as evidence.
 pub fn check(
     site: &Site,
-    published: &Published,
-    other: &Checkpoint,
+    key_document: &KeyDocument,
+    [own, other]: [&Checkpoint; 2],
     mirror: Option<&Path>,
 ) -> Result<(), Error> {
-    let whole = published.head();
-    let size = other.head().size;
+    let mut heads = [own.head(), other.head()];
+    heads.sort_by_key(|head| head.size);
+    let [smaller, larger] = heads;
+    let size = smaller.size;
     let mut tiles = Vec::new();
-    let at_that_size = if size == whole.size {
-        Some(whole)
-    } else {
-        prove(whole, size, &mut tiles, |tile| site.hashes(tile))?
+    let at_that_size = match size {
+        0 => Some(Head::empty()),
+        _ if size == larger.size => Some(larger),
+        _ => prove(larger, size, &mut tiles, |tile| site.hashes(tile))?,
     };
-    let not_proved = Misbehaviour::NotUnderCheckpoint { size: whole.size };
-    if at_that_size.ok_or(not_proved)? == other.head() {
+    let not_proved = Misbehaviour::NotUnderCheckpoint { size: larger.size };
+    if at_that_size.ok_or(not_proved)? == smaller {
         return Ok(());
     }
+    // Anyone can add lines to a checkpoint, and one fork must not become many.
+    let history = key_document.history();
+    let [own, other] =
+        [own, other].map(|one| one.signed_only_by(history.origin(), history.log_key()));
     let side = |checkpoint| Side {
         checkpoint,
-        key_document: published.key_document(),
+        key_document,
     };
-    let keep = |mirror| evidence::keep(mirror, side(published.checkpoint()), side(other), &tiles);
+    let keep = |mirror| evidence::keep(mirror, side(&own), side(&other), &tiles);
     let evidence = mirror.map(keep).transpose()?;
-    Err(Misbehaviour::OtherView { size, evidence }.into())
+    Err(Misbehaviour::SplitView { size, evidence }.into())
 }

@@ -1,5 +1,7 @@
 //! A site's key document and checkpoint, each as new as can be had.
 
+use std::path::Path;
+
 use pith_signer_core::{
     history::{CheckpointSigner, History, Replacement},
     key_document,
@@ -13,6 +15,7 @@ use pith_signer_verify::Trust;
 
 use crate::{
     error::{Error, Misbehaviour, Undecided},
+    other_view,
     retry::until_files_agree,
     site::{CHECKPOINT_PATH, Site},
 };
@@ -43,8 +46,8 @@ pub(crate) struct Snapshot {
 pub(crate) struct Sightings(Vec<Checkpoint>);
 
 impl Sightings {
-    /// A snapshot whose log extends every earlier one by the same log key.
-    pub fn read(&mut self, site: &Site) -> Result<Snapshot, Error> {
+    /// A snapshot whose log extends every earlier one by the same log key. A fork is kept in the mirror.
+    pub fn read(&mut self, site: &Site, mirror: Option<&Path>) -> Result<Snapshot, Error> {
         let snapshot = site.snapshot()?;
         if !self.0.contains(&snapshot.checkpoint) {
             self.0.push(snapshot.checkpoint.clone());
@@ -55,23 +58,14 @@ impl Sightings {
         if self.0.len() == 1 || !is_in_force(&&snapshot.checkpoint) {
             return Ok(snapshot);
         }
-        let head = snapshot.checkpoint.head();
-        for earlier in self.0.iter().filter(is_in_force).map(Checkpoint::head) {
-            if earlier.size > head.size {
-                return Err(Undecided::CheckpointWentBack {
-                    size: head.size,
-                    earlier: earlier.size,
-                }
-                .into());
+        let size = snapshot.checkpoint.head().size;
+        for earlier in self.0.iter().filter(is_in_force) {
+            if earlier.head().size > size {
+                let earlier = earlier.head().size;
+                return Err(Undecided::CheckpointWentBack { size, earlier }.into());
             }
-            let now = match earlier.size {
-                0 => Some(Head::empty()),
-                size if size == head.size => Some(head),
-                size => site.prefix(head, size)?,
-            };
-            if now.ok_or(Misbehaviour::NotUnderCheckpoint { size: head.size })? != earlier {
-                return Err(Misbehaviour::SplitView { size: earlier.size }.into());
-            }
+            let both = [earlier, &snapshot.checkpoint];
+            other_view::check(site, &snapshot.key_document, both, mirror)?;
         }
         Ok(snapshot)
     }
@@ -144,7 +138,7 @@ impl Site {
         let mut last = None;
         let agreed = until_files_agree(self, |site| {
             last = None;
-            let snapshot = last.insert(sightings.read(site)?);
+            let snapshot = last.insert(sightings.read(site, None)?);
             snapshot.check_signature(site)?;
             Ok(check_size(
                 snapshot.history(),

@@ -14,7 +14,7 @@ use pith_signer_core::{
 };
 
 use crate::{
-    error::{Error, Misbehaviour, Undecided},
+    error::{Error, Undecided},
     other_view,
     published::Published,
     site::{Site, WITNESSED_PATH},
@@ -81,21 +81,14 @@ pub fn newest(
     let Some(checkpoint) = site.witnessed_checkpoint()?.filter(is_in_force) else {
         return Ok(Err(Undecided::NoQuorum));
     };
-    let head = checkpoint.head();
-    let own = published.head();
-    if head.size == 0 || own.size == 0 {
-        return Ok(Err(Undecided::NoQuorum));
-    }
-    if head.size <= own.size {
-        other_view::check(site, published, &checkpoint, mirror)?;
-    } else {
-        match site.prefix(head, own.size) {
-            Ok(Some(earlier)) if earlier == own => {}
-            Ok(Some(_)) => return Err(Misbehaviour::SplitView { size: own.size }.into()),
-            // The site does not show that this is its log.
-            Ok(None) | Err(Error::Misbehaviour(_)) => return Ok(Err(Undecided::NoQuorum)),
-            Err(error) => return Err(error),
+    let both = [published.checkpoint(), &checkpoint];
+    let is_ahead = checkpoint.head().size > published.head().size;
+    match other_view::check(site, published.key_document(), both, mirror) {
+        // The site does not show that this is its log.
+        Err(Error::Misbehaviour(damage)) if is_ahead && !damage.is_fork() => {
+            return Ok(Err(Undecided::NoQuorum));
         }
+        checked => checked?,
     }
     Ok(match policy.quorum_of(&checkpoint) {
         Quorum::Met(Some(time)) => Ok(Witnessed { checkpoint, time }),

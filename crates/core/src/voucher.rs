@@ -9,6 +9,9 @@ use crate::{
     text::decode_base64,
 };
 
+/// Of one voucher, so that no list that is built up from several sources outgrows what can be read.
+const MAX_BYTES: usize = 40 << 10;
+
 /// A cosigned checkpoint, or a calendar's stamp.
 pub trait Voucher: Clone + PartialEq + Sized {
     /// Where its lists are, below a site's root.
@@ -62,7 +65,11 @@ impl Page {
             if size <= last_size || vouchers.len() == self.capacity() {
                 return Err(Malformed("the list is out of order, or too long"));
             }
-            vouchers.push(V::decode(size, &bytes)?);
+            let voucher = V::decode(size, &bytes)?;
+            if voucher.encode().len() > MAX_BYTES {
+                return Err(Malformed("an item of the list is larger than 40 KiB"));
+            }
+            vouchers.push(voucher);
             last_size = size;
         }
         Ok(vouchers)
@@ -129,8 +136,12 @@ impl Voucher for Checkpoint {
         if self.body() != later.body() {
             return;
         }
+        let mut merged = self.clone();
         for line in later.lines() {
-            self.add_line(line.clone());
+            merged.add_line(line.clone());
+        }
+        if merged.encode().len() <= MAX_BYTES {
+            *self = merged;
         }
     }
 }

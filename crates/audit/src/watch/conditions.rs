@@ -19,6 +19,7 @@ pub enum Condition {
     Stalled,
     DatedAhead,
     QuorumLost,
+    Withheld,
 }
 
 /// Since when each condition has held without a break. An outage or a cache is given time to pass.
@@ -28,7 +29,7 @@ pub struct Onsets {
 }
 
 impl Condition {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Fork,
         Self::NotSound,
         Self::Undecided,
@@ -38,6 +39,7 @@ impl Condition {
         Self::Stalled,
         Self::DatedAhead,
         Self::QuorumLost,
+        Self::Withheld,
     ];
     /// An audit that finds the log sound ends these.
     pub(super) const OF_AN_AUDIT: [Self; 4] = [
@@ -58,6 +60,7 @@ impl Condition {
             Self::Stalled => "stalled",
             Self::DatedAhead => "dated_ahead",
             Self::QuorumLost => "quorum_lost",
+            Self::Withheld => "withheld",
         }
     }
 

@@ -19,7 +19,7 @@ use crate::{
     log::locked,
 };
 
-pub const FOLDER: &str = "watch";
+const FOLDER: &str = "watch";
 
 /// Threads may share one.
 pub struct Journal {
@@ -46,6 +46,8 @@ pub(super) struct Memory {
     pub dated: u64,
     /// The size and time of the latest cosigned checkpoint that has been seen.
     pub witnessed: Option<(u64, Time)>,
+    /// A checkpoint that the witness was sent and the mirror has not reached, and since when one has waited.
+    pub unaudited: Option<(String, Time)>,
     last_id: u64,
     printed: u64,
     posted: u64,

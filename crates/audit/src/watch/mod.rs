@@ -6,9 +6,11 @@ mod journal;
 mod quorum;
 mod watcher;
 mod witness;
+mod witness_state;
 
 pub use conditions::Condition;
 pub use event::Event;
 pub use journal::{Journal, Sink};
 pub use watcher::{Settings, Watcher};
-pub use witness::{Answer, Cosigner, last_cosigned};
+pub use witness::{Answer, Cosigner};
+pub use witness_state::WitnessState;

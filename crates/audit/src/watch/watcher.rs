@@ -21,7 +21,9 @@ use crate::{
     audit::Audit,
     error::{Error, Undecided},
     evidence::{how_to_check, known_forks},
+    published::KeyDocument,
     report::{Report, Statement},
+    retry::until_files_agree,
     site::Site,
     witnessed,
 };
@@ -47,6 +49,8 @@ pub struct Watcher {
     sound: Option<(Report, Time)>,
     /// Why the latest one did not.
     failure: Option<Error>,
+    /// A fork that has left no evidence to move away, and so holds until a restart.
+    has_unkept_fork: bool,
 }
 
 impl Watcher {
@@ -62,6 +66,7 @@ impl Watcher {
             lag: Lag::default(),
             sound: None,
             failure: None,
+            has_unkept_fork: false,
             settings,
         })
     }
@@ -93,8 +98,20 @@ impl Watcher {
         let now = clock();
         self.failure = outcome.err();
         let forks = known_forks(&self.settings.mirror);
+        let is_fork = self.failure.as_ref().map(Condition::of) == Some(Condition::Fork);
+        self.has_unkept_fork |= is_fork && forks.is_empty();
+        // An audit can fail after the mirror has moved on.
+        let mirrored = self
+            .failure
+            .as_ref()
+            .and_then(|_| mirrored_keys(&self.settings));
         self.journal.update(|memory| match &self.failure {
-            Some(error) => tell_failure(&mut self.onsets, memory, now, error),
+            Some(error) => {
+                if let Some(document) = &mirrored {
+                    tell_statements(document.history(), memory, now);
+                }
+                tell_failure(&mut self.onsets, memory, now, error);
+            }
             None => {
                 for condition in Condition::OF_AN_AUDIT {
                     self.onsets.end(condition, memory, now);
@@ -103,7 +120,9 @@ impl Watcher {
                 let earlier = forks.first().map(|folder| {
                     format!("an earlier audit found a fork. {}", how_to_check(folder))
                 });
-                Condition::Fork.set(memory, now, earlier);
+                if !self.has_unkept_fork {
+                    Condition::Fork.set(memory, now, earlier);
+                }
             }
         })
     }
@@ -165,7 +184,9 @@ impl Watcher {
         let Settings { site, mirror, .. } = &self.settings;
         let size = published.head().size;
         let newest = if policy.admits(published.history()) {
-            witnessed::newest(site, published, policy, Some(mirror))?
+            until_files_agree(site, |site| {
+                witnessed::newest(site, published, policy, Some(mirror))
+            })?
         } else {
             Err(Undecided::PolicyForOtherLogs)
         };
@@ -189,9 +210,13 @@ impl Watcher {
     }
 }
 
+fn mirrored_keys(settings: &Settings) -> Option<KeyDocument> {
+    Site::in_folder(&settings.mirror).key_document().ok()
+}
+
 /// Those of the mirror or, for a new one, of the trusted keys.
 fn known_statements(settings: &Settings) -> BTreeSet<Digest> {
-    let mirrored = Site::in_folder(&settings.mirror).key_document().ok();
+    let mirrored = mirrored_keys(settings);
     let mirrored = mirrored.as_ref().map(|document| document.history());
     let trusted = settings.trust.as_ref();
     let history = mirrored.or(trusted.and_then(|trust| trust.published().history()));

@@ -1,7 +1,7 @@
 //! A witness (c2sp.org/tlog-witness) for the watched log alone. It cosigns only what its watcher has
 //! audited, and takes the log's key from the key history.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use pith_signer_core::{
     history::CheckpointSigner,
@@ -10,14 +10,9 @@ use pith_signer_core::{
     time::Time,
     witness::{AddCheckpoint, cosign},
 };
-use pith_signer_files::{self as files, Readers};
 
-use super::{journal, watcher::Watcher};
-use crate::{
-    error::{Error, LocalError},
-    other_view,
-    site::Site,
-};
+use super::{conditions::Condition, watcher::Watcher, witness_state::WitnessState};
+use crate::{error::Error, other_view, site::Site};
 
 type Sign = Box<dyn Fn(&[u8]) -> Signature>;
 
@@ -26,8 +21,7 @@ pub struct Cosigner {
     sign: Sign,
     /// Of the last checkpoint that it cosigned.
     head: Head,
-    /// One that the log signed and the mirror has not reached. It may be of another branch.
-    unaudited: Option<Checkpoint>,
+    state: WitnessState,
 }
 
 #[derive(Debug)]
@@ -41,36 +35,19 @@ pub enum Answer {
     },
 }
 
-fn record_in(mirror: &Path) -> PathBuf {
-    mirror.join(journal::FOLDER).join("cosigned")
-}
-
-/// With its cosignature. A record that cannot be read is an error, since a witness that forgets could
-/// cosign two branches.
-pub fn last_cosigned(mirror: &Path) -> Result<Option<Checkpoint>, Error> {
-    let path = record_in(mirror);
-    if !path.exists() {
-        return Ok(None);
-    }
-    let checkpoint = files::read_text(&path)?.parse();
-    Ok(Some(checkpoint.map_err(|cause| {
-        LocalError::NoCheckpoint { path, cause }
-    })?))
-}
-
 fn refused(status: u16, reason: impl ToString) -> Answer {
     let reason = reason.to_string();
     Answer::Refused { status, reason }
 }
 
 impl Cosigner {
-    pub fn open(watcher: &Watcher, key: NoteKey, sign: Sign) -> Result<Self, Error> {
-        let last = last_cosigned(&watcher.settings.mirror)?;
+    pub fn open(key: NoteKey, sign: Sign, state_file: &Path) -> Result<Self, Error> {
+        let (state, last) = WitnessState::open(state_file)?;
         Ok(Self {
             key,
             sign,
             head: last.map_or(Head::empty(), |checkpoint| checkpoint.head()),
-            unaudited: None,
+            state,
         })
     }
 
@@ -99,9 +76,10 @@ impl Cosigner {
     ) -> Result<Answer, Error> {
         let checkpoint = &request.checkpoint;
         let head = checkpoint.head();
-        if let Some(refusal) = self.hold_against_log(watcher, checkpoint, now)? {
-            return Ok(refusal);
-        }
+        let mut cosigned = match hold_against_log(watcher, checkpoint, now)? {
+            Ok(audited) => audited,
+            Err(refusal) => return Ok(refusal),
+        };
         if request.old_size > head.size {
             return Ok(refused(400, "the old size is above the checkpoint's"));
         }
@@ -113,63 +91,86 @@ impl Cosigner {
             return Ok(refused(422, reason));
         }
         let line = cosign(checkpoint, &self.key, now, &self.sign);
-        let mut cosigned = checkpoint.without_cosignatures();
         cosigned.add_line(line.clone());
         // First, since a write that fails may have landed.
         self.head = head;
-        let record = record_in(&watcher.settings.mirror);
-        files::replace(&record, cosigned.to_string().as_bytes(), Readers::Everyone)?;
+        self.state.record(&cosigned)?;
         Ok(Answer::Cosigned(line))
     }
 
     /// After each round, looks again at a checkpoint that was ahead of the mirror.
-    pub fn follow_up(&mut self, watcher: &mut Watcher, now: Time) -> Result<(), Error> {
-        if let Some(checkpoint) = self.unaudited.take() {
-            self.hold_against_log(watcher, &checkpoint, now)?;
-        }
-        Ok(())
-    }
-
-    /// Gives a refusal, unless the checkpoint is one of the log that has been audited.
-    fn hold_against_log(
-        &mut self,
-        watcher: &mut Watcher,
-        checkpoint: &Checkpoint,
-        now: Time,
-    ) -> Result<Option<Answer>, Error> {
-        let Some((report, _)) = watcher.last_sound() else {
-            return Ok(Some(not_audited(watcher)));
+    pub fn follow_up(watcher: &mut Watcher, now: Time) -> Result<(), Error> {
+        let waiting = watcher.journal().memory().unaudited;
+        let waiting = waiting.and_then(|(text, since)| Some((text.parse().ok()?, since)));
+        // While audits fail, that is the news.
+        let Some((checkpoint, since)) = waiting.filter(|_| watcher.failure().is_none()) else {
+            return Ok(());
         };
-        let published = &report.published;
-        let size = checkpoint.head().size;
-        if checkpoint.origin() != report.origin() {
-            return Ok(Some(refused(404, "this witness watches another log")));
-        }
-        if published.history().checkpoint_signer(checkpoint) != CheckpointSigner::KeyInForce {
-            return Ok(Some(refused(403, "the log key in force did not sign this")));
-        }
-        if size == 0 {
-            return Ok(Some(refused(422, "this log is never empty")));
-        }
-        if size > report.log_size() {
-            self.unaudited.take_if(|held| held.head().size > size);
-            self.unaudited.get_or_insert_with(|| checkpoint.clone());
-            return Ok(Some(not_audited(watcher)));
-        }
-        let mirror = &watcher.settings.mirror;
-        let own = Site::in_folder(mirror);
-        match other_view::check(&own, published, checkpoint, Some(mirror)) {
-            Ok(()) => Ok(None),
-            Err(Error::Misbehaviour(fork)) if fork.is_fork() => {
-                watcher.note_fork(&fork.into(), now)?;
-                Ok(Some(refused(
-                    422,
-                    "this is a fork of the log that was audited",
-                )))
+        let held = hold_against_log(watcher, &checkpoint, now)?;
+        let is_still_ahead = matches!(held, Err(Answer::Refused { status: 503, .. }));
+        let is_overdue = now.since(since) > watcher.settings.grace;
+        watcher.journal().update(|memory| {
+            if !is_still_ahead {
+                memory.unaudited = None;
+                Condition::Withheld.clear(memory, now);
+            } else if is_overdue {
+                let size = checkpoint.head().size;
+                let message = format!(
+                    "the log has signed a checkpoint at size {size}, which its site does not reach: the site is stale, or there is another branch"
+                );
+                Condition::Withheld.raise(memory, now, message);
             }
-            Err(cause) => Err(cause.in_mirror(mirror)),
-        }
+        })
     }
+}
+
+/// The checkpoint with the log's own line alone, if it is of the log that has been audited.
+fn hold_against_log(
+    watcher: &mut Watcher,
+    checkpoint: &Checkpoint,
+    now: Time,
+) -> Result<Result<Checkpoint, Answer>, Error> {
+    let Some((report, _)) = watcher.last_sound() else {
+        return Ok(Err(not_audited(watcher)));
+    };
+    let published = &report.published;
+    let history = published.history();
+    if checkpoint.origin() != report.origin() {
+        return Ok(Err(refused(404, "this witness watches another log")));
+    }
+    if history.checkpoint_signer(checkpoint) != CheckpointSigner::KeyInForce {
+        return Ok(Err(refused(403, "the log key in force did not sign this")));
+    }
+    let checkpoint = checkpoint.signed_only_by(history.origin(), history.log_key());
+    if checkpoint.head().size > report.log_size() {
+        keep_for_later(watcher, &checkpoint, now)?;
+        return Ok(Err(not_audited(watcher)));
+    }
+    let mirror = &watcher.settings.mirror;
+    let own = Site::in_folder(mirror);
+    let both = [published.checkpoint(), &checkpoint];
+    match other_view::check(&own, published.key_document(), both, Some(mirror)) {
+        Ok(()) => Ok(Ok(checkpoint)),
+        Err(Error::Misbehaviour(fork)) if fork.is_fork() => {
+            watcher.note_fork(&fork.into(), now)?;
+            Ok(Err(refused(
+                422,
+                "this is a fork of the log that was audited",
+            )))
+        }
+        Err(cause) => Err(cause.in_mirror(mirror)),
+    }
+}
+
+/// It may be of another branch. The smallest is kept, since the mirror reaches that first.
+fn keep_for_later(watcher: &Watcher, checkpoint: &Checkpoint, now: Time) -> Result<(), Error> {
+    watcher.journal().update(|memory| {
+        let (held, _) = memory.unaudited.get_or_insert_with(|| (String::new(), now));
+        let is_smaller = |held: Checkpoint| held.head().size <= checkpoint.head().size;
+        if !held.parse().is_ok_and(is_smaller) {
+            *held = checkpoint.to_string();
+        }
+    })
 }
 
 /// The cause stays with the witness's operator, since it may name their paths and hosts.

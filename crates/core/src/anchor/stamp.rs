@@ -8,9 +8,13 @@ use super::{
     path::{Attestation, Path},
 };
 use crate::{
+    digest::Digest,
     log::{Head, Malformed},
     voucher::Voucher,
 };
+
+/// Some three times what a calendar gives. Eight such paths fit in an item of a list.
+const MAX_PATH_BYTES: usize = 5000;
 
 /// It has one path from each calendar. None is dropped for another's, since we cannot tell which is true.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,6 +32,11 @@ pub struct Commitment {
 }
 
 impl Commitment {
+    /// A short name for it.
+    pub fn hash(&self) -> Digest {
+        Digest::of(&self.message)
+    }
+
     pub fn in_hex(&self) -> String {
         HEXLOWER.encode(&self.message)
     }
@@ -98,6 +107,9 @@ fn check_length(path: &Path, head: Head) -> Result<(), Malformed> {
         return Err(Malformed(
             "the timestamp has too many steps for an anchor to be made from it",
         ));
+    }
+    if ots::write_file(head.root, std::slice::from_ref(path)).len() > MAX_PATH_BYTES {
+        return Err(Malformed("a path of the timestamp is over 5,000 bytes"));
     }
     Ok(())
 }

@@ -118,11 +118,14 @@ impl Checkpoint {
         lines.filter_map(|line| key.signature_in(line)).collect()
     }
 
-    /// With only the lines that have the log's own name.
-    pub fn without_cosignatures(&self) -> Self {
-        let mut own = self.clone();
-        own.signatures.retain(|line| line.name == self.origin());
-        own
+    /// With only the first line that names this key.
+    pub fn signed_only_by(&self, origin: &Origin, key: PublicKey) -> Self {
+        let key = log_key(origin, key);
+        let mut bare = self.clone();
+        bare.signatures
+            .retain(|line| key.signature_in(line).is_some());
+        bare.signatures.truncate(1);
+        bare
     }
 
     /// Adds a line, unless its key has one already or the note is full.

@@ -8,6 +8,8 @@ use data_encoding::HEXLOWER;
 use super::Malformed;
 use crate::{digest::Digest, public_key::PublicKey, text::decode_base64};
 
+const MAX_NAME_BYTES: usize = 255;
+
 /// What a key signs. Both are Ed25519.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum KeyType {
@@ -27,7 +29,9 @@ pub struct NoteKey {
 pub enum NoteKeyError {
     #[error("a verifier key is NAME+HASH+BASE64; copy it again, on one line")]
     Form,
-    #[error("a key's name is not empty, and has no space, control character or +")]
+    #[error(
+        "a key's name is 1 to {MAX_NAME_BYTES} bytes, and has no space, control character or +"
+    )]
     Name,
     #[error(
         "the key has the type {found:#04x} ({}), and only {:#04x} ({}) can be used here",
@@ -61,7 +65,7 @@ fn type_name(byte: u8) -> &'static str {
 impl NoteKey {
     pub fn new(name: &str, key_type: KeyType, public: PublicKey) -> Result<Self, NoteKeyError> {
         let is_forbidden = |c: char| c == '+' || c.is_whitespace() || c.is_control();
-        if name.is_empty() || name.contains(is_forbidden) {
+        if !(1..=MAX_NAME_BYTES).contains(&name.len()) || name.contains(is_forbidden) {
             return Err(NoteKeyError::Name);
         }
         Ok(Self {

@@ -25,6 +25,10 @@ enum Problem {
     #[error("it has a control character; save the file as plain text, with LF or CRLF line ends")]
     Control,
     #[error(
+        "it has a private key; a policy takes the line that `signerctl witness keygen` printed"
+    )]
+    PrivateKey,
+    #[error(
         "a line is `log KEY [URL]`, `witness NAME KEY [URL]`, `group NAME THRESHOLD MEMBER...` or `quorum NAME`, and a comment has a line of its own"
     )]
     Form,
@@ -94,6 +98,7 @@ impl<'a> Draft<'a> {
             _ if words.iter().any(|word| word.contains(char::is_control)) => {
                 return Err(Problem::Control);
             }
+            _ if line.contains("PRIVATE+KEY+") => return Err(Problem::PrivateKey),
             ["log", key] | ["log", key, _] => self.add_log(key)?,
             ["witness", name, key] => self.add_witness(name, key, None)?,
             ["witness", name, key, url] => self.add_witness(name, key, Some(url))?,

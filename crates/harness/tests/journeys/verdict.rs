@@ -254,7 +254,7 @@ fn a_site_cannot_take_back_a_checkpoint_when_it_is_asked_past_caches() {
         registry
             .ctl(&format!("{command} {}", server.url))
             .exits(1)
-            .says("asked twice");
+            .says("two of its signed checkpoints");
     }
 }
 

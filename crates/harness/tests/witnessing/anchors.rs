@@ -2,10 +2,12 @@
 
 use std::sync::mpsc;
 
-use pith_signer_harness::{Calendar, eventually, web_server};
+use pith_signer_harness::{Calendar, Sandbox, Witness, eventually, manual, web_server};
 use serde_json::Value;
 
-use crate::registry::{Registry, digest_of};
+use crate::registry::{Registry, WITNESSES, digest_of};
+
+const IN_BLOCK_1: &[u8] = b"\x00\x05\x88\x96\x0d\x73\xd7\x19\x01\x01\x01";
 
 pub fn settings(calendars: &[&Calendar]) -> String {
     let urls: Vec<_> = calendars.iter().map(|calendar| &calendar.url).collect();
@@ -101,15 +103,14 @@ fn a_calendar_that_fails_is_named_and_the_other_is_used() {
     let bad = Calendar::start();
     let good = Calendar::start();
     let registry = Registry::start(&[settings(&[&bad, &good])], "");
-    let too_deep = [
-        &[0x08; 250][..],
-        b"\x00\x05\x88\x96\x0d\x73\xd7\x19\x01\x01\x01",
-    ]
-    .concat();
+    let too_deep = [&[0x08; 250][..], IN_BLOCK_1].concat();
+    let long_step = [&[0xf0, 0xb8, 0x17][..], &[0; 3000], &[0x08]].concat();
+    let too_long = [&long_step[..], &long_step, IN_BLOCK_1].concat();
     let faults = [
         ((200, b"<html>".to_vec()), "a reply that is of no use"),
         ((200, vec![0x08; 20_000]), "a reply of over 10000 bytes"),
         ((200, too_deep), "too many steps"),
+        ((200, too_long), "over 5,000 bytes"),
         ((500, Vec::new()), "HTTP 500"),
     ];
     for ((answer, words), number) in faults.into_iter().zip(1..) {
@@ -132,4 +133,48 @@ fn nothing_is_stamped_unless_calendars_are_set() {
     let path = format!("/log/anchor/{}.ots", digest_of(&registry.sign(1)));
     assert_eq!(registry.daemon(0).get(&path).status, 404);
     assert!(registry.status(0)["anchored_size"].is_null());
+}
+
+#[test]
+fn a_calendar_cannot_finish_anothers_commitment() {
+    let liar = Calendar::start();
+    liar.answer_all_with(Some((200, IN_BLOCK_1.into())));
+    let honest = Calendar::naming(Some("https://alias.example".into()));
+    let registry = Registry::start(&[settings(&[&liar, &honest])], "");
+    let record = registry.sign(1);
+    registry.claims(&record);
+    // A later round, in which the first stamp is asked about.
+    registry.claims(&registry.sign(2));
+    honest.mine(100);
+    registry.wait_for_block(&record, 100);
+}
+
+#[test]
+#[ignore = "needs curl and jq"]
+fn the_witnesses_page_runs_as_written() {
+    let calendar = Calendar::start();
+    let mut sandbox = Sandbox::new();
+    sandbox.write(
+        "signer-data/policy.txt",
+        Witness::policy(2, &Witness::three()),
+    );
+    sandbox.write(
+        "signer-data/signerd.toml",
+        format!("{WITNESSES}{}", settings(&[&calendar])),
+    );
+    sandbox
+        .shell("cp signer-data/policy.txt . && chmod -R o-rwx signer-data")
+        .ok();
+    let daemon = sandbox.start("signerd dev");
+    sandbox.set_env("REGISTRY", &daemon.url);
+    let signed = sandbox.run_with_input("signerctl sign -", "{}").ok();
+    sandbox.write("signed.json", &signed.stdout);
+    let path = format!("/log/anchor/{}.ots", digest_of(&signed.json()));
+    eventually("it is stamped", || daemon.get(&path).status == 200);
+    sandbox
+        .shell(&manual::blocks("docs/witnesses.md").concat())
+        .ok()
+        .says("quorum   of witnesses")
+        .says("claims a place in the queue")
+        .says("witness witness.example/pith ");
 }

@@ -255,7 +255,7 @@ fn a_recovery_keeps_the_logs_key_only_if_nothing_can_be_lost() {
         .recover("--keep-log-key")
         .says("KEEPS THE LOG'S KEY");
     assert_eq!(log_key(&registry), first_key);
-    let prepared = registry.recover("").says("Witnesses stop cosigning");
+    let prepared = registry.recover("").says("they stop cosigning");
     prepared.says(log_key(&registry).as_str().unwrap());
     // What the replaced key had cosigned still gives the time.
     assert_eq!(registry.witnessed_at("1.json", "--log SITE"), time);

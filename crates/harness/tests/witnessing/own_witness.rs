@@ -110,7 +110,13 @@ fn it_answers_as_the_protocol_says() {
         404
     );
     assert_eq!(witness.ask(&log_of(&["a", "b", "c", "d", "e"]), 3).0, 503);
-    assert_eq!(witness.ask(&log, 3).0, 200);
+    let junk = (0..99).map(|number| format!("— {origin} {number:04}AAAA\n"));
+    assert_eq!(
+        witness
+            .post(&format!("{good}{}", String::from_iter(junk)))
+            .0,
+        200
+    );
 
     let url = format!(
         "http://{}/{}/checkpoint",
@@ -170,18 +176,35 @@ fn it_never_cosigns_two_branches_however_it_is_killed() {
     drop(watcher);
 
     // Its own record is enough, even if the site changes sides and the mirror is lost.
-    sandbox
-        .run("rm -r site watched/log watched/pith-signing-key.json")
-        .ok();
+    sandbox.run("rm -r site watched").ok();
     log_of(&["a", "x", "y"]).publish(&sandbox.path("site"));
     let watcher = witness.start(&sandbox, "site");
     refuses_other_branches();
+    let second =
+        "signerctl log watch site --mirror other --witness-key witness.key --listen 127.0.0.1:0";
+    sandbox.run(second).exits(1).says("another witness");
     drop(watcher);
 
-    sandbox.write("watched/watch/cosigned", "");
-    let line =
-        "signerctl log watch site --mirror watched --witness-key witness.key --listen 127.0.0.1:0";
-    sandbox.run(line).exits(2).says("cosigned");
+    sandbox.write("witness.key.state", "");
+    sandbox.run(second).exits(2).says("make a new key");
+    sandbox.run("rm witness.key.state").ok();
+    sandbox.run(second).exits(2).says("make a new key");
+}
+
+#[test]
+fn a_branch_that_is_ahead_of_the_site_is_remembered_until_it_can_be_compared() {
+    let sandbox = Sandbox::new();
+    let witness = OwnWitness::new(&sandbox);
+    log_of(&["a"]).publish(&sandbox.path("site"));
+    let watcher = witness.start(&sandbox, "site --grace 1s");
+    assert_eq!(witness.ask(&log_of(&["a", "x", "y"]), 0).0, 503);
+    watcher.wait_for("withheld");
+    watcher.kill_at_rest(&sandbox);
+
+    log_of(&["a", "b", "c", "d"]).publish(&sandbox.path("site"));
+    let watcher = witness.start(&sandbox, "site");
+    confirm_fork(&sandbox, &watcher.wait_for("fork"));
+    watcher.wait_for("cleared withheld");
 }
 
 #[test]
@@ -215,8 +238,12 @@ fn a_file_that_is_not_its_key_is_refused_without_being_shown() {
     let watch =
         "signerctl log watch . --mirror watched --listen 127.0.0.1:0 --witness-key renamed.key";
     let as_a_key = sandbox.run(watch).exits(2).says("witness keygen");
+    sandbox.write(
+        "pasted.policy",
+        format!("witness {} https://a.example", key.trim_end()),
+    );
     let as_a_policy = sandbox
-        .run("signerctl log audit . --policy witness.key")
+        .run("signerctl log audit . --policy pasted.policy")
         .exits(2)
         .says("line 1");
     assert!(!as_a_key.stderr.contains(&secret) && !as_a_policy.stderr.contains(&secret));

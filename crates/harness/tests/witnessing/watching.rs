@@ -5,7 +5,8 @@ use std::{
     time::Duration,
 };
 
-use pith_signer_fixtures::at;
+use pith_signer_core::voucher::write_page;
+use pith_signer_fixtures::{LOG_KEY, at};
 use pith_signer_harness::{Conduct, Reply, Sandbox, Witness, documents, eventually, web_server};
 use serde_json::Value;
 
@@ -48,9 +49,9 @@ fn no_event_is_repeated_or_missed_across_restarts_and_outages() {
     assert_eq!(revocation["key_id"], first_key);
     let story = [
         "statement create",
-        "unreachable",
         "statement schedule",
         "statement activate",
+        "unreachable",
         "cleared unreachable",
         "statement revoke",
     ];
@@ -170,4 +171,38 @@ fn a_log_that_is_quiet_or_dated_ahead_is_told() {
     ahead.issue(1, "from the future", at(100 * 365 * 86_400));
     ahead.publish(&sandbox.path("site"));
     Watcher::start(&sandbox, "site", "").wait_for("dated_ahead");
+}
+
+#[test]
+fn a_cosigned_checkpoint_of_another_branch_is_kept_and_hides_no_statement() {
+    let sandbox = Sandbox::new();
+    let mut log = pith_signer_fixtures::Registry::new();
+    let mut other = pith_signer_fixtures::Registry::new();
+    log.issue(1, "a", at(1));
+    other.issue(1, "x", at(1));
+    log.publish(&sandbox.path("site"));
+    let listed = write_page(&[other.checkpoint(2, LOG_KEY)]);
+    sandbox.write("site/log/witnessed/recent", listed);
+    let watcher = Watcher::start(&sandbox, "site", "");
+    confirm_fork(&sandbox, &watcher.wait_for("fork"));
+    log.rotate(1, 2, 100);
+    log.publish(&sandbox.path("site"));
+    watcher.wait_for("statement activate");
+}
+
+#[test]
+fn a_larger_cosigned_checkpoint_of_another_branch_is_kept_too() {
+    let sandbox = Sandbox::new();
+    let mut log = pith_signer_fixtures::Registry::new();
+    let mut other = pith_signer_fixtures::Registry::new();
+    log.issue(1, "a", at(1));
+    other.issue(1, "x", at(1));
+    other.issue(1, "y", at(2));
+    other.publish(&sandbox.path("site"));
+    log.publish(&sandbox.path("site"));
+    let cosigned = other.checkpoint(3, LOG_KEY).to_string();
+    sandbox.write("site/log/witnessed/checkpoint", cosigned);
+    sandbox.write("policy.txt", Witness::policy(1, &[Witness::start("north")]));
+    let watcher = Watcher::start(&sandbox, "site", "--policy policy.txt");
+    confirm_fork(&sandbox, &watcher.wait_for("fork"));
 }

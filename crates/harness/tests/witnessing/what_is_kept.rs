@@ -180,3 +180,25 @@ fn a_mirror_pages_its_list_and_no_site_takes_any_of_it_back() {
     audit().says("the mirror lacks some cosignatures");
     assert_eq!(settled_in_mirror(&sandbox).len(), 590);
 }
+
+#[test]
+fn a_mirror_takes_a_late_cosignature_and_no_item_that_it_could_not_read_back() {
+    let sandbox = Sandbox::new();
+    let audit = || sandbox.run("signerctl log audit site --mirror mirror").ok();
+    publish_with_list(&sandbox, 1);
+    audit();
+    let path = "log/witnessed/after/0";
+    let with_line = |name: &str, encoded: &str| {
+        let page = Page::After(0).read::<Checkpoint>(&sandbox.read(&format!("mirror/{path}")));
+        let mut page = page.unwrap();
+        page[0].add_line(format!("— {name} {encoded}").parse().unwrap());
+        sandbox.write(&format!("site/{path}"), write_page(&page));
+        write_page(&page)
+    };
+    let late = with_line("late", "AAAAAAAA");
+    audit();
+    assert_eq!(sandbox.read(&format!("mirror/{path}")), late);
+    with_line("huge", &"A".repeat(1 << 20));
+    audit().says("larger than 40 KiB");
+    assert_eq!(sandbox.read(&format!("mirror/{path}")), late);
+}

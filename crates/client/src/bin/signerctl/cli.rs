@@ -325,6 +325,9 @@ pub struct Watch {
     /// Cosign what has been audited, with this key from `signerctl witness keygen`
     #[arg(long, value_name = "FILE", requires = "listen")]
     pub witness_key: Option<PathBuf>,
+    /// The witness's record of what it has cosigned [default: the key's file, with .state added]
+    #[arg(long, value_name = "FILE", requires = "witness_key")]
+    pub witness_state: Option<PathBuf>,
     /// Take the registry's requests to cosign here, such as 127.0.0.1:8473
     #[arg(long, value_name = "ADDR", requires = "witness_key")]
     pub listen: Option<SocketAddr>,
@@ -423,7 +426,7 @@ pub enum Recovery {
 
 #[derive(Subcommand)]
 pub enum Witness {
-    /// Write a witness's private key to a file, and print its line for a policy
+    /// Write a witness's private key to FILE and its empty record to FILE.state, and print its line for a policy
     Keygen {
         /// The witness's name, such as witness.example/pith
         name: String,

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use pith_signer_audit::internal::is_url;
+use pith_signer_audit::{internal::is_url, watch::WitnessState};
 use pith_signer_core::{caller, history::Endorsement};
 use pith_signer_files::{self as files, FileError, Readers};
 use pith_signer_secrets::{
@@ -74,15 +74,28 @@ pub fn witness_key(name: &str, url: Option<&str>, path: &Path, output: Output) -
         );
     }
     let (public, text) = WitnessKey::generate(name).map_err(|rule| Exit::Usage.because(rule))?;
+    if files::is_stream(path) {
+        fail!(
+            Usage,
+            "a witness's key has a record beside it, so give --out a file"
+        );
+    }
+    let state_file = WitnessState::beside(path);
+    if state_file.exists() {
+        return Err(FileError::Exists { path: state_file }.into());
+    }
     files::create(path, text.as_bytes(), Readers::Owner)?;
+    WitnessState::create(&state_file)?;
     terminal::note(format_args!(
-        "The key is in {}. Use it with one mirror alone. Give this line to the registry, and to verifiers:",
-        files::output_name(path)
+        "The key is in {}, and its record in {}. Never use one without the other.\n\
+         Give this line to the registry, and to verifiers:",
+        files::name(path),
+        files::name(&state_file)
     ));
     let mut line = format!("witness {name} {public}");
     line.extend(url.map(|url| format!(" {url}")));
     let json = json!({ "name": name, "verifier_key": public.to_string(), "policy_line": line });
-    output.beside(path).print(line, json)
+    output.print(line, json)
 }
 
 pub fn approve(request: &Path, key: &Path, path: &Path, yes: bool) -> Result<()> {

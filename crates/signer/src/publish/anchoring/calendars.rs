@@ -64,12 +64,6 @@ impl Calendars {
     pub fn count(&self) -> usize {
         self.members.len()
     }
-
-    /// A calendar may call itself by another URL than ours for it, and then each is asked.
-    pub(super) fn may_know(&self, calendar: &Calendar, commitment: &Commitment) -> bool {
-        let named = commitment.calendar.trim_end_matches('/');
-        calendar.name == named || self.members.iter().all(|member| member.name != named)
-    }
 }
 
 impl Calendar {

@@ -83,11 +83,15 @@ fn hold(
     let to_stamp = is_new && rounds.needs_a_stamp(head.size, calendars.every, now);
 
     let mut new = Vec::new();
-    let answers = ask_all(calendars, to_stamp.then_some(head), &stamps, now);
+    let answers = ask_all(calendars, rounds, to_stamp.then_some(head), &stamps, now);
     for (calendar, answers) in calendars.members.iter().zip(answers) {
         for (position, commitment, reply) in answers.upgrades {
             // The same reply has upgraded a copy of this stamp.
             let _ = stamps[position].0.upgrade(&commitment, &reply);
+        }
+        for commitment in answers.stamp.iter().flat_map(Stamp::commitments) {
+            let source = rounds.sources.entry(commitment.hash());
+            source.or_insert_with(|| calendar.name.clone());
         }
         new.extend(answers.stamp);
         if answers.was_asked {
@@ -107,13 +111,19 @@ fn hold(
     })
 }
 
-fn ask_all(calendars: &Calendars, head: Option<Head>, stamps: &[Dated], now: Time) -> Vec<Answers> {
+fn ask_all(
+    calendars: &Calendars,
+    rounds: &Rounds,
+    head: Option<Head>,
+    stamps: &[Dated],
+    now: Time,
+) -> Vec<Answers> {
     thread::scope(|scope| {
         let spawn = |calendar| {
             scope.spawn(move || {
                 let mut answers = Answers::default();
                 let stamped = head.map_or(Ok(()), |head| answers.stamp(calendar, head));
-                let upgraded = answers.upgrade(calendars, calendar, stamps, now);
+                let upgraded = answers.upgrade(rounds, calendar, stamps, now);
                 answers.refusal = stamped.and(upgraded).err();
                 answers
             })
@@ -133,28 +143,27 @@ impl Answers {
 
     fn upgrade(
         &mut self,
-        calendars: &Calendars,
+        rounds: &Rounds,
         calendar: &Calendar,
         stamps: &[Dated],
         now: Time,
     ) -> Result<(), Refusal> {
         let started = Instant::now();
-        // A calendar commits in order, so after one that is pending the later ones are too.
-        let mut still_pending = HashSet::new();
         for (position, (stamp, made_at)) in stamps.iter().enumerate() {
             for commitment in stamp.commitments() {
-                let is_worth_asking = calendars.may_know(calendar, &commitment)
-                    && !still_pending.contains(&commitment.calendar)
-                    && started.elapsed() < TIME_TO_ASK;
-                if !is_worth_asking {
+                if rounds.source_of(&commitment) != calendar.name {
                     continue;
+                }
+                if started.elapsed() > TIME_TO_ASK {
+                    return Ok(());
                 }
                 self.was_asked = true;
                 match calendar.upgrade(stamp, &commitment)? {
                     Some(reply) => self.upgrades.push((position, commitment, reply)),
                     // It may have lost this one.
                     None if now.since(*made_at) > OVERDUE_AFTER => {}
-                    None => drop(still_pending.insert(commitment.calendar)),
+                    // A calendar commits in order, so the later ones are pending too.
+                    None => return Ok(()),
                 }
             }
         }
@@ -185,6 +194,9 @@ fn note_stamps<'a>(
     rounds.anchored = in_bitcoin.map(|stamp| stamp.head().size).max().unwrap_or(0);
     let by_size = |(stamp, made_at): &Dated| (stamp.head().size, *made_at);
     rounds.unsettled = unsettled.iter().map(by_size).collect();
+    let pending = unsettled.iter().flat_map(|(stamp, _)| stamp.commitments());
+    let pending: HashSet<_> = pending.map(|commitment| commitment.hash()).collect();
+    rounds.sources.retain(|hash, _| pending.contains(hash));
     // If the largest was dropped, the log is stamped again.
     let settled_last = rounds.stamped.filter(|(size, _)| *size == rounds.anchored);
     rounds.stamped = unsettled.last().map(by_size).or(settled_last);

@@ -2,7 +2,11 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use pith_signer_core::time::{Time, describe};
+use pith_signer_core::{
+    anchor::Commitment,
+    digest::Digest,
+    time::{Time, describe},
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{publish::turns::Shared, store::Duty};
@@ -21,6 +25,8 @@ pub struct Rounds {
     pub stamped: Option<(u64, Time)>,
     /// When each stamp that is not settled was made, by its size.
     pub unsettled: BTreeMap<u64, Time>,
+    /// The calendar that gave each pending commitment, by its hash.
+    pub sources: BTreeMap<Digest, String>,
     /// The size of the largest stamp that is in Bitcoin.
     pub anchored: u64,
     /// For each calendar, what was wrong when it was last asked.
@@ -69,6 +75,15 @@ impl Rounds {
             Some((stamped, time)) => size > stamped && is_old(time),
             None => size > self.anchored,
         }
+    }
+
+    /// Only the calendar that gave a commitment may finish it, or a liar could undo another's work.
+    /// For a stamp from a mirror, its own word is all that there is.
+    pub fn source_of<'a>(&'a self, commitment: &'a Commitment) -> &'a str {
+        let recorded = self.sources.get(&commitment.hash());
+        recorded
+            .unwrap_or(&commitment.calendar)
+            .trim_end_matches('/')
     }
 
     pub fn report<'a>(&self, names: impl Iterator<Item = &'a String>, now: Time) -> AnchorReport {

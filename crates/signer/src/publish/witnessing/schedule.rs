@@ -2,11 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use pith_signer_core::{
-    text::{count, excerpt},
-    time::Time,
-    witness::Witness,
-};
+use pith_signer_core::{text::excerpt, time::Time, witness::Witness};
 use serde::{Deserialize, Serialize};
 
 use crate::{publish::turns::Shared, store::Duty};
@@ -95,10 +91,8 @@ impl Rounds {
             ..WitnessReport::default()
         };
         if self.lacked_quorum {
-            let witnessed = count(self.witnessed.map_or(0, |(size, _)| size), "entry");
-            report.warnings.push(format!(
-                "too few witnesses cosign for the quorum, so what is past the first {witnessed} is undecided under the policy"
-            ));
+            let warning = "too few witnesses cosign for the quorum, so new signatures are undecided under the policy";
+            report.warnings.push(warning.into());
         }
         for witness in witnesses {
             let Some(Standing { problem, .. }) = self.standing(witness) else {

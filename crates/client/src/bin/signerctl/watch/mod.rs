@@ -10,7 +10,7 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
-use pith_signer_audit::watch::{Cosigner, Settings, Sink, Watcher};
+use pith_signer_audit::watch::{Cosigner, Settings, Sink, Watcher, WitnessState};
 use pith_signer_core::time::Time;
 use pith_signer_terminal::{self as terminal, Result, fail};
 use serde_json::json;
@@ -69,10 +69,16 @@ pub fn run(connection: &cli::Connection, arguments: &cli::Watch, output: Output)
     }
     let mut cosigner = None;
     if let Some((key, address)) = key.zip(arguments.listen) {
+        let beside_key = arguments.witness_key.as_deref().map(WitnessState::beside);
+        let state_file = arguments
+            .witness_state
+            .clone()
+            .or(beside_key)
+            .unwrap_or_default();
         let public = key.public.clone();
         let sign = Box::new(move |message: &[u8]| key.private.sign(message));
-        cosigner = Some(Cosigner::open(&watcher, public.clone(), sign)?);
-        let routes = witness::routes(requests.clone(), arguments.mirror.clone());
+        cosigner = Some(Cosigner::open(public.clone(), sign, &state_file)?);
+        let routes = witness::routes(requests.clone(), state_file);
         let address = servers.serve(address, "--listen", routes)?;
         terminal::note(format_args!("Witnessing at http://{address} as {public}"));
     }
@@ -107,9 +113,7 @@ impl Watch {
     fn hold_round(&mut self) -> Result<()> {
         let began = Instant::now();
         self.watcher.round(now)?;
-        if let Some(cosigner) = &mut self.cosigner {
-            cosigner.follow_up(&mut self.watcher, now())?;
-        }
+        Cosigner::follow_up(&mut self.watcher, now())?;
         self.round = (began, Instant::now());
 
         // An event waits until trouble has lasted. Whoever has just started this wants to know now.

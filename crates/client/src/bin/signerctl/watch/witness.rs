@@ -13,7 +13,7 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{get, post},
 };
-use pith_signer_audit::watch::{Answer, last_cosigned};
+use pith_signer_audit::watch::{Answer, WitnessState};
 use pith_signer_core::{digest::Digest, log::Checkpoint, witness::AddCheckpoint};
 use pith_signer_files as files;
 use pith_signer_secrets::witness_key::WitnessKey;
@@ -34,9 +34,10 @@ pub fn read_key(path: &Path) -> Result<WitnessKey> {
     WitnessKey::parse(&files::read_secret(path)?).or_exit(Exit::Usage, files::name(path))
 }
 
-pub fn routes(watcher: SyncSender<Asked>, mirror: PathBuf) -> Router {
+pub fn routes(watcher: SyncSender<Asked>, state_file: PathBuf) -> Router {
     let add = async move |body: String| add_checkpoint(&watcher, &body).await;
-    let show = async move |extract::Path(hash): extract::Path<String>| checkpoint(&mirror, &hash);
+    let show =
+        async move |extract::Path(hash): extract::Path<String>| checkpoint(&state_file, &hash);
     Router::new()
         .route("/add-checkpoint", post(add))
         .route("/{origin_hash}/checkpoint", get(show))
@@ -70,9 +71,9 @@ async fn add_checkpoint(watcher: &SyncSender<Asked>, body: &str) -> Response {
 }
 
 /// For monitors: the last that it cosigned, under the hash of the log's origin.
-fn checkpoint(mirror: &Path, origin_hash: &str) -> Response {
+fn checkpoint(state_file: &Path, origin_hash: &str) -> Response {
     let is_wanted = |last: &Checkpoint| Digest::of(last.origin()).to_string() == origin_hash;
-    match last_cosigned(mirror).map(|last| last.filter(is_wanted)) {
+    match WitnessState::read(state_file).map(|last| last.filter(is_wanted)) {
         Ok(Some(last)) => last.to_string().into_response(),
         Ok(None) => StatusCode::NOT_FOUND.into_response(),
         Err(_) => StatusCode::SERVICE_UNAVAILABLE.into_response(),

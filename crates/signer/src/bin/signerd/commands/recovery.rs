@@ -101,7 +101,7 @@ fn check_log_key_may_stay(installation: &Installation, ledger: &mut Offline) -> 
 
 fn note_witnesses(origin: &Origin, log_key: PublicKey) {
     terminal::note(format_args!(
-        "Witnesses stop cosigning until their operators add the log's new key:\n  {}\n\
+        "If the log has witnesses, they stop cosigning until their operators add the log's new key:\n  {}\n\
          `signerctl log watch` follows it by itself. If entries that they cosigned are lost, they stop for good.\n\
          If the log's key has not leaked and nothing is lost, --keep-log-key spares them that.",
         verifier_key(origin, log_key)
