@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .suite import Case
 
-PAGES = ("formats.md", "log-format.md", "verdict.md", "witness-format.md")
+PAGES = ("formats.md", "log-format.md", "verdict.md", "witness-format.md", "retraction-format.md")
 
 
 def rule_ids(docs: Path) -> list[str]:

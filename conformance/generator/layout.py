@@ -9,7 +9,7 @@ from hashlib import sha256
 from .anchors import Anchor
 from .encoding import Json
 from .log import Checkpoint, Proof
-from .registry import Folder, Registry
+from .registry import Folder, Registry, spell_if_any
 from .suite import NO_KEYS, Audit, Case, Command, File, Verify, View
 
 
@@ -69,7 +69,10 @@ def request(command: Command) -> Json:
             "raw": command.raw and as_file("raw", command.raw),
             "policy": as_policy(command.policy),
             "anchors": [as_file("anchor.ots", anchor) for anchor in command.anchors] or None,
+            "freshness": as_note(command.freshness),
             "require_logged": command.require_logged,
+            "max_age": command.max_age,
+            "now": spell_if_any(command.now),
         }
     elif isinstance(command, Audit):
         members = {
@@ -110,6 +113,10 @@ def as_file(name: str, content: File) -> Input:
 
 def as_policy(policy: bytes | None) -> Input | None:
     return None if policy is None else as_file("policy.txt", policy)
+
+
+def as_note(note: bytes | None) -> Input | None:
+    return None if note is None else as_file("freshness.txt", note)
 
 
 def as_view(view: View) -> Input:

@@ -16,11 +16,13 @@ from .editing import Edits, edit
 from .encoding import EPOCH, MICROSECOND, Json, base64, canonical, day, spell
 from .keys import FIRST, LOG, RECOVERY, Key
 from .log import Checkpoint, Entry, Proof
+from .retractions import EMPTY_LIST, MARKER, NOTE_HEADER, list_hash, retraction_list, signed_list
 
 ORIGIN = "registry.example"
 CREATED_AT = day(0)
 KEY_DOCUMENT = "pith-signing-key.json"
 CHECKPOINT = "log/checkpoint"
+FRESHNESS = "log/freshness"
 
 # A folder's files, by their paths.
 Folder = dict[str, bytes]
@@ -62,6 +64,8 @@ class Registry:
     entries: Sequence[Entry] = ()
     # Those of the last statement.
     signers: Sequence[Key] = ()
+    # The list. With None, the key document has no `retractions`.
+    retractions: Json | None = None
 
     # Statements
 
@@ -200,10 +204,14 @@ class Registry:
 
     def fill(self, count: int, at: int | None = None) -> "Registry":
         """Logs receipts by the active key, for digests that no document has."""
-        key = self.having("active")
-        time = self.entries[-1].time if at is None else at
         indexes = range(len(self.entries), len(self.entries) + count)
         digests = [sha256(f"entry {index}".encode()).digest() for index in indexes]
+        return self.receipts(*digests, at=at)
+
+    def receipts(self, *digests: bytes, at: int | None = None) -> "Registry":
+        """Logs receipts by the active key, at the last entry's time unless `at` is given."""
+        key = self.having("active")
+        time = self.entries[-1].time if at is None else at
         return self.append(*(Entry(log.RECEIPT, time, key, one, key.sign(one)) for one in digests))
 
     def with_last_entry(self, **changes: Any) -> "Registry":
@@ -215,6 +223,21 @@ class Registry:
     def head(self, size: int | None = None) -> Json:
         leaves = self.leaves(size)
         return {"size": len(leaves), "root": log.root(leaves).hex()}
+
+    # Retractions
+
+    def retract(self, *groups: Json) -> "Registry":
+        """Logs the next list, which has these groups and no others."""
+        number = (self.retractions or EMPTY_LIST)["number"] + 1
+        listed = retraction_list(number, len(self.entries), *groups)
+        return self.with_list(listed).receipts(MARKER, list_hash(listed))
+
+    def with_list(self, listed: Json) -> "Registry":
+        """Publishes a list, and logs nothing."""
+        return replace(self, retractions=listed)
+
+    def stripped(self) -> "Registry":
+        return replace(self, retractions=None)
 
     # What it publishes
 
@@ -229,7 +252,7 @@ class Registry:
         untrusted = [listed for listed in self.keys if listed.status in ("revoked", "cancelled")]
         key_hash = log.key_hash(self.origin(), self.log_key).hex()
         typed_key = base64(b"\x01" + self.log_key.public)
-        return {
+        document = {
             **active.entry(),
             "origin": self.origin(),
             "keys": [listed.listing() for listed in self.keys if listed not in untrusted],
@@ -240,6 +263,15 @@ class Registry:
             },
             "history": list(self.history),
         }
+        if self.retractions is not None:
+            signed = signed_list(self.origin(), self.pin(), self.retractions, active.key)
+            document["retractions"] = signed
+        return document
+
+    def note_lines(self, at: int) -> list[str]:
+        """What the log key signs in a freshness note."""
+        listed = list_hash(self.retractions or EMPTY_LIST)
+        return [NOTE_HEADER, self.origin(), spell(at), self.pin(), listed.hex()]
 
     def body(self, size: int | None = None) -> str:
         leaves = self.leaves(size)

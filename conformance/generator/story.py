@@ -12,9 +12,10 @@ Index  Day  Entry                               The registry after it
 
 from .documents import content, record
 from .editing import edit
-from .encoding import base64, day
+from .encoding import base64, day, digest
 from .keys import FIRST, NEW_LOG, SECOND, STRANGER, THIRD
 from .registry import Registry
+from .retractions import group
 
 RECORD = record(content())
 NEXT_RECORD = record(content("Next"), at=day(11))
@@ -46,3 +47,13 @@ UNRELATED = Registry().create(at=day(1)).logging(RECORD).logging(NEXT_RECORD)
 # Logs with one and two full tiles.
 LONG = LOGGED.fill(297)
 LONGER = LONG.fill(220)
+
+# A token leaked. List 1 is at index 3 and has RECORD. List 2 is at index 5 and adds NEXT_RECORD.
+RECORDS_GROUP = group(digest(RECORD["canonical_record"]))
+NEXT_RECORDS_GROUP = group(digest(NEXT_RECORD["canonical_record"]))
+RETRACTED = LOGGED.retract(RECORDS_GROUP)
+RETRACTED_TWICE = RETRACTED.retract(RECORDS_GROUP, NEXT_RECORDS_GROUP)
+# Three ways on from list 1, which each keeps. FIRST is cut off at size 3, after both records.
+RETRACTED_ROTATED = RETRACTED.schedule(SECOND, day(20), day(30)).activate(SECOND, day(30))
+RETRACTED_REVOKED = RETRACTED_ROTATED.revoke(RETRACTED_ROTATED.cutoff(FIRST, 3), day(40))
+RETRACTED_RECOVERED = RETRACTED.recover(THIRD, day(25))

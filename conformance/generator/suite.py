@@ -30,6 +30,11 @@ class Verify:
     require_logged: bool = False
     policy: bytes | None = None
     anchors: Sequence[Anchor | bytes] = ()
+    # In seconds. It is given together with `now`.
+    max_age: int | None = None
+    now: int | None = None
+    # The note that comes with the saved keys.
+    freshness: bytes | None = None
 
 
 @dataclass(frozen=True)

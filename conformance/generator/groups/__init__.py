@@ -12,6 +12,7 @@ from . import (
     events,
     evidence_files,
     forks,
+    freshness,
     key_documents,
     keys_in_use,
     logging,
@@ -20,6 +21,9 @@ from . import (
     proofs,
     quorums,
     records,
+    retraction_lists,
+    retractions_in_use,
+    retractions_logged,
     signatures,
     statements,
     values,
@@ -53,6 +57,10 @@ GROUPS = (
     witnessed_audits,
     anchor_files,
     evidence_files,
+    retraction_lists,
+    retractions_in_use,
+    retractions_logged,
+    freshness,
 )
 
 
