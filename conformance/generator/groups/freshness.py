@@ -22,7 +22,6 @@ from ..story import (
     SCHEDULED,
 )
 from ..suite import (
-    NO_KEYS,
     NOT_VALID,
     PROVED,
     PROVED_WITH_WARNING,
@@ -33,7 +32,7 @@ from ..suite import (
     Verify,
     valid,
 )
-from .evidence_files import evidence
+from .evidence_files import evidence, pinned
 
 SECOND = 1_000_000
 MAX_AGE = 300
@@ -48,6 +47,7 @@ def add(suite: Suite) -> None:
     keys(suite)
     times(suite)
     sources(suite)
+    evidence_notes(suite)
 
 
 def note(registry: Registry = CREATED, at: int = RECENT, key: Key | None = None) -> bytes:
@@ -123,7 +123,7 @@ def keys(suite: Suite) -> None:
     def offering(offered: Registry, text: bytes) -> Verify:
         """List 1 is saved, and the document is in no list."""
         file = evidence(NEXT_RECORD, offered, [LOGGED.proof(2)])
-        return aged(Verify(carrying(file, text), RETRACTED))
+        return aged(Verify(file, RETRACTED, freshness=text))
 
     next_proved = valid(day(11), warning=True)
     rival = RETRACTED.retract(group(bytes(32)))
@@ -145,7 +145,7 @@ def keys(suite: Suite) -> None:
     rule.breaks("The second list is withheld", offering(RETRACTED, note(RETRACTED_TWICE)))
     rule.breaks("The mirror has a newer history", replace(saved(note()), log=SCHEDULED))
     rule.breaks("For the saved list, and the offered is newer", offering(grown, note(RETRACTED)))
-    rule.breaks("For the offered list, and the saved is kept", offering(LOGGED, note(LOGGED)))
+    rule.breaks("For the offered list, and the saved is kept", offering(stripped, note(stripped)))
     rule.breaks("For the saved list, which lacks a pair", offering(rival, note(RETRACTED)))
     rule.breaks("For the offered list, which lacks a pair", offering(rival, note(rival)))
 
@@ -171,9 +171,6 @@ def times(suite: Suite) -> None:
 
 
 def sources(suite: Suite) -> None:
-    def pinned(file: Json) -> Verify:
-        return Verify(file, NO_KEYS, CREATED.pin())
-
     stale = note(at=STALE)
     rule = suite.rule("fresh-age", PROVED, UNDECIDED)
     rule.keeps("Only the mirror's is fresh", replace(saved(stale), log=mirror(LOGGED, note())))
@@ -187,6 +184,17 @@ def sources(suite: Suite) -> None:
         replace(saved(note(SCHEDULED)), log=mirror(LOGGED, stale)),
     )
 
-    rule = suite.rule("evidence-form", PROVED_WITH_WARNING, UNREADABLE)
-    rule.keeps("Its freshness is no note", pinned(carrying(evidence(), b"hello")))
-    rule.breaks("Its freshness is not a string", pinned(evidence() | {"freshness": 1}))
+
+def evidence_notes(suite: Suite) -> None:
+    file = evidence()
+    rule = suite.rule("evidence-freshness", PROVED_WITH_WARNING)
+    rule.keeps("Null", pinned(file | {"freshness": None}))
+    rule.keeps("Stale, with no maximum age", pinned(carrying(file, note(at=STALE))))
+    rule.keeps("The saved keys are newer", Verify(carrying(file, note()), ROTATED))
+    rule.breaks("It is no note", pinned(carrying(file, b"hello")))
+    rule.breaks("By the active key", pinned(carrying(file, note(key=FIRST))))
+    rule.breaks("The file's list is stripped", pinned(carrying(file, note(RETRACTED))))
+    rule.breaks("For the saved keys only", aged(Verify(carrying(file, note(ROTATED)), ROTATED)))
+
+    rule = suite.rule("evidence-form", broken=UNREADABLE)
+    rule.breaks("Its freshness is not text", pinned(file | {"freshness": 1}))

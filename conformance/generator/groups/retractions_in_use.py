@@ -14,7 +14,7 @@ from ..documents import (
     record,
 )
 from ..encoding import Json, day, digest
-from ..keys import FOURTH, SECOND, THIRD
+from ..keys import FOURTH, SECOND, STRANGER, THIRD
 from ..registry import Registry
 from ..retractions import EMPTY_LIST, group, retraction_list
 from ..story import (
@@ -73,6 +73,7 @@ def offer(saved: Registry, offered: Registry, document: Json = RECORD) -> Verify
 def older_history(suite: Suite) -> None:
     went_on = RETRACTED_RECOVERED.schedule(FOURTH, day(40), day(50))
     hijacked = evidence(keys=HIJACKED.with_list(FORGED_LIST), proofs=[RECLAIMED.proof(1)])
+    stripped_file = evidence(keys=RETRACTED_ROTATED.stripped())
     rule = suite.rule("retractions-older-history", NOT_VALID)
     rule.keeps("The saved pair stays", offer(RETRACTED_ROTATED, LOGGED))
     rule.keeps(
@@ -108,6 +109,11 @@ def older_history(suite: Suite) -> None:
         "No saved list, and another key is revoked",
         offer(RETRACTED_REVOKED.stripped(), RETRACTED_ROTATED),
     )
+    rule.keeps(
+        "The saved keys have a list, and the file has none",
+        Verify(stripped_file, RETRACTED_ROTATED.with_list(EMPTY_LIST), log=RETRACTED),
+        PROVED_WITH_WARNING,
+    )
     rule.breaks("The same history is not older", offer(RETRACTED, RETRACTED_TWICE, NEXT_RECORD))
 
 
@@ -139,12 +145,14 @@ def newer(suite: Suite) -> None:
     both = group(DIGEST, digest(content("Next")), reason="Put in other words")
     renumbered = LOGGED.with_list(retraction_list(2, 5, RECORDS_GROUP))
     moved = RETRACTED_ROTATED.retract(group(DIGEST, key=SECOND))
+    set_aside = RETRACTED.mirror(checkpoint=RETRACTED.checkpoint(key=STRANGER))
     rule = suite.rule("retractions-newer", NOT_VALID)
     rule.keeps("A mirror brings the first list", Verify(log=RETRACTED))
     rule.keeps("An evidence file brings the first list", offer(CREATED, RETRACTED))
     rule.keeps("A mirror brings the second", Verify(NEXT_RECORD, RETRACTED, log=RETRACTED_TWICE))
     rule.keeps("The pair is in another group", Audit(RETRACTED.retract(both), RETRACTED), SOUND)
     rule.keeps("The same number and more pairs", Audit(LOGGED.retract(both), RETRACTED), SOUND)
+    rule.breaks("A log that is set aside offers nothing", Verify(log=set_aside), UNDECIDED)
     rule.breaks("Every pair and a lower number", Audit(RETRACTED, renumbered), UNDECIDED)
     rule.breaks("The digest is under another key", Audit(moved, RETRACTED), NOT_SOUND)
 
@@ -193,13 +201,13 @@ def retracted(suite: Suite) -> None:
         Verify(bare_signature(DIGEST, SECOND), RETRACTED_ROTATED),
     )
     rule.keeps("A key that is not known", Verify(record(content(), THIRD), RETRACTED), UNDECIDED)
+    rule.keeps("A pending rollover decides first", pending, UNDECIDED)
     rule.breaks("A record", Verify(keys=RETRACTED))
     rule.breaks("With a proof", Verify(keys=RETRACTED, proofs=[RETRACTED.proof(1)]))
     rule.breaks("By a retired key", Verify(keys=RETRACTED_ROTATED))
     rule.breaks(
         "Before its key's cut-off", Verify(keys=RETRACTED_REVOKED, proofs=[LOGGED.proof(1)])
     )
-    rule.breaks("Claimed after a pending rollover", pending)
     rule.breaks("Under a pin alone", Verify(evidence(keys=RETRACTED), NO_KEYS, CREATED.pin()))
     rule.breaks("As a detached receipt", Verify(receipt(DIGEST, at=day(12)), RETRACTED))
     rule.breaks("A bare signature with a loose digest", against(loose, bogus.hex()))

@@ -52,6 +52,9 @@ def logged(suite: Suite) -> None:
     rule.keeps("Logged by a key that is now revoked", Audit(RETRACTED_REVOKED))
     rule.keeps("Across two tiles", Audit(LOGGED.fill(252).retract(RECORDS_GROUP)))
     rule.breaks("Another list's hash", Audit(RETRACTED.with_list(reworded)))
+    rule.breaks(
+        "The earlier mirror has the entries", Audit(RETRACTED.with_list(reworded), mirror=RETRACTED)
+    )
     rule.breaks("No marker", Audit(UNLOGGED.receipts(digest("other"), list_hash(LIST))))
     rule.breaks("An entry between the two", Audit(marked.fill(1).receipts(list_hash(LIST))))
     rule.breaks(
@@ -68,6 +71,7 @@ def withheld(suite: Suite) -> None:
     rule.breaks("No list", Audit(RETRACTED.stripped()))
     rule.breaks("The list before", Audit(RETRACTED_TWICE.with_list(LIST)))
     rule.breaks("Past the earlier mirror", Audit(RETRACTED_TWICE.with_list(LIST), mirror=RETRACTED))
+    rule.breaks("In the earlier mirror", Audit(RETRACTED.stripped(), mirror=RETRACTED.stripped()))
     rule.breaks("A marker alone, as an event", Audit(MARKED_AS_AN_EVENT))
 
 
@@ -92,6 +96,8 @@ def saved(suite: Suite) -> None:
 
 def stale(suite: Suite) -> None:
     stripped = Verify(log=RETRACTED.stripped())
+    emptied = RETRACTED.with_list(retraction_list(1, 3))
+    ahead = RETRACTED.with_list(retraction_list(2, 5))
     rule = suite.rule("ask-list-stale", PROVED, UNDECIDED)
     rule.keeps("The mirror has its list", Verify(NEXT_RECORD, log=RETRACTED), valid(day(11)))
     rule.keeps("A caller's marker before the list", Verify(log=MARKER_RETRACTED))
@@ -100,6 +106,8 @@ def stale(suite: Suite) -> None:
         Verify(proofs=[LOGGED.proof(1)], log=RETRACTED_REVOKED.stripped()),
     )
     rule.breaks("No list", stripped)
+    rule.breaks("A list that is not the logged one", Verify(log=emptied))
+    rule.breaks("A list past the log's end", Verify(log=ahead))
     rule.breaks("No list, and a proof", replace(stripped, proofs=[RETRACTED.proof(1)]))
     rule.breaks("The list before", Verify(NEXT_RECORD, log=RETRACTED_TWICE.with_list(LIST)))
     rule.breaks(
