@@ -309,6 +309,14 @@ def check_receipt(document: Json, history: History) -> Key:
     return key
 
 
+def check_not_retracted(document: Json, key_document: Json, key: Key) -> None:
+    """It takes the list as it is given. `signerctl verify` also checks its signature."""
+    receipt = document["receipt"] if "canonical_record" in document else document
+    for group in key_document.get("retractions", {"list": {"groups": []}})["list"]["groups"]:
+        is_listed = group["fingerprint"] == fingerprint(key.public) and receipt["canonical_sha256"] in group["digests"]
+        require(not is_listed, "it has been retracted")
+
+
 def read(path: str) -> Any:
     return json.loads(Path(path).read_bytes(), object_pairs_hook=unique)
 
@@ -319,11 +327,15 @@ def main(arguments: list[str]) -> int:
         return 2
     path, pin, *receipts = arguments
     try:
-        history = check_key_document(read(path), pin.lower())
+        key_document = read(path)
+        history = check_key_document(key_document, pin.lower())
         for key in history.keys.values():
             print(key.id, fingerprint(key.public), key.status)
         for path in receipts:
-            print(f"{path}: valid, by {check_receipt(read(path), history).id}")
+            document = read(path)
+            key = check_receipt(document, history)
+            check_not_retracted(document, key_document, key)
+            print(f"{path}: valid, by {key.id}")
     except OSError as error:
         print(error, file=sys.stderr)
         return 2

@@ -1,7 +1,10 @@
-//! Entries, bundles, tile paths, checkpoints and proofs: what is read is written back the same.
+//! Entries, bundles, tile paths, checkpoints, proofs and freshness notes: what is read is written back the same.
 #![no_main]
 
-use pith_signer_core::log::{Checkpoint, Entry, Proof, Tile, decode_hashes, encode_hashes};
+use pith_signer_core::{
+    freshness::Freshness,
+    log::{Checkpoint, Entry, Proof, Tile, decode_hashes, encode_hashes},
+};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(entry) = Entry::decode(bytes) {
@@ -30,6 +33,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     }
     if let Ok(checkpoint) = text.parse::<Checkpoint>() {
         assert_eq!(checkpoint.to_string().parse(), Ok(checkpoint));
+    }
+    if let Ok(note) = text.parse::<Freshness>() {
+        assert_eq!(note.to_string().parse(), Ok(note));
     }
     for proof in Proof::parse_all(text).unwrap_or_default() {
         assert!(!proof.leads_to_its_root() || proof.index < proof.checkpoint.head().size);

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pith_signer_core::{pin::Pin, time::Time};
+use pith_signer_core::{history::History, pin::Pin, retractions::Retractions, time::Time};
 use pith_signer_verify::{Trust, Witnesses};
 
 use crate::{
@@ -110,7 +110,11 @@ impl<'a> Audit<'a> {
             }
             _ => held.statements,
         };
+        let known = mirror.as_ref().and_then(Mirror::saved_history).or(trusted);
+        let known = known.map_or(Retractions::empty(), History::retractions);
+        let new_retractions = published.history().retractions().news_to(known);
         Ok(Report {
+            new_retractions: new_retractions.cloned().collect(),
             new_entries: published.head().size - held.head.size,
             known_statements,
             last_entry_at,

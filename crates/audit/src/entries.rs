@@ -6,7 +6,7 @@ use pith_signer_core::{
     digest::Digest,
     history::History,
     log::{Entry, Node, TILE_WIDTH, Tile, TileKind, TileReader, decode_hashes},
-    log_rules::{Auditor, Finding, check_signature, check_size},
+    log_rules::{Auditor, Finding, check_against_list, check_signature, check_size},
     time::Time,
 };
 use rayon::{ThreadPool, ThreadPoolBuilder, prelude::*};
@@ -16,6 +16,7 @@ use crate::{
     error::{Error, LocalError, Misbehaviour},
     published::Published,
     site::{Site, decode_entries},
+    tiles::Tiles,
 };
 
 /// Tiles that are fetched and verified side by side.
@@ -50,6 +51,7 @@ pub fn audit_entries<A: Archive>(
     let head = published.head();
     let held = archive.held().head;
     check_size(history, head.size).map_err(Error::from)?;
+    check_list_logged(site, published)?;
     let mut auditor = resume(history, archive)?;
 
     let pool = thread_pool()?;
@@ -94,6 +96,16 @@ pub fn audit_entries<A: Archive>(
     }
     auditor.finish(head).map_err(Error::from)?;
     Ok(auditor.time())
+}
+
+/// Read apart from the new entries, since an archive may have the two receipts already.
+fn check_list_logged(site: &Site, published: &Published) -> Result<(), Error> {
+    let mut tiles = Tiles::new(site, published.head());
+    let receipts = published.history().retractions().receipts();
+    for (index, _) in receipts.into_iter().flatten() {
+        check_against_list(published.history(), index, &tiles.entry(index)?)?;
+    }
+    Ok(())
 }
 
 /// An auditor that stands at the archive's end. New statements must agree with what it held.
@@ -155,6 +167,7 @@ impl Leaves {
             }
             if index >= held {
                 check_signature(history, index, &entry)?;
+                check_against_list(history, index, &entry)?;
                 new.push(entry);
             }
         }

@@ -94,6 +94,10 @@ pub enum Misbehaviour {
     },
     #[error("the key document does not extend the saved entry: {0}")]
     EntryAbsent(PinError),
+    #[error(
+        "the key document's list of retractions is no older than the saved one, and lacks some of it; only a recovery may remove any"
+    )]
+    RetractionsDropped,
 }
 
 /// Why there is no answer, though the site answers.
@@ -117,6 +121,12 @@ pub enum Undecided {
         "the key document is stale, or it is a rollback: {0}; try again later, and tell the operators if it lasts"
     )]
     KeyDocumentOlder(Replacement),
+    #[error(
+        "the key document lacks retractions that the saved one has: it is stale, or withholds them; try again later, and tell the operators if it lasts"
+    )]
+    RetractionsOlder,
+    #[error("{0}; try again later, and tell the operators if it lasts")]
+    RetractionsOutOfStep(Finding),
     #[error(
         "{location} is not signed by the log key in the key document; after a recovery, one of the two may be stale"
     )]
@@ -294,7 +304,7 @@ impl From<FileError> for Error {
     }
 }
 
-/// Two findings are only of one file being older than the other, which is what caches do.
+/// Some findings are only of one file being older than the other, which is what caches do.
 #[doc(hidden)]
 impl From<Finding> for Error {
     fn from(finding: Finding) -> Self {
@@ -310,6 +320,9 @@ impl From<Finding> for Error {
                 index,
             }
             .into(),
+            Finding::ListWithheld(_) | Finding::ListAhead { .. } => {
+                Undecided::RetractionsOutOfStep(finding).into()
+            }
             finding => Misbehaviour::Rule(finding).into(),
         }
     }

@@ -6,6 +6,7 @@ use pith_signer_core::{
     digest::Digest,
     history::History,
     log::{Entry, EntryKind, Head, TILE_WIDTH, TileKind, Tree},
+    log_rules::{check_against_list, check_list_reach},
     public_key::Fingerprint,
     time::Time,
 };
@@ -48,6 +49,7 @@ impl WholeIndex {
             entries: Vec::new(),
             last_entry_at: Time::EPOCH,
         };
+        check_list_reach(history, head.size)?;
         let mut tree = Tree::default();
         for start in (0..head.size).step_by(TILE_WIDTH as usize) {
             for entry in site.entries(TileKind::Entries.holding(start, head.size))? {
@@ -55,6 +57,7 @@ impl WholeIndex {
                 if entry.kind == EntryKind::Statement && tree.size() > history.last().log.size {
                     return Err(Undecided::KeyDocumentBehind { index: tree.size() }.into());
                 }
+                check_against_list(history, tree.size(), &entry)?;
                 index.entries.push((entry.digest.prefix(), tree.size()));
                 index.last_entry_at = entry.time;
                 tree.push(entry.leaf_hash(), |_| {});

@@ -47,6 +47,7 @@ mod listing;
 #[doc(hidden)]
 mod lists;
 mod log;
+mod markers;
 mod mirror;
 mod mirror_lists;
 mod other_view;
@@ -70,7 +71,7 @@ pub use error::{Error, LocalError, Misbehaviour, Outage, Undecided};
 pub use evidence::known_forks;
 pub use log::PublishedLog;
 pub use published::KeyDocument;
-pub use report::{Report, Statement};
+pub use report::{Report, Retraction, Statement};
 pub use site::Site;
 
 /// For `signerd` and `signerctl`, and not supported API.

@@ -295,6 +295,10 @@ impl Log for PublishedLog {
         &self.snapshot.checkpoint
     }
 
+    fn freshness(&self) -> Option<String> {
+        self.site.freshness()
+    }
+
     fn head_at(&self, head: Head, size: u64) -> Result<Head, LogError> {
         answer(&self.damage, || {
             if head == self.snapshot.checkpoint.head() {

@@ -7,7 +7,7 @@ use std::{
 
 use pith_signer_core::{
     digest::Digest,
-    history::Replacement,
+    history::{History, Replacement},
     key_entry::KEY_DOCUMENT_PATH,
     log::{Entry, TILE_WIDTH, Tile, TileKind},
     log_rules::Finding,
@@ -18,6 +18,7 @@ use crate::{
     archive::{Archive, Divergence, Held, NoArchive, divergence},
     error::{Error, LocalError, Misbehaviour},
     evidence::{self, Side},
+    markers,
     published::{Published, Snapshot},
     site::{CHECKPOINT_PATH, Site},
 };
@@ -31,6 +32,8 @@ pub struct Mirror {
     lock: File,
     saved: Option<Snapshot>,
     held: Held,
+    /// The index of the last marker of retractions that it holds, or 0.
+    last_marker: u64,
 }
 
 impl Mirror {
@@ -50,11 +53,17 @@ impl Mirror {
             lock,
             saved: None,
             held: NoArchive.held(),
+            last_marker: 0,
         };
         if root.join(CHECKPOINT_PATH).exists() {
             mirror.load().map_err(|cause| cause.in_mirror(root))?;
         }
         Ok(mirror)
+    }
+
+    /// As it was before this audit.
+    pub fn saved_history(&self) -> Option<&History> {
+        self.saved.as_ref().map(Snapshot::history)
     }
 
     fn load(&mut self) -> Result<(), Error> {
@@ -74,6 +83,7 @@ impl Mirror {
             time,
             statements: statements as u64,
         };
+        self.last_marker = markers::last(&self.root, head.size)?;
         self.saved = Some(saved);
         Ok(())
     }
@@ -124,6 +134,9 @@ impl Mirror {
             }
             _ => {
                 offered.key_document().check_replaces(saved.history())?;
+                if self.last_marker > offered.history().retractions().list().log_index {
+                    return Err(Finding::ListWithheld(self.last_marker).into());
+                }
                 // A recovery may give up statements, but then the log must give up their entries.
                 let shared = saved.history().shared_with(offered.history());
                 let mut given_up = saved.history().statements()[shared..]
@@ -156,7 +169,8 @@ impl Mirror {
             Readers::Everyone,
         )?;
         self.prune(published.head().size);
-        Ok(())
+        let last_marker = published.history().retractions().list().log_index;
+        markers::note(&self.root, last_marker, published.head().size)
     }
 
     /// Drops the partial tiles of the earlier checkpoint that are full in a log of `size`.

@@ -1,10 +1,11 @@
-//! Keeps a site's cosigned checkpoints and stamps in a mirror. What a mirror has settled, no site
+//! Keeps a site's cosigned checkpoints, stamps and freshness note in a mirror. What a mirror has settled, no site
 //! can take back.
 
 use std::{collections::BTreeMap, fs, path::Path};
 
 use pith_signer_core::{
     anchor::Stamp,
+    freshness::{FRESHNESS_PATH, Freshness},
     history::CheckpointSigner,
     log::{Checkpoint, Head, decimal},
     voucher::{Page, Voucher, write_page},
@@ -42,6 +43,11 @@ pub fn update(
     let mut has_head =
         |head: Head| -> Result<bool, Error> { Ok(tiles.tree(head.size)?.head() == head) };
     let mut skipped = Vec::new();
+
+    let notes = [&own, site].map(|source| source.freshness()?.parse().ok());
+    if let Some(note) = Freshness::newest(notes.into_iter().flatten(), published.history()) {
+        write_if_changed(&mirror.join(FRESHNESS_PATH), &note.to_string())?;
+    }
 
     let mut checkpoints = Kept::<Checkpoint>::read(mirror)?;
     let taken = checkpoints.take(site, size, |checkpoint| {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use pith_signer_core::{
+    freshness::FRESHNESS_PATH,
     history::{CheckpointSigner, History, Replacement},
     key_document,
     key_entry::KEY_DOCUMENT_PATH,
@@ -85,6 +86,7 @@ impl Site {
             return Ok(fresh);
         };
         match cached.history.may_become(&fresh.history) {
+            Ok(()) if is_only_behind(&fresh.history, &cached.history) => Ok(cached),
             Ok(()) | Err(Replacement::Unrelated) => Ok(fresh),
             Err(Replacement::Older { .. }) => Ok(cached),
             Err(cause) => Err(Misbehaviour::HistoryFork {
@@ -103,6 +105,11 @@ impl Site {
             offered.check_follows(saved)?;
             Ok(offered)
         })
+    }
+
+    /// The text of the site's freshness note, past any cache. `None` if it has none, or cannot be reached.
+    pub fn freshness(&self) -> Option<String> {
+        self.past_caches().text(FRESHNESS_PATH).ok()
     }
 
     /// As [`Site::key_document`], but it may be bare entries, and is then not looked at.
@@ -156,6 +163,11 @@ impl Site {
     }
 }
 
+/// Whether the two have one history, and the first has an earlier list of retractions.
+fn is_only_behind(one: &History, other: &History) -> bool {
+    one.pin() == other.pin() && one.retractions().number() < other.retractions().number()
+}
+
 impl KeyDocument {
     #[doc(hidden)]
     pub fn parse(text: String, location: String) -> Result<Self, Error> {
@@ -196,13 +208,20 @@ impl KeyDocument {
         saved
             .may_become(&self.history)
             .map_err(|cause| match cause {
-                Replacement::Older { .. } => Undecided::KeyDocumentOlder(cause).into(),
+                Replacement::Older { .. } => Error::from(Undecided::KeyDocumentOlder(cause)),
                 _ => Misbehaviour::HistoryFork {
                     cause,
                     evidence: None,
                 }
                 .into(),
-            })
+            })?;
+        if saved.may_take_list_of(&self.history) {
+            Ok(())
+        } else if self.history.retractions().number() < saved.retractions().number() {
+            Err(Undecided::RetractionsOlder.into())
+        } else {
+            Err(Misbehaviour::RetractionsDropped.into())
+        }
     }
 }
 

@@ -6,9 +6,10 @@ use std::{
 };
 
 use pith_signer_core::{
-    history::{self, Action, Cutoff},
+    history::{self, Action, Cutoff, History},
     key_id::KeyId,
-    text::printable,
+    retractions::Group,
+    text::{count, printable},
     time::{Time, describe},
 };
 
@@ -26,6 +27,7 @@ pub struct Report {
     pub(crate) published: Published,
     pub(crate) new_entries: u64,
     pub(crate) known_statements: u64,
+    pub(crate) new_retractions: Vec<Group>,
     pub(crate) last_entry_at: Time,
     pub(crate) witnessed_at: Option<Time>,
     pub(crate) unread_lists: Vec<Error>,
@@ -34,6 +36,10 @@ pub struct Report {
 /// One signed step of the key history. Its `Display` says in words what it did.
 #[derive(Clone, Copy, Debug)]
 pub struct Statement<'a>(pub(crate) &'a history::Statement);
+
+/// Signatures by one key that were withdrawn together. Its `Display` says so in words.
+#[derive(Clone, Copy, Debug)]
+pub struct Retraction<'a>(pub(crate) &'a Group, pub(crate) &'a History);
 
 impl Report {
     /// The registry's name.
@@ -70,6 +76,14 @@ impl Report {
     pub fn new_statements(&self) -> impl Iterator<Item = Statement<'_>> {
         let new = &self.published.history().statements()[self.known_statements as usize..];
         new.iter().map(|signed| Statement(&signed.statement))
+    }
+
+    /// Likewise, the retractions.
+    pub fn new_retractions(&self) -> impl Iterator<Item = Retraction<'_>> {
+        let history = self.published.history();
+        self.new_retractions
+            .iter()
+            .map(|group| Retraction(group, history))
     }
 
     /// The time of the last entry, by the registry's clock. An audit reads no clock of its own.
@@ -171,4 +185,34 @@ fn describe_cutoff(cutoff: &Cutoff, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         "{} was revoked at log size {}, because \"{reason}\"",
         cutoff.key_id, cutoff.log.size
     )
+}
+
+impl Retraction<'_> {
+    /// Its time, in UTC and RFC 3339.
+    pub fn time(&self) -> String {
+        self.0.time.to_string()
+    }
+
+    /// The key that made the signatures.
+    pub fn key_id(&self) -> &str {
+        let key = self.1.keys().by_fingerprint(self.0.fingerprint);
+        key.map_or("", |key| key.id.as_str())
+    }
+
+    /// The digests that they are over, in hex.
+    pub fn digests(&self) -> Vec<String> {
+        self.0.digests.iter().map(ToString::to_string).collect()
+    }
+}
+
+impl fmt::Display for Retraction<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "the registry withdrew {} by {}, because \"{}\"",
+            count(self.0.digests.len() as u64, "signature"),
+            self.key_id(),
+            printable(&self.0.reason)
+        )
+    }
 }

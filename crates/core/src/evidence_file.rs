@@ -21,6 +21,7 @@ pub struct Contents {
     pub key_document: String,
     pub proofs: Vec<Proof>,
     pub anchors: Vec<Anchor>,
+    pub freshness: Option<String>,
 }
 
 /// An evidence file as it was read.
@@ -56,6 +57,8 @@ struct Members {
     key_document: String,
     proofs: Vec<String>,
     anchors: Vec<Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    freshness: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -89,6 +92,7 @@ impl Contents {
             key_document: self.key_document.clone(),
             proofs: self.proofs.iter().map(Proof::to_string).collect(),
             anchors: self.anchors.iter().map(anchor).collect(),
+            freshness: self.freshness.clone(),
         };
         format!("{:#}\n", json!(members))
     }
@@ -120,6 +124,7 @@ impl Presented {
             key_document: members.key_document,
             proofs,
             anchors,
+            freshness: members.freshness,
         };
         Ok(Self {
             contents,

@@ -1,13 +1,18 @@
 //! The key document: written from a history, and read back by deriving it again.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{
-    history::{BrokenRule, Cutoff, History, HistoryError, Key, SignedStatement, Status},
+    digest::Digest,
+    history::{
+        BrokenRule, Cutoff, History, HistoryError, Key, SignedStatement, Status, read_exactly,
+    },
     json::{Canonical, Json, JsonError, Object},
     key_entry::{EntryError, KeyEntry, Publication},
     log::verifier_key,
     origin::Origin,
+    public_key::Signature,
+    retractions::{List, ListError, Retractions},
     text::excerpt,
     time::Time,
 };
@@ -26,6 +31,8 @@ pub enum KeyDocumentError {
         "`{0}` disagrees with the signed history; a key or value was added, changed or removed"
     )]
     Disagrees(String),
+    #[error("its `retractions` are not valid: {0}")]
+    Retractions(#[from] ListError),
 }
 
 impl KeyDocumentError {
@@ -44,6 +51,15 @@ struct KeyDocument<'a> {
     untrusted_keys: Vec<Listed<'a>>,
     log: Log,
     history: &'a [SignedStatement],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    retractions: Option<SignedList>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct SignedList {
+    list: List,
+    pin: Digest,
+    signature_b64: Signature,
 }
 
 #[derive(Serialize)]
@@ -62,7 +78,30 @@ struct Log {
     verifier_key: String,
 }
 
+/// With no retractions.
 pub fn write(history: &History, publication: &Publication) -> String {
+    write_members(history, publication, None)
+}
+
+/// `signature` is the active key's, over [`History::retraction_header`].
+pub fn write_with_retractions(
+    history: &History,
+    publication: &Publication,
+    signature: Signature,
+) -> String {
+    let retractions = SignedList {
+        list: history.retractions().list().clone(),
+        pin: history.pin(),
+        signature_b64: signature,
+    };
+    write_members(history, publication, Some(retractions))
+}
+
+fn write_members(
+    history: &History,
+    publication: &Publication,
+    retractions: Option<SignedList>,
+) -> String {
     let listed = |trusted: bool| {
         let is_trusted = |key: &Key| !matches!(key.status, Status::Revoked | Status::Cancelled);
         let keys = history
@@ -87,6 +126,7 @@ pub fn write(history: &History, publication: &Publication) -> String {
             verifier_key: verifier_key(history.origin(), history.log_key()),
         },
         history: history.statements(),
+        retractions,
     };
     serde_json::to_string_pretty(&document).expect("a key document serialises") + "\n"
 }
@@ -132,8 +172,29 @@ pub(crate) fn read_object(document: &Object) -> Result<History, KeyDocumentError
         .and_then(|derived| disagreement(&derived, document))
     {
         Some(member) => Err(KeyDocumentError::Disagrees(excerpt(&member))),
-        None => Ok(history),
+        None => Ok(with_retractions(history, document.get("retractions"))?),
     }
+}
+
+fn with_retractions(mut history: History, member: Option<Json>) -> Result<History, ListError> {
+    let Some(member) = member else {
+        return Ok(history);
+    };
+    let signed: SignedList = read_exactly(member)
+        .map_err(|_| ListError::Rule("a member is unknown, missing or not in its one spelling"))?;
+    if signed.pin != history.pin() {
+        return Err(ListError::Rule("they are for another key history"));
+    }
+    history.set_retractions(Retractions::new(signed.list, history.keys())?);
+    let header = history.retraction_header();
+    if !history
+        .active()
+        .public
+        .verifies(header.as_bytes(), &signed.signature_b64)
+    {
+        return Err(ListError::Rule("the active key did not sign this list"));
+    }
+    Ok(history)
 }
 
 /// The first derived member that `given` lacks or has otherwise. Members that we do not derive are

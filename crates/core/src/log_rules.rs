@@ -6,6 +6,7 @@ use crate::{
     history::{Action, History, Key},
     key_id::KeyId,
     log::{Entry, EntryKind, Head, Node, Tree},
+    retractions::MARKER,
     time::Time,
 };
 
@@ -39,6 +40,18 @@ pub enum Finding {
     },
     #[error("the entries do not hash to the checkpoint's root at size {0}")]
     Checkpoint(u64),
+    #[error(
+        "entry {0} marks a list of retractions that the key document lacks: it is stale, or withholds one"
+    )]
+    ListWithheld(u64),
+    #[error(
+        "the log has {size} entries, and the key document's retractions are logged at index {index}"
+    )]
+    ListAhead { size: u64, index: u64 },
+    #[error(
+        "entry {0} is not the receipt for the key document's retractions, so they were never logged"
+    )]
+    ListNotLogged(u64),
 }
 
 pub struct Auditor<'a> {
@@ -75,17 +88,39 @@ pub fn check_signature(history: &History, index: u64, entry: &Entry) -> Result<(
     }
 }
 
-/// Whether a log of `size` can hold every statement.
+/// Whether a log of `size` can hold every statement, and the receipts of the retractions.
 pub fn check_size(history: &History, size: u64) -> Result<(), Finding> {
     let last = history.last();
-    if last.log.size < size {
-        return Ok(());
+    if last.log.size >= size {
+        return Err(Finding::Truncated {
+            size,
+            sequence: last.sequence,
+            index: last.log.size,
+        });
     }
-    Err(Finding::Truncated {
-        size,
-        sequence: last.sequence,
-        index: last.log.size,
-    })
+    check_list_reach(history, size)
+}
+
+pub fn check_list_reach(history: &History, size: u64) -> Result<(), Finding> {
+    match history.retractions().receipts() {
+        Some([(index, _), (end, _)]) if end >= size => Err(Finding::ListAhead { size, index }),
+        _ => Ok(()),
+    }
+}
+
+/// The retractions' two receipts are where they say, and no marker comes after them.
+pub fn check_against_list(history: &History, index: u64, entry: &Entry) -> Result<(), Finding> {
+    let list = history.retractions();
+    let mut receipts = list.receipts().into_iter().flatten();
+    match receipts.find(|(position, _)| *position == index) {
+        Some((_, digest)) if entry.kind != EntryKind::Receipt || entry.digest != digest => {
+            Err(Finding::ListNotLogged(index))
+        }
+        None if entry.digest == *MARKER && index > list.list().log_index => {
+            Err(Finding::ListWithheld(index))
+        }
+        _ => Ok(()),
+    }
 }
 
 impl<'a> Auditor<'a> {

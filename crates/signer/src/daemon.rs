@@ -23,6 +23,7 @@ use crate::{
     installation::{Installation, Lock},
     ledger::{LedgerError, Setup},
     metrics::Metrics,
+    precautions::Intent,
     publish::{Contacts, ContactsError, Outsiders},
     reload::{ReloadError, reload},
     service::Service,
@@ -137,6 +138,7 @@ impl<'a> Daemon<'a> {
             setup,
             self.metrics.clone(),
             self.outsiders.clone(),
+            Intent::of(&self.installation.settings),
         )?;
         let running = Running {
             service: service.into(),
@@ -252,6 +254,7 @@ impl Running<'_> {
             &self.callers,
             &self.location,
             &self.outsiders,
+            &self.service.status,
         )
         .err();
         let warning = failure.map(|failure| {

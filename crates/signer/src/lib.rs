@@ -11,6 +11,7 @@ pub mod daemon;
 pub mod installation;
 pub mod ledger;
 mod metrics;
+pub mod precautions;
 pub mod publish;
 pub mod reason;
 mod reload;

@@ -31,6 +31,14 @@ pub struct Gauges {
     pub next_rollover_seconds: Option<f64>,
     pub witnesses: Option<WitnessGauges>,
     pub anchors: Option<AnchorGauges>,
+    pub retracted_signatures: usize,
+    pub stock: Option<StockGauges>,
+}
+
+pub struct StockGauges {
+    pub store_bytes: u64,
+    pub backup_needed: bool,
+    pub adoption_needed: bool,
 }
 
 pub struct WitnessGauges {
@@ -89,6 +97,12 @@ impl Metrics {
             self.failed_reloads.clone(),
         );
 
+        let version = [(env!("CARGO_PKG_VERSION").into(), true)];
+        registry.register(
+            "build_info",
+            "The version of signerd",
+            one_each("version", &version),
+        );
         if let Some(witnesses) = &gauges.witnesses {
             let help = "1 if the witness cosigned in the last round";
             registry.register("witness_up", help, one_each("witness", &witnesses.up));
@@ -134,6 +148,23 @@ impl Metrics {
         if let Some(seconds) = gauges.next_rollover_seconds {
             let help = "Time to rotates_at; absent if no rollover is pending";
             add_gauge("next_rollover_seconds", help, seconds);
+        }
+        let help = "Signatures in the list of retractions";
+        add_gauge(
+            "retracted_signatures",
+            help,
+            gauges.retracted_signatures as f64,
+        );
+        if let Some(stock) = gauges.stock {
+            add_gauge(
+                "store_bytes",
+                "Size of the store's tables and indexes",
+                stock.store_bytes as f64,
+            );
+            let help = "1 while no backup holds the active, next and log keys";
+            add_gauge("backup_needed", help, stock.backup_needed.into());
+            let help = "1 while a rollover would close adoption with nothing adopted";
+            add_gauge("adoption_needed", help, stock.adoption_needed.into());
         }
         if let Some(witnesses) = gauges.witnesses {
             let help = "1 if the last round met the quorum";

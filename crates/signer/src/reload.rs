@@ -6,6 +6,7 @@ use crate::{
     access::Callers,
     installation::Installation,
     publish::{Contacts, ContactsError, Outsiders},
+    service::Status,
     settings::{Settings, SettingsError},
     store::{Location, ServerError},
     tls::TlsError,
@@ -34,6 +35,7 @@ pub fn reload(
     callers: &Callers,
     location: &Location,
     outsiders: &Outsiders,
+    status: &Status,
 ) -> Result<(), ReloadError> {
     if installation.has_piped_settings() {
         return Err(ReloadError::Piped);
@@ -44,6 +46,7 @@ pub fn reload(
         return Err(ReloadError::TlsSwitched);
     }
     callers.reload(&settings)?;
+    status.reload(&settings);
     if let Location::Postgres(server) = location {
         server.set_credentials(server.read_credentials()?);
     }
@@ -66,6 +69,7 @@ fn fixed_at_start(settings: &Settings) -> (Option<SocketAddr>, Settings) {
     rest.callers.clear();
     rest.witnesses = None;
     rest.anchors = None;
+    rest.waive_adoption = false;
     let grpc_address = rest.grpc.take().map(|grpc| grpc.listen);
     (grpc_address, rest)
 }

@@ -27,6 +27,7 @@ pub struct Settings {
     pub rotate_every: Option<Duration>,
     #[serde(deserialize_with = "duration")]
     pub publish_ahead: Option<Duration>,
+    pub waive_adoption: bool,
     pub http: Option<Listen>,
     pub metrics: Option<Listen>,
     pub grpc: Option<Grpc>,

@@ -9,6 +9,7 @@ mod failure;
 pub mod manuals;
 pub mod recovery;
 mod signals;
+mod times;
 
 pub use console::{
     conclude, confirm, entry_progress, is_interactive, note, print, print_exact, print_lines,
@@ -16,3 +17,4 @@ pub use console::{
 };
 pub use failure::{Context, Exit, Failure, Result};
 pub use signals::survive_file_size_limit;
+pub use times::past_time;

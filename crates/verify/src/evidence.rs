@@ -5,6 +5,7 @@ use std::sync::Arc;
 use pith_signer_core::{
     anchor::Anchor,
     digest::Digest,
+    freshness::Freshness,
     log::{Malformed, Proof},
 };
 
@@ -15,6 +16,7 @@ use crate::log::Log;
 pub struct Evidence {
     pub(crate) proofs: Vec<Proof>,
     pub(crate) anchors: Vec<Anchor>,
+    pub(crate) freshness: Vec<Freshness>,
     pub(crate) log: Option<Arc<dyn Log>>,
     pub(crate) content: Option<Digest>,
 }
@@ -47,6 +49,14 @@ impl Evidence {
     pub fn with_anchor(mut self, ots: &[u8]) -> Result<Self, AnchorError> {
         self.anchors.push(Anchor::decode(ots).map_err(AnchorError)?);
         Ok(self)
+    }
+
+    /// Adds a note from `/log/freshness`, for [`Policy::max_age`](crate::Policy::max_age). A log brings
+    /// its own. One that cannot be read shows nothing.
+    #[must_use]
+    pub fn with_freshness(mut self, note: &str) -> Self {
+        self.freshness.extend(note.parse::<Freshness>());
+        self
     }
 
     /// Sets the log that is asked for proofs, as `pith_signer_audit::Site::log` gives it. Its key

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use pith_signer_core::{
     evidence_file::{Contents, Presented, is_evidence_file},
+    freshness::Freshness,
     history::History,
     key_document,
     log::Proof,
@@ -56,6 +57,7 @@ impl<'a> EvidenceFile<'a> {
             key_document,
             proofs,
             anchors,
+            freshness,
         } = presented.contents;
         let offered = key_document::read(&key_document).map_err(Problem::evidence_keys)?;
         let (mut trust, pin) = known.trust(&offered)?;
@@ -65,9 +67,17 @@ impl<'a> EvidenceFile<'a> {
         let own_anchors = evidence.anchors.len()..evidence.anchors.len() + anchors.len();
         evidence.proofs.extend(proofs.iter().cloned());
         evidence.anchors.extend(anchors);
+        let note = freshness.as_deref().map(|text| {
+            let note = text.parse::<Freshness>().ok();
+            note.filter(|note| note.time_for(&offered).is_some())
+        });
+        evidence.freshness.extend(note.clone().flatten());
         let verifier = Verifier::new(trust, evidence, policy.require_logged(true));
         let mut verdict = verifier.verify(&document);
 
+        if note == Some(None) {
+            verdict.problems.push(Problem::ForeignFreshness);
+        }
         if let Some(anchor) = presented.misstated_anchor {
             verdict.problems.push(Problem::MisstatedAnchor { anchor });
         }

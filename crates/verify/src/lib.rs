@@ -37,6 +37,7 @@
 mod evidence;
 mod evidence_file;
 mod forks;
+mod freshness;
 #[doc(hidden)]
 pub mod log;
 mod memo;

@@ -16,6 +16,9 @@ pub trait Log: Send + Sync {
 
     fn checkpoint(&self) -> &Checkpoint;
 
+    /// The text of its freshness note, if that can be had.
+    fn freshness(&self) -> Option<String>;
+
     /// The head that the log under `head` had at `size`, which is from 1 to that head's size.
     /// It is an error if the log's hashes do not prove one.
     fn head_at(&self, head: Head, size: u64) -> Result<Head, LogError>;

@@ -1,14 +1,23 @@
 //! What a verifier asks for beyond a good signature.
 
-use std::str::FromStr;
+use std::{
+    str::FromStr,
+    time::{Duration, SystemTime},
+};
 
-use pith_signer_core::witness::{self, WitnessPolicy};
+use pith_signer_core::{
+    time::Time,
+    witness::{self, WitnessPolicy},
+};
+
+use crate::freshness::MaxAge;
 
 /// What a verdict requires. By default, giving a log or a proof requires logging.
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
     pub(crate) require_logged: Option<bool>,
     pub(crate) witnesses: Option<Witnesses>,
+    pub(crate) max_age: Option<MaxAge>,
 }
 
 /// The witnesses that a verifier trusts, and their quorum. Parse it from a file in C2SP's
@@ -34,6 +43,15 @@ impl Policy {
     #[must_use]
     pub fn require_witnesses(mut self, witnesses: Witnesses) -> Self {
         self.witnesses = Some(witnesses);
+        self
+    }
+
+    /// Requires a freshness note which shows that the keys were the newest no longer than `limit`
+    /// before `now`. That is checked once, so a [`Verifier`](crate::Verifier) that lives long must be made again.
+    #[must_use]
+    pub fn max_age(mut self, limit: Duration, now: SystemTime) -> Self {
+        let now = Time::of(now);
+        self.max_age = Some(MaxAge { limit, now });
         self
     }
 }

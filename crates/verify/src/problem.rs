@@ -1,6 +1,6 @@
 //! Every reason why a document is not shown to be valid, and the outcome that each leads to.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, sync::Arc, time::Duration};
 
 use pith_signer_core::{
     attribution::AttributionError,
@@ -11,7 +11,7 @@ use pith_signer_core::{
     key_document::KeyDocumentError,
     key_id::KeyId,
     pin::{Pin, PinError},
-    time::Time,
+    time::{Time, describe},
 };
 
 use crate::log::LogError;
@@ -101,6 +101,17 @@ pub enum Problem {
         "the evidence file has a proof or an anchor for no signature in its document, so it has been altered; get it again"
     )]
     StrayEvidence,
+    #[error("the evidence file's freshness note is not the registry's word for its key document")]
+    ForeignFreshness,
+    #[error(
+        "the keys were last shown to be the newest {} ago, which is too long; fetch them again",
+        describe(*age)
+    )]
+    KeysTooOld { age: Duration },
+    #[error(
+        "no freshness note is for exactly these keys and retractions, and dated by now: they are stale, or something is withheld; fetch them again, and check the clock"
+    )]
+    KeysNotShownFresh,
 }
 
 /// What is wrong with one signature. Its `Display` continues a sentence that starts with its place.
@@ -152,6 +163,8 @@ pub enum SignatureProblem {
     NotWitnessed,
     #[error("has an anchor that passes through another signature's entry")]
     FalseAnchor,
+    #[error("was retracted at {time}, because \"{reason}\"")]
+    Retracted { time: Time, reason: String },
 }
 
 /// How a proof is false.
@@ -187,6 +200,7 @@ impl Problem {
             | Self::EvidenceKeys(_)
             | Self::MisstatedAnchor { .. }
             | Self::ForeignCheckpoint { .. }
+            | Self::ForeignFreshness
             | Self::ForgedCheckpoint => Outcome::NotValid,
             Self::OtherSigner
             | Self::UnsignedPayload { .. }
@@ -198,6 +212,8 @@ impl Problem {
             | Self::NeedsStatementPin
             | Self::Pin(_)
             | Self::StrayEvidence
+            | Self::KeysTooOld { .. }
+            | Self::KeysNotShownFresh
             | Self::Log(_) => Outcome::Undecided,
         }
     }
@@ -232,6 +248,7 @@ impl SignatureProblem {
             | Self::CutOff { .. }
             | Self::LoggedOutsideWindow { .. }
             | Self::FalseAnchor
+            | Self::Retracted { .. }
             | Self::FalseProof(_) => Outcome::NotValid,
         }
     }

@@ -56,19 +56,16 @@ impl Trust {
         &self.keys
     }
 
-    /// Takes a log's or an evidence file's history in place of this one, unless it is only older.
+    /// Takes a log's or an evidence file's history in place of this one, unless it is only older. No retraction is
+    /// lost by that, unless the registry has disowned it.
     pub(crate) fn update(&mut self, offered: &History) -> Result<(), Problem> {
         let saved = self.keys.history().ok_or(Problem::NoHistory)?;
-        match saved.may_become(offered) {
-            Ok(()) => {}
-            Err(Replacement::Older { .. }) => return Ok(()),
-            Err(Replacement::Unrelated) => return Err(Problem::OtherRegistry),
-            Err(Replacement::Fork { at }) => return Err(Problem::HistoryFork { statement: at }),
-        }
-        self.keys = PublishedKeys::History(offered.clone());
-        match self.pin {
-            Some(pin) if pin.check(offered).is_err() => Err(Problem::PinGivenUp { pin }),
-            _ => Ok(()),
-        }
+        let updated = saved.updated_by(offered).map_err(|refusal| match refusal {
+            Replacement::Fork { at } => Problem::HistoryFork { statement: at },
+            _ => Problem::OtherRegistry,
+        })?;
+        let lost_pin = self.pin.filter(|pin| pin.check(&updated).is_err());
+        self.keys = PublishedKeys::History(updated);
+        lost_pin.map_or(Ok(()), |pin| Err(Problem::PinGivenUp { pin }))
     }
 }

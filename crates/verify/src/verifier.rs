@@ -10,7 +10,8 @@ use pith_signer_core::{
     history::History,
     json::Canonical,
     log::{Entry, Proof},
-    public_key::Fingerprint,
+    retractions::Pair,
+    text::printable,
 };
 
 use crate::{
@@ -47,7 +48,7 @@ pub struct Verifier {
 }
 
 /// The numbers of the proofs, or of the anchors, for each key and digest.
-struct Numbers(HashMap<(Fingerprint, Digest), Vec<usize>>);
+struct Numbers(HashMap<Pair, Vec<usize>>);
 
 /// The numbers of those that are for some signature in a document.
 #[derive(Default)]
@@ -63,6 +64,7 @@ impl Verifier {
         let Evidence {
             proofs,
             anchors,
+            mut freshness,
             mut log,
             content,
         } = evidence;
@@ -71,6 +73,11 @@ impl Verifier {
         if let Some(Err(problem)) = log.as_ref().map(|log| trust.update(log.history())) {
             problems.push(problem);
             log = None;
+        }
+        if let Some(max_age) = policy.max_age {
+            let of_log = log.as_ref().and_then(|log| log.freshness());
+            freshness.extend(of_log.and_then(|note| note.parse().ok()));
+            problems.extend(max_age.check(&freshness, trust.published().history()).err());
         }
         let witnessing = policy
             .witnesses
@@ -218,6 +225,7 @@ impl Verifier {
         let numbers = self.proofs_of.get(&attribution);
         related.proofs.extend(numbers);
         related.anchors.extend(self.anchors_of.get(&attribution));
+        self.check_not_retracted(&attribution)?;
         let anchors = self.anchor_claims(&attribution)?;
 
         let mut findings = Findings::default();
@@ -270,6 +278,20 @@ impl Verifier {
         Ok(())
     }
 
+    fn check_not_retracted(&self, attribution: &Attribution) -> Result<(), Problem> {
+        let history = self.trust.published().history();
+        let group =
+            history.and_then(|history| history.retractions().group_of(pair_of(attribution)));
+        let Some(group) = group else {
+            return Ok(());
+        };
+        let problem = SignatureProblem::Retracted {
+            time: group.time,
+            reason: printable(&group.reason),
+        };
+        Err(located(attribution, problem))
+    }
+
     fn anchor_claims(&self, attribution: &Attribution) -> Result<Vec<AnchorClaim>, Problem> {
         let mut claims = Vec::new();
         for &number in self.anchors_of.get(attribution) {
@@ -294,10 +316,13 @@ impl Numbers {
     }
 
     fn get(&self, attribution: &Attribution) -> &[usize] {
-        let signature = attribution.signature();
-        let wanted = (signature.key().fingerprint(), signature.claim().digest);
-        self.0.get(&wanted).map_or(&[], Vec::as_slice)
+        self.0.get(&pair_of(attribution)).map_or(&[], Vec::as_slice)
     }
+}
+
+fn pair_of(attribution: &Attribution) -> Pair {
+    let signature = attribution.signature();
+    (signature.key().fingerprint(), signature.claim().digest)
 }
 
 /// The numbers below `count` that are not among `numbers`.

@@ -38,8 +38,8 @@ pub enum Sink {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Memory {
-    /// The hashes of those that need no telling.
-    pub statements: BTreeSet<Digest>,
+    /// The hashes of the statements and retractions that need no telling.
+    pub told: BTreeSet<Digest>,
     /// The names of the conditions that have been told, and have not ended.
     pub raised: BTreeSet<String>,
     /// Entries below this have been held against the witnesses' times.
@@ -55,7 +55,7 @@ pub(super) struct Memory {
 }
 
 impl Journal {
-    /// In a mirror that has had no watcher, the statements that are `known` count as told.
+    /// In a mirror that has had no watcher, what is `known` counts as told.
     pub(super) fn open(
         mirror: &Path,
         has_webhook: bool,
@@ -74,7 +74,7 @@ impl Journal {
             memory.map_err(|_| LocalError::Journal { path: path.clone() })?
         } else {
             let memory = Memory {
-                statements: known(),
+                told: known(),
                 ..Memory::default()
             };
             // Before the first audit, which changes what the mirror knows.

@@ -5,7 +5,9 @@ use std::{collections::BTreeSet, path::PathBuf, sync::Arc, time::Duration};
 use pith_signer_core::{
     digest::Digest,
     history::History,
+    json::Canonical,
     pin::Pin,
+    retractions::Group,
     time::{Time, describe},
     witness::WitnessPolicy,
 };
@@ -22,7 +24,7 @@ use crate::{
     error::{Error, Undecided},
     evidence::{how_to_check, known_forks},
     published::KeyDocument,
-    report::{Report, Statement},
+    report::{Report, Retraction, Statement},
     retry::until_files_agree,
     site::Site,
     witnessed,
@@ -58,7 +60,7 @@ impl Watcher {
         if settings.trust.is_none() && settings.pin.is_none() {
             settings.site.require_authentic()?;
         }
-        let known = || known_statements(&settings);
+        let known = || already_known(&settings);
         let journal = Journal::open(&settings.mirror, settings.has_webhook, known)?;
         Ok(Self {
             journal: journal.into(),
@@ -108,7 +110,7 @@ impl Watcher {
         self.journal.update(|memory| match &self.failure {
             Some(error) => {
                 if let Some(document) = &mirrored {
-                    tell_statements(document.history(), memory, now);
+                    tell_news(document.history(), memory, now);
                 }
                 tell_failure(&mut self.onsets, memory, now, error);
             }
@@ -146,7 +148,7 @@ impl Watcher {
 
     fn note_sound(&mut self, report: &Report, now: Time) -> Result<(), Error> {
         self.journal.update(|memory| {
-            tell_statements(report.published.history(), memory, now);
+            tell_news(report.published.history(), memory, now);
             Condition::DatedAhead.set(memory, now, report.dated_ahead(now));
             match report.unread_lists().first() {
                 Some(error) => self
@@ -215,18 +217,26 @@ fn mirrored_keys(settings: &Settings) -> Option<KeyDocument> {
 }
 
 /// Those of the mirror or, for a new one, of the trusted keys.
-fn known_statements(settings: &Settings) -> BTreeSet<Digest> {
+fn already_known(settings: &Settings) -> BTreeSet<Digest> {
     let mirrored = mirrored_keys(settings);
     let mirrored = mirrored.as_ref().map(|document| document.history());
     let trusted = settings.trust.as_ref();
     let history = mirrored.or(trusted.and_then(|trust| trust.published().history()));
     let statements = history.map_or(&[][..], History::statements).iter();
-    statements.map(|signed| signed.statement.hash()).collect()
+    let groups = history
+        .into_iter()
+        .flat_map(|history| &history.retractions().list().groups);
+    let statements = statements.map(|signed| signed.statement.hash());
+    statements.chain(groups.map(hash_of)).collect()
 }
 
-fn tell_statements(history: &History, memory: &mut Memory, now: Time) {
+fn hash_of(group: &Group) -> Digest {
+    Canonical::of(group).root().digest()
+}
+
+fn tell_news(history: &History, memory: &mut Memory, now: Time) {
     for signed in history.statements() {
-        if memory.statements.insert(signed.statement.hash()) {
+        if memory.told.insert(signed.statement.hash()) {
             let statement = Statement(&signed.statement);
             let details = json!({
                 "sequence": statement.sequence(),
@@ -234,6 +244,13 @@ fn tell_statements(history: &History, memory: &mut Memory, now: Time) {
                 "key_id": statement.key_id(),
             });
             memory.add_event(now, "statement", &statement.to_string(), details);
+        }
+    }
+    for group in &history.retractions().list().groups {
+        if memory.told.insert(hash_of(group)) {
+            let retraction = Retraction(group, history);
+            let details = json!({ "key_id": retraction.key_id(), "count": group.digests.len() });
+            memory.add_event(now, "retraction", &retraction.to_string(), details);
         }
     }
 }

@@ -41,6 +41,9 @@ fn verify(case: &Case) -> Result<Value> {
     if let Some(witnesses) = witnesses(case)? {
         policy = policy.require_witnesses(witnesses);
     }
+    if let Some((limit, now)) = case.max_age() {
+        policy = policy.max_age(limit, now);
+    }
     let evidence = evidence(case)?;
 
     let document = text(&case.path("document").unwrap())?;
@@ -76,6 +79,9 @@ fn evidence(case: &Case) -> Result<Evidence> {
     for path in case.paths("anchors") {
         let added = evidence.with_anchor(&fs::read(path).unwrap());
         evidence = added.map_err(|_| UNREADABLE)?;
+    }
+    if let Some(Ok(note)) = case.path("freshness").map(|path| text(&path)) {
+        evidence = evidence.with_freshness(&note);
     }
     if let Some(path) = case.path("raw") {
         evidence = evidence.with_content_digest(Sha256::digest(fs::read(path).unwrap()).into());

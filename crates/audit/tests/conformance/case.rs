@@ -3,8 +3,10 @@
 use std::{
     fs,
     path::{Path, PathBuf},
+    time::{Duration, SystemTime},
 };
 
+use pith_signer_core::time::Time;
 use serde_json::Value;
 
 const CASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../conformance/cases");
@@ -57,6 +59,13 @@ impl Case {
 
     pub fn requires_logging(&self) -> bool {
         self.members["require_logged"].as_bool().unwrap()
+    }
+
+    /// With the time that is to be taken for now.
+    pub fn max_age(&self) -> Option<(Duration, SystemTime)> {
+        let limit = Duration::from_secs(self.members["max_age"].as_u64()?);
+        let now: Time = self.text("now").unwrap().parse().unwrap();
+        Some((limit, SystemTime::UNIX_EPOCH + now.since(Time::EPOCH)))
     }
 
     pub fn text(&self, member: &str) -> Option<&str> {

@@ -3,17 +3,24 @@
 mod checkpoint_signer;
 mod error;
 mod keys;
+mod retracted;
 mod rules;
 mod statement;
+
+use std::sync::Arc;
 
 pub use checkpoint_signer::CheckpointSigner;
 pub use error::{BrokenRule, HistoryError, Replacement};
 pub use keys::{Key, KeyRing, Status};
+pub(crate) use statement::read_exactly;
 pub use statement::{
     Action, Cutoff, Endorsement, NewKey, RecoveryKeys, SignedStatement, Statement, check_reason,
 };
 
-use crate::{digest::Digest, log::Head, origin::Origin, public_key::PublicKey, time::Time};
+use crate::{
+    digest::Digest, log::Head, origin::Origin, public_key::PublicKey, retractions::Retractions,
+    time::Time,
+};
 
 /// A history whose every statement has been checked. It is never empty.
 #[derive(Clone, Debug)]
@@ -23,6 +30,8 @@ pub struct History {
     /// Oldest first.
     log_keys: Vec<PublicKey>,
     recovery: Option<RecoveryKeys>,
+    /// They are no part of the chain, and go wherever it goes. `None` if its key document has no list.
+    retractions: Option<Arc<Retractions>>,
 }
 
 impl History {
@@ -109,6 +118,13 @@ impl History {
 
     pub fn log_key(&self) -> PublicKey {
         self.log_keys[self.log_keys.len() - 1]
+    }
+
+    /// The keys whose private halves are still needed, each with its name for a message.
+    pub fn live_keys(&self) -> Vec<(&str, PublicKey)> {
+        let live = self.keys.iter().filter(|key| !key.is_spent());
+        let named = live.map(|key| (key.id.as_str(), key.public));
+        named.chain([("the log's key", self.log_key())]).collect()
     }
 
     pub fn log_keys(&self) -> &[PublicKey] {

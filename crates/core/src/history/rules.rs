@@ -29,6 +29,7 @@ impl History {
             keys: KeyRing::default(),
             log_keys: Vec::new(),
             recovery: None,
+            retractions: None,
         };
         history.check_fresh(key, Some(*log_key_b64), recovery.as_ref())?;
 

@@ -152,7 +152,7 @@ impl SignedStatement {
 }
 
 /// Accepts only the text that we would write, which rules out unknown members and second spellings.
-fn read_exactly<T: Serialize + DeserializeOwned>(json: Json) -> Result<T, BrokenRule> {
+pub(crate) fn read_exactly<T: Serialize + DeserializeOwned>(json: Json) -> Result<T, BrokenRule> {
     let value = serde_json::from_str(json.as_str())
         .map_err(|error| BrokenRule::Unreadable(excerpt(&error.to_string())))?;
     if Canonical::of(&value).root() == json {

@@ -139,7 +139,7 @@ impl Checkpoint {
 
 /// The lines of a saved note or proof, without what editors add: a byte-order mark, line-end spaces,
 /// CRs, and blank lines that are repeated or at either end.
-pub(super) fn tidy_lines(text: &str) -> Vec<&str> {
+pub(crate) fn tidy_lines(text: &str) -> Vec<&str> {
     // Where files have been joined, the next one's mark is at the end of this text.
     let text = text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
     let mut lines: Vec<_> = text.lines().map(str::trim_end).collect();

@@ -8,8 +8,8 @@ mod proof;
 mod tile;
 mod tree;
 
-pub(crate) use checkpoint::hash_line;
 pub use checkpoint::{Checkpoint, verifier_key};
+pub(crate) use checkpoint::{hash_line, tidy_lines};
 pub use entry::{Entry, EntryKind};
 pub use note::{KeyType, NoteKey, NoteKeyError, SignatureLine};
 pub use proof::Proof;

@@ -183,6 +183,14 @@ fn other_calls() -> Vec<Call> {
             proto::AdoptSignaturesRequest::default()
         ),
         rpc!(
+            "RetractSignatures",
+            ADMIN,
+            "INVALID_REQUEST",
+            Admin,
+            retract_signatures,
+            proto::RetractSignaturesRequest::default()
+        ),
+        rpc!(
             "ListEntries",
             ADMIN,
             OK,

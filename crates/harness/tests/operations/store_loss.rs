@@ -93,7 +93,7 @@ fn a_store_or_backup_in_a_newer_format_is_refused() {
     for path in [STORE, "newer.backup"] {
         rusqlite::Connection::open(registry.path(path))
             .unwrap()
-            .execute("UPDATE format SET version = 2", [])
+            .execute("UPDATE format SET version = 3", [])
             .unwrap();
     }
     registry.fails_to_start("signerd serve", "upgrade signerd");

@@ -7,6 +7,7 @@ use pith_signer_core::{
     anchor::{Anchor, Stamp},
     digest::Digest,
     document::{Block, Purpose, ReceiptOptions, pith_number},
+    freshness::Freshness,
     history::{History, SignedStatement},
     json::Canonical,
     key_document,
@@ -27,6 +28,7 @@ use crate::registry::python;
 const FORMATS: &str = include_str!("../../../../docs/formats.md");
 pub const LOG_FORMAT: &str = include_str!("../../../../docs/log-format.md");
 const WITNESS_FORMAT: &str = include_str!("../../../../docs/witness-format.md");
+const RETRACTION_FORMAT: &str = include_str!("../../../../docs/retraction-format.md");
 
 pub fn key(seed: u8) -> PrivateKey {
     PrivateKey::from_seed(&[seed; 32])
@@ -34,7 +36,7 @@ pub fn key(seed: u8) -> PrivateKey {
 
 fn vector(name: &str) -> &'static str {
     let marker = format!("<!-- vector: {name} -->\n```");
-    let found = [FORMATS, LOG_FORMAT, WITNESS_FORMAT]
+    let found = [FORMATS, LOG_FORMAT, WITNESS_FORMAT, RETRACTION_FORMAT]
         .into_iter()
         .find_map(|page| page.split_once(&marker));
     let block = found
@@ -213,6 +215,37 @@ fn the_receipt_is_anchored_as_documented() {
     assert_eq!(json!(anchor.claims()), json_vector("claims"));
 }
 
+/// The documented key document, in which the receipt is retracted.
+fn with_retractions() -> String {
+    let document = key_document::write(&history(), &Publication::default());
+    let mut document: Value = serde_json::from_str(&document).unwrap();
+    document["retractions"] = json_vector("retractions");
+    document.to_string()
+}
+
+#[test]
+fn the_receipt_is_retracted_and_the_keys_are_fresh_as_documented() {
+    let retracted = key_document::read(&with_retractions()).unwrap();
+    let entry = receipt_entry();
+    assert!(
+        retracted
+            .retractions()
+            .group_of((entry.key, entry.digest))
+            .is_some()
+    );
+    assert_eq!(retracted.retraction_header(), vector("retraction-header"));
+    let note: Freshness = vector("freshness").parse().unwrap();
+    assert_eq!(
+        note.time_for(&retracted),
+        "2027-02-01T00:00:00Z".parse().ok()
+    );
+    assert_eq!(note.time_for(&history()), None);
+    assert_eq!(
+        history().retractions().hash().to_string(),
+        vector("empty-list").trim_end()
+    );
+}
+
 #[test]
 fn a_large_log_ends_with_the_documented_tiles() {
     let size = 300_000;
@@ -243,4 +276,8 @@ fn the_python_auditor_accepts_the_vectors() {
     python(&sandbox, "examples/auditor.py", &arguments)
         .ok()
         .says("valid, by demo-v1-2027-01");
+    sandbox.write("keys.json", with_retractions());
+    python(&sandbox, "examples/auditor.py", &arguments)
+        .exits(1)
+        .says("retracted");
 }

@@ -72,7 +72,7 @@ fn synchronous_commit_is_raised_to_on_and_never_lowered() {
 fn a_newer_schema_is_refused() {
     let (database, mut cluster) = serving(1);
     cluster.kill(0);
-    database.sql("postgres", "UPDATE format SET version = version + 1");
+    database.sql("postgres", "UPDATE format SET version = version + 2");
     for command in ["serve", "backup file"] {
         cluster.signerd(0, command).exits(1).says("upgrade signerd");
     }

@@ -186,7 +186,7 @@ fn with_the_database_frozen_nothing_is_called_unknown() {
 fn replicas_stop_and_say_why_when_the_format_rises_under_them() {
     let (database, mut cluster) = serving(1);
     cluster.sign(0, "before").ok();
-    database.sql("postgres", "UPDATE format SET version = 2");
+    database.sql("postgres", "UPDATE format SET version = 3");
     cluster.sign(0, "after").exits(1).says("upgrade signerd");
     assert_eq!(cluster.daemon(0).probe("/readyz").status, 503);
     assert_serves_only_what_it_has(&cluster);

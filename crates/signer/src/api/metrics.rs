@@ -7,8 +7,9 @@ use http::{StatusCode, header::CONTENT_TYPE};
 use pith_signer_core::time::Time;
 
 use crate::{
-    metrics::{AnchorGauges, Gauges, Metrics, WitnessGauges},
-    service::{Report, Status},
+    metrics::{AnchorGauges, Gauges, Metrics, StockGauges, WitnessGauges},
+    precautions::Precaution,
+    service::{Report, Status, Stock},
 };
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -17,7 +18,8 @@ pub fn routes(status: Arc<Status>, metrics: Arc<Metrics>) -> Router {
     let scrape = {
         let status = status.clone();
         async move || {
-            let text = metrics.render(gauges(&status.report()));
+            let stock = status.stock().await;
+            let text = metrics.render(gauges(&status.report(), stock));
             ([(CONTENT_TYPE, OPEN_METRICS)], text)
         }
     };
@@ -37,7 +39,7 @@ fn readiness(report: Report) -> (StatusCode, String) {
     }
 }
 
-fn gauges(report: &Report) -> Gauges {
+fn gauges(report: &Report, stock: Option<Stock>) -> Gauges {
     let history = report.snapshot.history();
     let active = history.active();
     let seconds_to = |time: Time| (time.micros() - report.now.micros()) as f64 / 1e6;
@@ -51,6 +53,8 @@ fn gauges(report: &Report) -> Gauges {
         history_statements: history.next_sequence(),
         active_key_age_seconds: active.took_over_at.map(|time| -seconds_to(time)),
         next_rollover_seconds: active.rotates_at.map(seconds_to),
+        retracted_signatures: history.retractions().count(),
+        stock: stock.map(stock_gauges),
         witnesses: heard.witnesses.map(|heard| WitnessGauges {
             up: heard.witnesses,
             has_quorum: heard.has_quorum,
@@ -62,5 +66,14 @@ fn gauges(report: &Report) -> Gauges {
             entries: heard.anchored,
             pending_seconds: heard.waiting_since.map_or(0.0, seconds_since),
         }),
+    }
+}
+
+fn stock_gauges(stock: Stock) -> StockGauges {
+    let has = |is_it: fn(&Precaution) -> bool| stock.precautions.iter().any(is_it);
+    StockGauges {
+        store_bytes: stock.store_bytes,
+        backup_needed: has(|precaution| matches!(precaution, Precaution::BackUp(_))),
+        adoption_needed: has(|precaution| matches!(precaution, Precaution::Adopt(_))),
     }
 }

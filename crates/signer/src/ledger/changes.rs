@@ -28,6 +28,7 @@ pub struct Rotated {
     pub key: Key,
     pub next_id: KeyId,
     pub rotates_at: Time,
+    pub never_adopted: bool,
     /// `None` in a dry run, as is the pin.
     pub next_fingerprint: Option<Fingerprint>,
     pub pin: Option<Digest>,
@@ -73,12 +74,14 @@ pub fn rotate(
         When::Now => commit.rotate_now(caller)?,
         When::At(_) | When::In(_) => commit.schedule(rotates_at, caller)?,
     }
+    let never_adopted = key.imported && commit.store.head()?.adopted == 0;
     let history = commit.history();
     let next = history.keys().by_id(next_id.as_str());
     Ok(Rotated {
         key,
         next_id,
         rotates_at,
+        never_adopted,
         next_fingerprint: next.map(Key::fingerprint),
         pin: next.map(|_| history.pin()),
     })

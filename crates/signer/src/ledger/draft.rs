@@ -3,13 +3,18 @@
 use std::sync::Arc;
 
 use pith_signer_core::{
+    caller::DAEMON,
     history::{History, HistoryError, SignedStatement},
-    log::{Entry, Head, Tree},
+    log::{Entry, EntryKind, Head, Tree},
+    retractions::{Group, List, ListError, Retractions},
     time::Time,
 };
 
 use super::state::State;
-use crate::store::{Append, Store, StoreError, StoredKey};
+use crate::{
+    custody::{CustodyError, SigningKey},
+    store::{Append, Store, StoreError, StoredKey},
+};
 
 pub struct Draft {
     history: Arc<History>,
@@ -80,6 +85,43 @@ impl Draft {
         Arc::make_mut(&mut self.history).push(signed.clone())?;
         self.log_statement(signed, caller);
         Ok(())
+    }
+
+    /// The list with these groups, if it is the next thing that is logged.
+    pub fn next_list(&self, groups: Vec<Group>) -> Result<Retractions, ListError> {
+        let list = List {
+            number: self.history.retractions().number() + 1,
+            log_index: self.size(),
+            groups,
+        };
+        Retractions::new(list, self.history.keys())
+    }
+
+    /// `key` is the active one.
+    pub fn log_retractions(
+        &mut self,
+        list: Retractions,
+        time: Time,
+        key: &(dyn SigningKey + 'static),
+    ) -> Result<(), CustodyError> {
+        for (_, digest) in list.receipts().into_iter().flatten() {
+            let entry = Entry {
+                kind: EntryKind::Receipt,
+                time,
+                key: self.history.active().fingerprint(),
+                digest,
+                signature: key.sign_blocking(&digest.0)?,
+            };
+            self.add_signature(entry, DAEMON);
+        }
+        self.set_retractions(list);
+        Ok(())
+    }
+
+    /// Both its receipts have been added.
+    pub fn set_retractions(&mut self, list: Retractions) {
+        self.append.set_retractions(list.list().clone());
+        Arc::make_mut(&mut self.history).set_retractions(list);
     }
 
     fn log_statement(&mut self, signed: SignedStatement, caller: &str) {

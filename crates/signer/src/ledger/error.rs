@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use pith_signer_core::{
+    digest::Digest,
     history::{HistoryError, Status},
     key_id::KeyId,
     public_key::Fingerprint,
+    retractions::ListError,
     text::excerpt,
     time::{Time, describe},
 };
@@ -94,6 +96,10 @@ pub enum ChangeError {
     SinceInFuture { since: Time, now: Time },
     #[error("the log has statement {sequence}, and its key document does not")]
     NotPublished { sequence: u64 },
+    #[error("the log has no such signature over {digest}")]
+    NotLogged { digest: Digest },
+    #[error("nothing was retracted, as {0}")]
+    BreaksList(#[from] ListError),
     #[error("{0}")]
     BadReason(&'static str),
     #[error(transparent)]
@@ -117,7 +123,9 @@ impl LedgerError {
             Self::RolledBack { .. }
             | Self::Behind
             | Self::Moved
-            | Self::Publish(PublishError::RolledBack) => Reason::ReadOnly,
+            | Self::Publish(PublishError::RolledBack | PublishError::NeverChecked) => {
+                Reason::ReadOnly
+            }
             Self::CannotDestroy { .. } => Reason::KeyUnavailable,
             Self::Clock(_) => Reason::ClockJumped,
             Self::Change(error) => of_change(error),
@@ -150,12 +158,15 @@ fn of_change(error: &ChangeError) -> Reason {
     match error {
         HistoryChanged { .. } => Reason::HistoryChanged,
         NotInFuture { .. } | LeadTooShort { .. } => Reason::LeadTooShort,
-        TooFar | NoSuchKey { .. } | SinceInFuture { .. } | BadReason(_) => Reason::InvalidRequest,
+        TooFar | NoSuchKey { .. } | SinceInFuture { .. } | NotLogged { .. } | BadReason(_) => {
+            Reason::InvalidRequest
+        }
         AlreadyPending { .. }
         | NonePending
         | NotPublished { .. }
         | NeverSigned { .. }
         | AlreadyRevoked { .. }
+        | BreaksList(_)
         | BreaksHistory(_) => Reason::ChangeRefused,
     }
 }

@@ -139,7 +139,7 @@ impl Follower {
     pub fn reopen_keys(&mut self, store: &mut Store) {
         let epoch = self.epochs.open(store, &self.state);
         // A new snapshot has its checkpoints signed anew.
-        if epoch.key_failures() == self.published.snapshot().epoch.key_failures() {
+        if epoch.failures() == self.published.snapshot().epoch.failures() {
             return;
         }
         let snapshot = Snapshot::new(self.state.head, epoch.into());

@@ -25,6 +25,7 @@ struct Findings {
     /// A reading of the log's clock, and when it was taken.
     log_time: (Time, Instant),
     store_size: Option<u64>,
+    checked_at: Option<Time>,
 }
 
 impl Findings {
@@ -45,6 +46,7 @@ impl Health {
             stalls_at: Instant::now() + STALLED_AFTER,
             log_time: (now, Instant::now()),
             store_size: None,
+            checked_at: None,
         }))
     }
 
@@ -72,6 +74,15 @@ impl Health {
     pub fn store_size(&self) -> Option<u64> {
         let findings = self.0.borrow();
         findings.store_size.filter(|_| !findings.is_stalled())
+    }
+
+    /// The time of the last head check that found the store live, and the clock in order.
+    pub fn checked_at(&self) -> Option<Time> {
+        self.0.borrow().checked_at
+    }
+
+    pub(super) fn set_checked_at(&self, time: Time) {
+        self.note(|findings| findings.checked_at = Some(time));
     }
 
     pub(super) fn check_store_available(&self) -> Result<()> {

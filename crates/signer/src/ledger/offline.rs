@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use pith_signer_core::{
     history::History,
     log::{Entry, EntryKind, Head},
+    retractions::MARKER,
 };
 
 use super::{
@@ -14,7 +15,7 @@ use super::{
     head_file::Seen,
     state::{State, check_not_moved},
 };
-use crate::store::{HeadRow, Store, StoreError, StoreStatus};
+use crate::store::{HeadRow, Index, Store, StoreError, StoreStatus};
 
 pub struct Offline {
     store: Store,
@@ -50,6 +51,18 @@ impl Offline {
         self.row
     }
 
+    /// Whether the log has a marker that is newer than the store's retractions, as it does if catching
+    /// up was cut short.
+    pub(super) fn has_newer_marker(&mut self) -> Result<bool, StoreError> {
+        let size = self.state.head.size;
+        let later = self.state.history.retractions().list().log_index + 1..size;
+        let index = Index::default();
+        index.load(&mut self.store, self.row.indexed, size)?;
+        Ok(index
+            .find(&mut self.store, *MARKER, later, |_| true)?
+            .is_some())
+    }
+
     /// For reading.
     pub fn store(&mut self) -> &mut Store {
         &mut self.store
@@ -78,6 +91,13 @@ impl Offline {
         for entry in entries {
             if entry.kind != EntryKind::Statement {
                 draft.add_signature(*entry, "");
+                let list = published.retractions();
+                if list
+                    .receipts()
+                    .is_some_and(|[_, (last, _)]| last + 1 == draft.size())
+                {
+                    draft.set_retractions(list.clone());
+                }
                 continue;
             }
             let sequence = draft.history().next_sequence();

@@ -3,8 +3,11 @@
 
 use pith_signer_core::{
     caller::LOCAL,
-    history::{Action, BrokenRule, Cutoff, Endorsement, NewKey, RecoveryKeys, SignedStatement},
+    history::{
+        Action, BrokenRule, Cutoff, Endorsement, History, NewKey, RecoveryKeys, SignedStatement,
+    },
     public_key::{Fingerprint, PublicKey},
+    retractions::{Group, ListError},
     time::Time,
 };
 use serde::{Deserialize, Serialize};
@@ -20,7 +23,7 @@ use super::{
 };
 use crate::{
     custody::{Custody, CustodyError},
-    store::StoredKey,
+    store::{StoreError, StoredKey},
 };
 
 /// What the operator asks for.
@@ -32,6 +35,7 @@ pub struct Request<'a> {
     pub accept_clock: bool,
     /// The caller has made sure that no entry is lost.
     pub keep_log_key: bool,
+    pub unretract_since: Option<Time>,
 }
 
 /// All of a recovery but its new keys.
@@ -40,6 +44,7 @@ pub struct Plan {
     cutoffs: Vec<Cutoff>,
     recovery_keys: Option<RecoveryKeys>,
     keep_log_key: bool,
+    unretract_since: Option<Time>,
 }
 
 /// A prepared recovery. It waits in the data folder, so that the store holds no key without a statement.
@@ -47,6 +52,9 @@ pub struct Plan {
 pub struct Pending {
     pub request: SignedStatement,
     keys: Vec<StoredKey>,
+    /// The retractions from this time on are dropped. No statement has room to say so.
+    #[serde(default)]
+    unretract_since: Option<Time>,
 }
 
 /// A recovery that has enough approvals, and whose keys can sign.
@@ -56,6 +64,10 @@ pub struct Approved(Draft);
 pub enum RecoveryError {
     #[error(transparent)]
     Custody(#[from] CustodyError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Retractions(#[from] ListError),
     #[error("the recovery would not be valid: it {0}")]
     WouldBreakHistory(BrokenRule),
     #[error(
@@ -90,6 +102,7 @@ impl Plan {
         let time = now.max(state.time.next());
         let since = request.since;
         check_past(since, time)?;
+        check_past(request.unretract_since, time)?;
         let mut cutoffs = Vec::new();
         for name in request.revoke {
             let reason = valid_reason(request.reason)?;
@@ -101,6 +114,7 @@ impl Plan {
             cutoffs,
             recovery_keys: request.recovery_keys,
             keep_log_key: request.keep_log_key,
+            unretract_since: request.unretract_since,
         })
     }
 
@@ -128,6 +142,7 @@ impl Plan {
         Ok(Pending {
             request: sign_statement(statement, &[signer], &keys, custody)?,
             keys,
+            unretract_since: self.unretract_since,
         })
     }
 }
@@ -171,8 +186,12 @@ impl Pending {
         Ok(is_new)
     }
 
-    pub fn approved(&self, state: &State, custody: &Custody) -> Result<Approved, RecoveryError> {
-        let mut draft = Draft::after(state);
+    pub fn approved(
+        &self,
+        ledger: &mut Offline,
+        custody: &Custody,
+    ) -> Result<Approved, RecoveryError> {
+        let mut draft = Draft::after(ledger.state());
         draft
             .add_statement(self.request.clone(), LOCAL)
             .map_err(|error| RecoveryError::NotApproved(error.broken_rule))?;
@@ -180,7 +199,23 @@ impl Pending {
             custody.open(key)?.check()?;
             draft.add_key(key.clone());
         }
+        let history = &ledger.state().history;
+        let (dropped, kept) = self.sort_retractions(history);
+        if !dropped.is_empty() || ledger.has_newer_marker()? {
+            let list = draft.next_list(kept)?;
+            let key = custody.open_among(&self.keys, draft.history().active().public)?;
+            draft.log_retractions(list, self.request.statement.time, &*key)?;
+        }
         Ok(Approved(draft))
+    }
+
+    /// The groups that it drops, and those that it keeps.
+    pub fn sort_retractions(&self, history: &History) -> (Vec<Group>, Vec<Group>) {
+        let groups = history.retractions().list().groups.iter().cloned();
+        groups.partition(|group| {
+            self.unretract_since
+                .is_some_and(|since| group.time >= since)
+        })
     }
 }
 

@@ -6,6 +6,7 @@ use pith_signer_core::{
     history::History,
     log::{Entry, EntryKind, Head, Tree},
     pin::Pin,
+    retractions::MARKER,
     time::Time,
 };
 
@@ -31,10 +32,15 @@ impl State {
     /// Reads only the tree's right edge and the history, so it is quick at any size.
     pub fn load(store: &mut Store, row: HeadRow) -> Result<Self, StoreError> {
         let history = store.history(None, row.statements)?;
-        Self::with_history(store, row.head, history)
+        Self::with_history(store, row, history)
     }
 
-    fn with_history(store: &mut Store, head: Head, history: History) -> Result<Self, StoreError> {
+    fn with_history(
+        store: &mut Store,
+        row: HeadRow,
+        mut history: History,
+    ) -> Result<Self, StoreError> {
+        let head = row.head;
         let statements = history.statements();
         let last = &statements[statements.len() - 1];
         let last_index = last.statement.log.size;
@@ -46,6 +52,9 @@ impl State {
         let newest = store.entry(head.size - 1)?;
         if newest.key != active || Some(store.entry(last_index)?) != last.entry(active) {
             return Err(Damage::HistoryNotLogged.into());
+        }
+        if let Some(retractions) = store.retractions(row, &history)? {
+            history.set_retractions(retractions);
         }
         Ok(Self {
             tree,
@@ -77,10 +86,11 @@ impl State {
         if tree.head() != row.head {
             return Ok(None);
         }
-        let is_statement = |entry: &Entry| entry.kind == EntryKind::Statement;
-        let state = if entries.iter().any(is_statement) {
+        let changes_keys =
+            |entry: &Entry| entry.kind == EntryKind::Statement || entry.digest == *MARKER;
+        let state = if entries.iter().any(changes_keys) {
             let history = store.history(Some(&self.history), row.statements)?;
-            Self::with_history(store, row.head, history)?
+            Self::with_history(store, row, history)?
         } else {
             Self {
                 tree,

@@ -15,6 +15,7 @@ use super::{
     head_file::Seen,
     head_reader::HeadReader,
     health::Health,
+    next_key::NextKey,
     rollover::Policy,
     state::{State, check_may_sign},
     sweep::destroy_spent_keys,
@@ -48,6 +49,7 @@ pub struct Ledger {
     health: Health,
     timekeeper: Timekeeper,
     upkeep: Upkeep,
+    next_key: NextKey,
     chore_failure: Option<LedgerError>,
     started: Instant,
 }
@@ -88,6 +90,7 @@ impl Ledger {
             follower: Arc::new(follower.into()),
             health: Health::new(setup.clock.wall()),
             upkeep: Upkeep::default(),
+            next_key: NextKey::default(),
             chore_failure: None,
             started: Instant::now(),
             setup,
@@ -191,6 +194,7 @@ impl Ledger {
             self.note_failure(error);
         }
         warnings.extend(self.timekeeper.warning().map(String::from));
+        warnings.extend(self.next_key.warning());
         if let Some(failure) = &self.chore_failure {
             warnings.push(format!("upkeep is failing: {failure}"));
         }
@@ -199,6 +203,7 @@ impl Ledger {
     }
 
     fn try_tick(&mut self, warnings: &mut Vec<String>) -> Result<()> {
+        let began = self.setup.clock.wall();
         let (row, state) = self.check_head()?;
         let wall = self.setup.clock.wall_for(row);
         self.health.set_log_time(wall.max(state.time));
@@ -208,6 +213,8 @@ impl Ledger {
         check_may_sign(row.status)?;
         let time = time?;
         recorded?;
+        self.health
+            .set_checked_at(row.now.unwrap_or(began).min(wall));
         warnings.extend(clock::behind(wall, state.time).map(|lag| lag.to_string()));
 
         let periodic = self.setup.policy.periodic_rotates_at(&state.history, time);
@@ -249,10 +256,18 @@ impl Ledger {
             Check::Activate => self.commit(|commit| commit.activate_if_due())?,
             Check::SyncHeadFile => self.sync_head_file()?,
             Check::TryKeys => {
-                if !self.published.snapshot().epoch.has_both_keys() {
+                if !self.published.snapshot().epoch.is_whole() {
                     self.follower.lock().reopen_keys(&mut self.store);
                 }
-                self.published.snapshot().epoch.check_keys()?;
+                let snapshot = self.published.snapshot();
+                snapshot.epoch.check_keys()?;
+                let now = self.started.elapsed();
+                self.next_key.check(
+                    snapshot.history(),
+                    &mut self.store,
+                    &self.setup.custody,
+                    now,
+                )?;
             }
             Check::ProbeStore(probe) => {
                 self.store.probe(probe)?;

@@ -10,4 +10,6 @@ pub enum PublishError {
     Custody(#[from] CustodyError),
     #[error("the store has rolled back, so its log is not served; see `signerctl status`")]
     RolledBack,
+    #[error("no head check has yet found the store fit to sign; see `signerctl status`")]
+    NeverChecked,
 }

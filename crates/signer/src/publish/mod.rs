@@ -4,6 +4,7 @@
 mod anchoring;
 mod checkpoint;
 mod error;
+mod freshness;
 mod outsiders;
 mod reader;
 mod snapshot;

@@ -12,7 +12,7 @@ use super::{
     error::PublishError,
     snapshot::{Published, Snapshot},
 };
-use crate::store::{Damage, Location, Pool, Store, StoreError};
+use crate::store::{Damage, Index, Location, Pool, Store, StoreError};
 
 pub struct Reader {
     pool: Pool,
@@ -38,6 +38,11 @@ impl Reader {
     /// The latest that this replica has.
     pub fn snapshot(&self) -> Arc<Snapshot> {
         self.published.snapshot()
+    }
+
+    /// It covers at least the latest snapshot.
+    pub fn index(&self) -> &Index {
+        &self.published.index
     }
 
     pub fn with_store<T>(

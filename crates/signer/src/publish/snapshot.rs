@@ -9,13 +9,15 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use pith_signer_core::{
     digest::Digest,
+    freshness::Freshness,
     history::History,
     key_document,
     key_entry::Publication,
     log::{Checkpoint, Head},
+    time::Time,
 };
 
-use super::{checkpoint::LazyCheckpoint, error::PublishError};
+use super::{checkpoint::LazyCheckpoint, error::PublishError, freshness::LazyFreshness};
 use crate::{
     custody::{Custody, SigningKey},
     store::{Index, Store},
@@ -23,17 +25,23 @@ use crate::{
 
 type OpenedKey = Result<Arc<dyn SigningKey>, PublishError>;
 
-/// What changes only when the history does.
+/// What changes only when the history or its retractions do.
 pub struct Epoch {
     pub history: Arc<History>,
-    pub document: Bytes,
-    pub document_hash: Digest,
-    /// Made for the first reader who asks for it.
-    pub compressed_document: OnceLock<Bytes>,
+    document: Result<Document, PublishError>,
+    freshness: LazyFreshness,
     active_key: OpenedKey,
     log_key: OpenedKey,
     /// At the cut-off of each revoked key.
     cutoffs: Vec<LazyCheckpoint>,
+}
+
+/// The key document.
+pub struct Document {
+    pub text: Bytes,
+    pub hash: Digest,
+    /// Made for the first reader who asks for it.
+    pub compressed: OnceLock<Bytes>,
 }
 
 pub struct Snapshot {
@@ -65,18 +73,29 @@ impl Epoch {
             Err(error) => Err(error.clone().into()),
         };
         let cutoffs = history.keys().iter().filter_map(|key| key.cutoff.as_ref());
-        let document = key_document::write(&history, publication);
+        let active_key = open(history.active().public);
         Self {
-            active_key: open(history.active().public),
+            document: Document::write(&history, publication, &active_key),
+            freshness: LazyFreshness::default(),
+            active_key,
             log_key: open(history.log_key()),
             cutoffs: cutoffs
                 .map(|cutoff| LazyCheckpoint::new(cutoff.log))
                 .collect(),
-            document_hash: Digest::of(&document),
-            document: document.into(),
-            compressed_document: OnceLock::new(),
             history,
         }
+    }
+
+    pub fn document(&self) -> Result<&Document, PublishError> {
+        self.document.as_ref().map_err(Clone::clone)
+    }
+
+    /// `checked_at` is the time of a head check that was over before this epoch was taken.
+    pub async fn freshness(&self, checked_at: Time) -> Result<Freshness, PublishError> {
+        let signing = self
+            .freshness
+            .get(&self.history, self.log_key()?, checked_at);
+        Ok(signing.await?)
     }
 
     pub fn active_key(&self) -> Result<&Arc<dyn SigningKey>, PublishError> {
@@ -87,20 +106,54 @@ impl Epoch {
         self.log_key.as_ref().map_err(Clone::clone)
     }
 
-    pub fn has_both_keys(&self) -> bool {
-        self.active_key.is_ok() && self.log_key.is_ok()
+    pub fn is_whole(&self) -> bool {
+        self.failures().iter().all(Option::is_none)
     }
 
-    /// Why each of the two keys could not be opened.
-    pub fn key_failures(&self) -> [Option<String>; 2] {
-        [&self.active_key, &self.log_key].map(|key| key.as_ref().err().map(ToString::to_string))
+    /// Why each of the two keys could not be opened, and why there is no document.
+    pub fn failures(&self) -> [Option<String>; 3] {
+        let failures = [
+            self.active_key().err(),
+            self.log_key().err(),
+            self.document().err(),
+        ];
+        failures.map(|failure| failure.map(|error| error.to_string()))
     }
 
     /// Whether both keys could sign now. It may block.
     pub fn check_keys(&self) -> Result<(), PublishError> {
         self.log_key()?.check()?;
         self.active_key()?.check()?;
+        self.document()?;
         Ok(())
+    }
+}
+
+impl Document {
+    /// Ed25519 is deterministic, so every replica signs the same list alike, and none need store that.
+    fn write(
+        history: &History,
+        publication: &Publication,
+        key: &OpenedKey,
+    ) -> Result<Self, PublishError> {
+        let sign = || {
+            Ok(key
+                .clone()?
+                .sign_blocking(history.retraction_header().as_bytes())?)
+        };
+        let text = match history.states_retractions().then(sign) {
+            Some(Ok(signature)) => {
+                key_document::write_with_retractions(history, publication, signature)
+            }
+            // Without its retractions, the document would make them valid again.
+            Some(Err(error)) if history.retractions().number() > 0 => return Err(error),
+            _ => key_document::write(history, publication),
+        };
+        Ok(Self {
+            hash: Digest::of(&text),
+            text: text.into(),
+            compressed: OnceLock::new(),
+        })
     }
 }
 

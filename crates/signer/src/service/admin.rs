@@ -2,22 +2,27 @@
 
 use std::{sync::Arc, time::Duration};
 
+use pith_signer_core::digest::Digest;
+
 use super::{
     adoption::Adoption,
     blocking,
     listing::{self, Filter, Page},
     refusal::{Refusal, refuse},
     request::parse_time,
-    status::{Report, Status},
+    retraction::{self, RetractInput},
+    status::{Report, Status, Stock},
 };
 use crate::{
     access::Caller,
     ledger::{
         Commit, LedgerError, Sequencer,
         changes::{self, Cancelled, Revoke, Revoked, Rotate, Rotated},
+        retraction::Retracted,
         rollover::{Policy, When},
     },
     publish::Reader,
+    reason::Reason,
     settings::Permission,
 };
 
@@ -62,6 +67,7 @@ pub struct ListInput {
     pub since: Option<String>,
     pub until: Option<String>,
     pub caller: Option<String>,
+    pub digest: Option<Vec<u8>>,
 }
 
 impl Admin {
@@ -92,6 +98,10 @@ impl Admin {
 impl Operator<'_> {
     pub fn status(&self) -> Report {
         self.admin.status.report()
+    }
+
+    pub async fn stock(&self) -> Option<Stock> {
+        self.admin.status.stock().await
     }
 
     pub async fn rotate(&self, input: RotateInput) -> Result<Rotated, Refusal> {
@@ -138,13 +148,20 @@ impl Operator<'_> {
         self.admin.adoption.adopt(&self.name, earlier).await
     }
 
+    pub async fn retract(&self, input: RetractInput) -> Result<Retracted, Refusal> {
+        let reader = self.admin.reader.clone();
+        retraction::retract(&self.admin.sequencer, reader, &self.name, input).await
+    }
+
     pub async fn list(&self, input: ListInput) -> Result<Page, Refusal> {
+        let digest = input.digest.as_deref().map(Digest::from_slice).transpose();
         let filter = Filter {
             start: input.start,
             key: input.key,
             since: parse_time("since", input.since)?,
             until: parse_time("until", input.until)?,
             caller: input.caller,
+            digest: digest.map_err(|error| Refusal::new(Reason::InvalidDigest, error))?,
         };
         let reader = self.admin.reader.clone();
         blocking::run(move || listing::page(&reader, &filter)).await

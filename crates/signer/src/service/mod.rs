@@ -11,6 +11,7 @@ mod public;
 mod refusal;
 mod refusal_log;
 mod request;
+mod retraction;
 mod signing;
 mod status;
 
@@ -21,4 +22,5 @@ pub use prepare::Issued;
 pub use public::Public;
 pub use refusal::Refusal;
 pub use request::{ContentInput, ReceiptInput, SignInput};
-pub use status::{Report, Status};
+pub use retraction::RetractInput;
+pub use status::{Report, Status, Stock};

@@ -8,6 +8,7 @@ use super::{
 use crate::{
     ledger::{Ledger, LedgerError, Sequencer, Setup},
     metrics::Metrics,
+    precautions::Intent,
     publish::{Outsiders, Reader},
     store::Location,
 };
@@ -26,13 +27,14 @@ impl Service {
         setup: Setup,
         metrics: Arc<Metrics>,
         outsiders: Arc<Outsiders>,
+        intent: Intent,
     ) -> Result<Self, LedgerError> {
         let ledger = Ledger::start(location.open()?, setup.clone())?;
         let head_reader = ledger.head_reader(location.clone());
-        let status = Arc::new(Status::new(&ledger, outsiders.clone()));
         let health = ledger.health().clone();
         let reader = Arc::new(Reader::new(location, ledger.published().clone()));
         outsiders.attach(&reader);
+        let status = Arc::new(Status::new(&ledger, reader.clone(), outsiders, intent));
         let sequencer = Arc::new(Sequencer::start(ledger));
         Ok(Self {
             signing: Signing::new(

@@ -79,6 +79,13 @@ impl<'a> Preparer<'a> {
             return Err(Refusal::wrong_key(active, what));
         }
         let digest = prepared.digest;
+        if self.is_retracted(key, digest) {
+            let id = &key.id;
+            refuse!(
+                Retracted,
+                "the signature of {id} over {digest} has been retracted, and that key can make no other; if it is wanted, sign it after `signerctl key rotate`"
+            );
+        }
         if key.id == active.id {
             prepared.signature = self.snapshot.epoch.active_key()?.sign_in_memory(&digest.0);
         } else if let Some((index, entry)) = self.reader.signature(self.snapshot, digest, key)? {
@@ -92,6 +99,11 @@ impl<'a> Preparer<'a> {
             return Err(Refusal::wrong_key(active, what));
         }
         Ok(prepared)
+    }
+
+    fn is_retracted(&self, key: &Key, digest: Digest) -> bool {
+        let retractions = self.snapshot.history().retractions();
+        retractions.group_of((key.fingerprint(), digest)).is_some()
     }
 
     /// All of a document but its signature block.
@@ -127,6 +139,9 @@ impl<'a> Preparer<'a> {
             }
             Err(AttributionError::UnknownKey { .. }) => return Ok(()),
             Err(error) => error.to_string(),
+            Ok(attribution) if self.is_retracted(attribution.signature().key(), claim.digest) => {
+                "has been retracted".into()
+            }
             Ok(Attribution::Unrevoked(signature)) if signature.key().status == Status::Next => {
                 format!("is by {}, which has not taken over yet", signature.key().id)
             }

@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 
 use pith_signer_core::{
     digest::Digest,
+    freshness::Freshness,
     history::History,
     log::{Proof, Tile},
     time::Time,
@@ -69,6 +70,13 @@ impl Public {
     pub async fn latest(&self) -> Arc<Snapshot> {
         let current = self.head_reader.current().await;
         current.unwrap_or_else(|_| self.reader.snapshot())
+    }
+
+    /// If the store does not answer, the time in it stands still.
+    pub async fn freshness(&self) -> Result<Freshness, Refusal> {
+        // First, so that the keys are no older than that check found them.
+        let checked_at = self.health.checked_at().ok_or(PublishError::NeverChecked)?;
+        Ok(self.latest().await.epoch.freshness(checked_at).await?)
     }
 
     /// `None` if the log does not reach that far.

@@ -85,6 +85,10 @@ fn advice(error: &ChangeError) -> &'static str {
         AlreadyRevoked { .. } => {
             "; an earlier --since moves that back, and only a recovery can loosen it"
         }
+        NotLogged { .. } => {
+            "; see `signerctl log list --digest`. One that was never logged ends only with its key"
+        }
+        BreaksList(_) => "; use `signerctl key revoke --since`",
         SinceInFuture { .. } => " of --since",
         NonePending | TooFar | NotPublished { .. } | BadReason(_) | BreaksHistory(_) => "",
     }

@@ -3,6 +3,7 @@
 use pith_signer_core::{
     digest::Digest,
     document::{Purpose, ReceiptOptions},
+    retractions::MARKER,
     time::Time,
 };
 
@@ -137,7 +138,13 @@ fn receipt_options(
 }
 
 pub fn parse_digest(bytes: &[u8]) -> Result<Digest, Refusal> {
-    Digest::from_slice(bytes).map_err(|error| Refusal::new(Reason::InvalidDigest, error))
+    match Digest::from_slice(bytes) {
+        Ok(digest) if digest == *MARKER => refuse!(
+            InvalidDigest,
+            "this digest marks retractions in the log, and is signed for no caller"
+        ),
+        digest => digest.map_err(|error| Refusal::new(Reason::InvalidDigest, error)),
+    }
 }
 
 pub fn parse_time(field: &str, text: Option<String>) -> Result<Option<Time>, Refusal> {

@@ -230,7 +230,11 @@ fn rests_on_keys(item: &Item<Prepared>) -> bool {
     match item {
         Ok(_) => true,
         Err(Refusal { reason, .. }) => {
-            reason.stops_signing() || matches!(reason, Reason::WrongKey | Reason::BadSignature)
+            reason.stops_signing()
+                || matches!(
+                    reason,
+                    Reason::WrongKey | Reason::BadSignature | Reason::Retracted
+                )
         }
     }
 }

@@ -1,19 +1,28 @@
 //! How the daemon is doing, for operators, probes and metrics.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use parking_lot::Mutex;
 use pith_signer_core::time::Time;
+use tokio::time::timeout;
 
-use super::refusal::Refusal;
+use super::{blocking, refusal::Refusal};
 use crate::{
     ledger::{Health, Ledger},
-    publish::{Heard, Outsiders, Published, Snapshot},
+    precautions::{self, Intent, Precaution},
+    publish::{Heard, Outsiders, Reader, Snapshot},
+    settings::Settings,
 };
+
+/// A status call or a scrape must be answered even if the store is not.
+const TIME_FOR_STOCK: Duration = Duration::from_secs(1);
 
 pub struct Status {
     health: Health,
-    published: Arc<Published>,
+    reader: Arc<Reader>,
+    intent: Mutex<Intent>,
+    /// Held while the store is read, so that reads which hang do not pile up.
+    taking_stock: Arc<tokio::sync::Mutex<()>>,
     outsiders: Arc<Outsiders>,
     /// A warning, until a reload succeeds.
     failed_reload: Mutex<Option<String>>,
@@ -31,11 +40,24 @@ pub struct Report {
     pub heard: Heard,
 }
 
+/// What has to be read from the store when it is asked for.
+pub struct Stock {
+    pub store_bytes: u64,
+    pub precautions: Vec<Precaution>,
+}
+
 impl Status {
-    pub fn new(ledger: &Ledger, outsiders: Arc<Outsiders>) -> Self {
+    pub fn new(
+        ledger: &Ledger,
+        reader: Arc<Reader>,
+        outsiders: Arc<Outsiders>,
+        intent: Intent,
+    ) -> Self {
         Self {
             health: ledger.health().clone(),
-            published: ledger.published().clone(),
+            reader,
+            intent: intent.into(),
+            taking_stock: Arc::default(),
             outsiders,
             failed_reload: Mutex::default(),
         }
@@ -47,13 +69,34 @@ impl Status {
         let heard = self.outsiders.heard();
         warnings.extend(heard.warnings());
         Report {
-            snapshot: self.published.snapshot(),
+            snapshot: self.reader.snapshot(),
             blocker: self.health.blocker().map(Refusal::from),
             warnings,
             now: self.health.log_time(),
             store_size: self.health.store_size(),
             heard,
         }
+    }
+
+    /// `None` while the store does not answer.
+    pub async fn stock(&self) -> Option<Stock> {
+        self.health.store_size()?;
+        let reader = self.reader.clone();
+        let intent = *self.intent.lock();
+        let taking = async {
+            let turn = self.taking_stock.clone().lock_owned().await;
+            blocking::run(move || {
+                let _held = turn;
+                take_stock(&reader, intent)
+            })
+            .await
+        };
+        timeout(TIME_FOR_STOCK, taking).await.ok()?.ok()
+    }
+
+    pub fn reload(&self, settings: &Settings) {
+        let mut intent = self.intent.lock();
+        *intent = intent.reloaded(settings);
     }
 
     /// Waits until a Sign call would succeed, or with `false` until one would fail.
@@ -64,4 +107,14 @@ impl Status {
     pub fn set_failed_reload(&self, warning: Option<String>) {
         *self.failed_reload.lock() = warning;
     }
+}
+
+fn take_stock(reader: &Reader, intent: Intent) -> Result<Stock, Refusal> {
+    let snapshot = reader.snapshot();
+    Ok(reader.with_store(|store| {
+        Ok(Stock {
+            store_bytes: store.bytes()?,
+            precautions: precautions::outstanding(store, snapshot.history(), intent)?,
+        })
+    })?)
 }

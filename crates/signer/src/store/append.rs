@@ -6,6 +6,7 @@ use pith_signer_core::{
     history::SignedStatement,
     json::Canonical,
     log::{Entry, EntryKind, Head, Node, TILE_WIDTH, Tree, leaf_hash},
+    retractions::List,
 };
 
 use super::{
@@ -24,6 +25,7 @@ pub struct Append {
     nodes: Vec<Node>,
     statements: Vec<SignedStatement>,
     keys: Vec<StoredKey>,
+    retractions: Option<List>,
 }
 
 struct Chunk {
@@ -42,6 +44,7 @@ impl Append {
             nodes: Vec::new(),
             statements: Vec::new(),
             keys: Vec::new(),
+            retractions: None,
         }
     }
 
@@ -83,6 +86,11 @@ impl Append {
     /// The statement's entry is pushed apart.
     pub fn add_statement(&mut self, statement: SignedStatement) {
         self.statements.push(statement);
+    }
+
+    /// Its receipts are pushed apart.
+    pub fn set_retractions(&mut self, list: List) {
+        self.retractions = Some(list);
     }
 
     pub fn add_key(&mut self, key: StoredKey) {
@@ -142,6 +150,9 @@ impl Store {
         }
         if !self.database.execute_all(&writes)? {
             return Err(StoreError::HeadMoved);
+        }
+        if let Some(list) = &append.retractions {
+            self.put_retractions(list)?;
         }
         append.keys.iter().try_for_each(|key| self.put_key(key))
     }

@@ -12,6 +12,7 @@ use super::{
     error::{Damage, Result, StoreError},
     head::{HeadRow, StoreStatus},
     index::{Index, SEGMENT},
+    keys::StoredKey,
     location::Location,
     migrations::SCHEMA,
     schema::Schema,
@@ -36,10 +37,10 @@ impl Store {
         Ok(store)
     }
 
-    /// Into an empty file, while the store may be serving.
-    pub fn back_up(&mut self, path: &Path) -> Result<Head> {
+    /// Into an empty file, while the store may be serving. Returns the head and the keys that it holds.
+    pub fn back_up(&mut self, path: &Path) -> Result<(Head, Vec<StoredKey>)> {
         let mut backup = Location::Sqlite(path.into()).connect(Mode::WriteBackup)?;
-        copy(SCHEMA, self, &mut backup)
+        Ok((copy(SCHEMA, self, &mut backup)?, backup.keys()?))
     }
 
     /// The copy is behind until it has caught up.

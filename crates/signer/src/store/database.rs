@@ -48,6 +48,8 @@ pub struct Dialect {
     pub lock_out_writers: &'static str,
     /// What a probe runs besides updating the head. It fails on a full disk, and leaves nothing.
     pub take_room: fn(Probe) -> &'static str,
+    /// Of all the store's tables and indexes.
+    pub count_bytes: &'static str,
     pub integer_type: &'static str,
     pub bytes_type: &'static str,
     pub after_schema: &'static str,

@@ -97,6 +97,8 @@ pub enum Damage {
     History(HistoryError),
     #[error("its history is not the one in its log")]
     HistoryNotLogged,
+    #[error("its retractions are not those in its log")]
+    Retractions,
     #[error("{0}")]
     Log(Finding),
 }

@@ -5,6 +5,7 @@ use pith_signer_core::{log::Head, time::Time};
 use super::{
     database::Row,
     error::{Damage, Result, StoreError},
+    retractions,
 };
 
 /// Whether a store may sign. Its column is `standing`.
@@ -24,6 +25,7 @@ pub struct HeadRow {
     pub adopted: u64,
     pub indexed: u64,
     pub status: StoreStatus,
+    pub has_retractions: bool,
     /// The database's clock, if it has one of its own.
     pub now: Option<Time>,
 }
@@ -40,11 +42,13 @@ impl HeadRow {
             size: row.number(0)?,
             root: row.hash(1)?,
         };
-        let status = match row.number(5)? {
+        let standing = row.number(5)?;
+        let with_retractions = standing.checked_sub(retractions::STANDING);
+        let status = match with_retractions.unwrap_or(standing) {
             0 => StoreStatus::Live,
             1 => StoreStatus::Behind,
             2 => StoreStatus::Moved,
-            unknown => return Err(Damage::Status(unknown).into()),
+            _ => return Err(Damage::Status(standing).into()),
         };
         let micros = row.number(6).ok();
         Ok(Self {
@@ -53,6 +57,7 @@ impl HeadRow {
             adopted: row.number(3)?,
             indexed: row.number(4)?.min(head.size),
             status,
+            has_retractions: with_retractions.is_some(),
             now: micros.and_then(|micros| Time::from_micros(micros as i64)),
         })
     }

@@ -126,6 +126,22 @@ impl Index {
         span: Range<u64>,
         wanted: impl Fn(&Entry) -> bool,
     ) -> Result<Option<(u64, Entry)>> {
+        for index in self.candidates(store, digest, span)? {
+            let entry = store.entry(index)?;
+            if entry.digest == digest && wanted(&entry) {
+                return Ok(Some((index, entry)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The indexes in `span` of every entry that has this digest, and of a few that do not, in order.
+    pub fn candidates(
+        &self,
+        store: &mut Store,
+        digest: Digest,
+        span: Range<u64>,
+    ) -> Result<Vec<u64>> {
         let sought = tag(&digest);
         let tail = self.0.lock();
         let in_store = span.start..span.end.min(tail.start);
@@ -135,14 +151,7 @@ impl Index {
             .collect();
         drop(tail);
 
-        let earlier = stored_with_tag(store, sought, in_store)?;
-        for index in earlier.into_iter().chain(recent) {
-            let entry = store.entry(index)?;
-            if entry.digest == digest && wanted(&entry) {
-                return Ok(Some((index, entry)));
-            }
-        }
-        Ok(None)
+        Ok([stored_with_tag(store, sought, in_store)?, recent].concat())
     }
 }
 

@@ -7,6 +7,7 @@ use super::{
     error::{Result, StoreError},
     migrations::SCHEMA,
     postgres::{Postgres, Server},
+    retractions,
     sqlite::{Mode, Sqlite},
     transaction::Store,
 };
@@ -56,7 +57,7 @@ impl Location {
         };
         Ok(Store {
             database,
-            known_format: SCHEMA.format(),
+            known_format: SCHEMA.format().max(retractions::FORMAT),
         })
     }
 }

@@ -5,19 +5,23 @@
 //! A role that may not apply such a migration goes on without it, so what uses the table must too.
 //!
 //! A migration that raises the format stops every older replica at its next head check. Version 0.1.0
-//! reads the format only when it connects, so the first such migration must also rename the column
-//! `head.standing`, which that version reads in every commit.
+//! reads the format only when it connects, so such a migration must also change `head.standing`, which
+//! that version reads in every commit. `retractions.rs` does both, once a store needs it.
 
-use super::{clock, error::Result, schema::Schema, transaction::Store, vouchers};
+use super::{clock, error::Result, retractions, schema::Schema, transaction::Store, vouchers};
 
-pub const SCHEMA: Schema = Schema(&[clock::MIGRATION, vouchers::MIGRATION]);
+pub const SCHEMA: Schema = Schema(&[
+    clock::MIGRATION,
+    vouchers::MIGRATION,
+    retractions::MIGRATION,
+]);
 
 impl Store {
     /// Whoever is about to write does this first. Opening a store changes nothing.
     pub fn migrate(&mut self) -> Result<()> {
         self.database.ensure_replica_identity();
         match SCHEMA.migrate(self) {
-            Err(error) if error.is_forbidden() && self.format()? == SCHEMA.format() => Ok(()),
+            Err(error) if error.is_forbidden() && self.format()? >= SCHEMA.format() => Ok(()),
             outcome => outcome,
         }
     }

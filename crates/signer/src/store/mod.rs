@@ -18,8 +18,10 @@ mod migrations;
 mod pool;
 mod postgres;
 mod probe;
+mod retractions;
 mod schema;
 mod sqlite;
+mod stock;
 #[cfg(test)]
 pub mod testing;
 #[cfg(test)]

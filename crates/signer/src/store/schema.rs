@@ -122,7 +122,10 @@ fn apply(store: &mut Store, migration: &Migration, number: usize) -> Result<()> 
         "INSERT INTO migrations VALUES ($1)",
         &[(number as u64).into()],
     )?;
-    database.execute("UPDATE format SET version = $1", &[migration.format.into()])?;
+    database.execute(
+        "UPDATE format SET version = $1 WHERE version < $1",
+        &[migration.format.into()],
+    )?;
     Ok(())
 }
 

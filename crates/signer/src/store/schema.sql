@@ -10,7 +10,7 @@ CREATE TABLE head (
     statements INT NOT NULL,
     adopted INT NOT NULL,   -- how many entries are adopted
     indexed INT NOT NULL,   -- how many entries `digests` covers
-    standing INT NOT NULL,  -- 0 live, 1 read-only until caught up, 2 moved away
+    standing INT NOT NULL,  -- 0 live, 1 read-only until caught up, 2 moved away; 16 more with retractions
     probes INT NOT NULL     -- counts writes that only test whether writing works
 );
 

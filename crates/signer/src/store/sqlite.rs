@@ -50,6 +50,7 @@ static DIALECT: Dialect = Dialect {
             "INSERT INTO nodes VALUES (-1, zeroblob(262144)); DELETE FROM nodes WHERE id = -1"
         }
     },
+    count_bytes: "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size",
     integer_type: "INTEGER",
     bytes_type: "BLOB",
     after_schema: "",

@@ -6,6 +6,7 @@ use super::{
     database::{Access, Database},
     error::{Result, StoreError},
     head::{HeadRow, StoreStatus, check_format},
+    retractions,
 };
 
 pub struct Store {
@@ -64,8 +65,9 @@ impl Store {
 
     /// Inside [`Store::write`].
     pub fn set_status(&mut self, status: StoreStatus) -> Result<()> {
-        let sql = "UPDATE head SET standing = $1";
-        self.database.execute(sql, &[(status as u64).into()])?;
+        let sql = "UPDATE head SET standing = standing / $1 * $1 + $2";
+        self.database
+            .execute(sql, &[retractions::STANDING.into(), (status as u64).into()])?;
         Ok(())
     }
 

@@ -15,7 +15,7 @@ use super::{
     transaction::Store,
 };
 
-/// A voucher's id is its list * 2^56 + its size. A duty's state is JSON.
+/// A voucher's id is its list * 2^56 + its size.
 pub const MIGRATION: Migration = Migration {
     sql: "CREATE TABLE vouchers (id INT PRIMARY KEY, body BYTES NOT NULL);
           CREATE TABLE duties (id INT PRIMARY KEY, state BYTES NOT NULL)",
@@ -46,6 +46,8 @@ pub enum Shelf {
 pub enum Duty {
     Witnessing = 0,
     Anchoring = 1,
+    /// Its state is the hashes of the wrapped keys in the last backup.
+    Backup = 2,
 }
 
 impl Listed for Checkpoint {
@@ -195,7 +197,7 @@ fn copy(source: &mut Store, target: &mut Store) -> Result<()> {
             next = id + 1;
         }
     }
-    for duty in [Duty::Witnessing, Duty::Anchoring] {
+    for duty in [Duty::Witnessing, Duty::Anchoring, Duty::Backup] {
         let state = source.duty(duty)?;
         if !state.is_empty() {
             target.set_duty(duty, &state)?;

@@ -8,6 +8,7 @@ use pith_signer_core::{
     pin::Pin,
     time::{Time, parse_duration},
 };
+use pith_signer_terminal::past_time;
 
 const EXIT_STATUS: &str =
     "Exit status: 0 done or valid; 1 refused or not valid; 2 wrong usage or unreadable input;
@@ -53,7 +54,7 @@ pub struct Connection {
 pub enum Command {
     /// Sign records, events and bundles, or get a detached receipt
     Sign(Sign),
-    /// Check documents against the registry's keys. It needs no daemon and reads no clock
+    /// Check documents against the registry's keys. It needs no daemon, and only --max-age reads a clock
     Verify(Verify),
     /// Write one file with which a document can be verified offline, with the registry gone
     Evidence(Evidence),
@@ -135,6 +136,9 @@ pub struct Verify {
     /// Require that a quorum of these witnesses has seen every signature in the log. It is your own C2SP policy file
     #[arg(long, value_name = "FILE")]
     pub policy: Option<PathBuf>,
+    /// Require a freshness note that shows the keys and retractions to be no older than this, such as 1h
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    pub max_age: Option<Duration>,
     /// Report what an .ots file from /log/anchor/ claims; may be repeated
     #[arg(long, value_name = "FILE")]
     pub anchor: Vec<PathBuf>,
@@ -227,6 +231,9 @@ pub struct Rotate {
     /// Allow a lead shorter than min_lead
     #[arg(long)]
     pub force: bool,
+    /// Show the effect, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
     #[command(flatten)]
     pub consent: Consent,
 }
@@ -239,7 +246,7 @@ pub struct Revoke {
     #[arg(long, value_name = "TEXT")]
     pub reason: String,
     /// Also cut off what was logged from this time on, for a daemon that was misused
-    #[arg(long, value_name = "TIME", value_parser = Time::typed)]
+    #[arg(long, value_name = "TIME", value_parser = past_time)]
     pub since: Option<Time>,
     /// Show the effect, and change nothing
     #[arg(long)]
@@ -260,6 +267,8 @@ pub enum Log {
     Compare(Compare),
     /// List log entries. The daemon also gives their callers
     List(List),
+    /// Withdraw the signatures that a leaked token made, and leave their key good
+    Retract(Retract),
     /// Log the signatures that the imported key made before the daemon held it
     Adopt {
         /// Receipts, records, events, bundles or integrity events: one, an array, JSON Lines or a stream; - is stdin
@@ -374,15 +383,47 @@ pub struct List {
     /// Only this key's
     #[arg(long, value_name = "KEY_ID")]
     pub key: Option<String>,
-    /// Only those from this time on
-    #[arg(long, value_name = "TIME", value_parser = Time::typed)]
+    /// Only those from this time on, such as 2027-01-15 or 2h
+    #[arg(long, value_name = "TIME", value_parser = past_time)]
     pub since: Option<Time>,
     /// Only those before this time
-    #[arg(long, value_name = "TIME", value_parser = Time::typed)]
+    #[arg(long, value_name = "TIME", value_parser = past_time)]
     pub until: Option<Time>,
     /// Only this caller's
     #[arg(long, value_name = "NAME")]
     pub caller: Option<String>,
+    /// Only those with this SHA-256 digest
+    #[arg(long, value_name = "HEX")]
+    pub digest: Option<Digest>,
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("what").required(true).args(["caller", "digest"]))]
+pub struct Retract {
+    /// What this caller alone had signed
+    #[arg(long, value_name = "NAME", requires = "since")]
+    pub caller: Option<String>,
+    /// From this time on, such as 2027-01-15T09:30:00Z or 2h
+    #[arg(long, value_name = "TIME", conflicts_with = "digest", value_parser = past_time)]
+    pub since: Option<Time>,
+    /// Before this time
+    #[arg(long, value_name = "TIME", conflicts_with = "digest", value_parser = past_time)]
+    pub until: Option<Time>,
+    /// Spare the builder's own: its signed documents, or their digests, one a line; - is stdin
+    #[arg(long, value_name = "FILE", conflicts_with = "digest")]
+    pub except: Option<PathBuf>,
+    /// Every signature over these SHA-256 digests, whoever asked for it
+    #[arg(long, value_name = "HEX", num_args = 1..)]
+    pub digest: Vec<Digest>,
+    /// Why. It is published for ever
+    #[arg(long, value_name = "TEXT")]
+    pub reason: String,
+    /// Show the effect, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Do not ask
+    #[arg(long)]
+    pub yes: bool,
 }
 
 #[derive(Subcommand)]

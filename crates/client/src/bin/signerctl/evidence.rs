@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use pith_signer_audit::PublishedLog;
-use pith_signer_core::{evidence_file::Contents, pin::Pin, text::count};
+use pith_signer_core::{evidence_file::Contents, freshness::Freshness, pin::Pin, text::count};
 use pith_signer_files::{self as files, Readers};
 use pith_signer_terminal::{self as terminal, Exit, Result, fail};
 use pith_signer_verify::{AnchorClaim, Evidence, EvidenceFile, Verdict, Witnesses, log::Log};
@@ -91,11 +91,13 @@ fn gather(
     log: &PublishedLog,
     witnesses: Option<&Witnesses>,
 ) -> Result<(Contents, usize)> {
+    let note = log.freshness().and_then(|note| note.parse().ok());
     let mut contents = Contents {
         document: document.text()?.into(),
         key_document: log.key_document().text().into(),
         proofs: Vec::new(),
         anchors: Vec::new(),
+        freshness: Freshness::newest(note, log.history()).map(|note| note.to_string()),
     };
     let mut with_cosignatures = 0;
     for logged in logged_proofs(document, log)?? {

@@ -4,10 +4,10 @@
 use pith_signer_core::text::count;
 use pith_signer_proto::{
     CancelRolloverRequest, GetStatusResponse, RevokeKeyRequest, RotateKeyRequest,
-    rotate_key_request::When,
+    RotateKeyResponse, rotate_key_request::When,
 };
 use pith_signer_terminal::{self as terminal, Result, fail};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     cli::{Connection, Consent, Revoke, Rotate},
@@ -18,6 +18,8 @@ use crate::{
 const TOP_LEVEL_WARNING: &str = "warning: whoever reads only the top level of the key document will then no longer verify\n\
                                  older signatures. They need its `keys`, or `signerctl verify`.";
 const NO_LEAD_WARNING: &str = "warning: auditors cannot verify the new key's signatures until they fetch the key document again.";
+const ADOPTION_WARNING: &str = "warning: this key was imported, and the rollover closes adoption for ever. If it is revoked later, only the\n\
+                                earlier signatures that `signerctl log adopt` has logged by then still verify.";
 
 /// The daemon, its status, and the sequence number that the change expects.
 fn look(connection: &Connection, consent: &Consent) -> Result<(Daemon, GetStatusResponse, u64)> {
@@ -58,6 +60,21 @@ pub fn rotate(connection: &Connection, arguments: &Rotate, output: Output) -> Re
     if arguments.now {
         terminal::note(NO_LEAD_WARNING);
     }
+    if plan.closes_adoption {
+        let so_far = if plan.never_adopted {
+            " None has been adopted so far."
+        } else {
+            ""
+        };
+        terminal::note(format_args!("{ADOPTION_WARNING}{so_far}"));
+    }
+    if arguments.dry_run {
+        let text = format!(
+            "{} would take over at {}",
+            plan.next_key_id, plan.rotates_at
+        );
+        return output.print(text, rollover_json(&plan));
+    }
     terminal::confirm(
         if arguments.now {
             "Roll over now?"
@@ -77,16 +94,20 @@ pub fn rotate(connection: &Connection, arguments: &Rotate, output: Output) -> Re
             "{} ({}) {verb} at {}\npin {}",
             done.next_key_id, done.next_fingerprint, done.rotates_at, done.pin
         ),
-        json!({
-            "key_id": done.key_id,
-            "next_key_id": done.next_key_id,
-            "next_fingerprint": done.next_fingerprint,
-            "rotates_at": done.rotates_at,
-            "pin": done.pin,
-        }),
+        rollover_json(&done),
     )?;
     terminal::note("Take a backup now: no earlier one holds the new key.");
     Ok(())
+}
+
+fn rollover_json(rollover: &RotateKeyResponse) -> Value {
+    json!({
+        "key_id": rollover.key_id,
+        "next_key_id": rollover.next_key_id,
+        "next_fingerprint": given(&rollover.next_fingerprint),
+        "rotates_at": rollover.rotates_at,
+        "pin": given(&rollover.pin),
+    })
 }
 
 pub fn cancel(connection: &Connection, consent: &Consent, output: Output) -> Result<()> {

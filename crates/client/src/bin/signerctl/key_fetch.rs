@@ -9,7 +9,7 @@ use pith_signer_terminal::{self as terminal, Exit, Failure, Result};
 use pith_signer_verify::Trust;
 use serde_json::json;
 
-use crate::{cli::Connection, output::Output, sources};
+use crate::{cli::Connection, freshness, output::Output, sources};
 
 pub fn run(
     connection: &Connection,
@@ -51,10 +51,14 @@ pub fn run(
         );
     }
     files::replace(path, document.text().as_bytes(), Readers::Everyone)?;
+    if !files::is_stream(path) {
+        freshness::save(path, freshness::of_keys(location, connection)?, history)?;
+    }
 
     let key = history.active();
-    let changed = before.is_none_or(|before| before.pin() != history.pin());
-    let text = format!(
+    let changed =
+        before.is_none_or(|before| before.retraction_header() != history.retraction_header());
+    let mut text = format!(
         "{} {name}: {}, {}\nactive key  {} ({})\npin         {}",
         if changed { "saved" } else { "no change to" },
         history.origin(),
@@ -63,12 +67,17 @@ pub fn run(
         key.fingerprint(),
         history.pin()
     );
+    let retracted = history.retractions().count();
+    if retracted > 0 {
+        text += &format!("\nretracted   {}", count(retracted as u64, "signature"));
+    }
     let json = json!({
         "changed": changed,
         "origin": history.origin(),
         "active_key_id": key.id,
         "active_fingerprint": key.fingerprint(),
         "pin": history.pin(),
+        "retracted": retracted,
     });
     output.beside(path).print(text, json)
 }

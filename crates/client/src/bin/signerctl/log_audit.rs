@@ -138,7 +138,12 @@ fn sound_text(report: &Report) -> String {
             statement.time()
         ));
     }
-
+    for retraction in report.new_retractions() {
+        lines.push(format!(
+            "  new      retraction at {}: {retraction}",
+            retraction.time()
+        ));
+    }
     lines.join("\n")
 }
 
@@ -152,6 +157,14 @@ fn sound_json(report: &Report) -> Value {
             "description": statement.to_string(),
         })
     });
+    let retractions = report.new_retractions().map(|retraction| {
+        json!({
+            "time": retraction.time(),
+            "key_id": retraction.key_id(),
+            "digests": retraction.digests(),
+            "description": retraction.to_string(),
+        })
+    });
     json!({
         "verdict": "sound",
         "problems": [],
@@ -160,6 +173,7 @@ fn sound_json(report: &Report) -> Value {
         "log_root": report.log_root(),
         "new_entries": report.new_entries(),
         "new_statements": statements.collect::<Vec<_>>(),
+        "new_retractions": retractions.collect::<Vec<_>>(),
         "last_entry_at": last_entry_at(report),
         "pin": report.pin(),
         "witnessed_at": report.witnessed_at(),
@@ -183,6 +197,7 @@ impl Stop {
             "log_root": null,
             "new_entries": null,
             "new_statements": null,
+            "new_retractions": null,
             "last_entry_at": null,
             "pin": null,
             "witnessed_at": null,

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use data_encoding::HEXLOWER;
 use pith_signer_audit::{Site, internal::Listing};
 use pith_signer_core::{history::KeyRing, log::Entry, text::excerpt, time::Time};
-use pith_signer_proto::{ListEntriesRequest, LogEntry};
+use pith_signer_proto::{ListEntriesRequest, ListEntriesResponse, LogEntry};
 use pith_signer_terminal::{self as terminal, Result, fail};
 use serde_json::json;
 
@@ -17,7 +17,13 @@ use crate::{
 
 pub fn run(connection: &Connection, arguments: &List, output: Output) -> Result<()> {
     let mut has_found_any = false;
-    let print = |entries: &[LogEntry]| {
+    let print = |mut entries: Vec<LogEntry>| {
+        // A site has no index, and an older daemon does not know this filter.
+        entries.retain(|entry| {
+            arguments
+                .digest
+                .is_none_or(|digest| entry.sha256 == digest.0)
+        });
         has_found_any |= !entries.is_empty();
         terminal::print_lines(entries.iter().map(|entry| line(entry, output)).collect())
     };
@@ -38,31 +44,45 @@ pub fn run(connection: &Connection, arguments: &List, output: Output) -> Result<
 fn from_daemon(
     daemon: &Daemon,
     arguments: &List,
-    mut print: impl FnMut(&[LogEntry]) -> Result<()>,
+    mut print: impl FnMut(Vec<LogEntry>) -> Result<()>,
 ) -> Result<()> {
     let text = |time: Option<Time>| time.map(|time| time.to_string()).unwrap_or_default();
-    let mut next = Some(0);
-    while let Some(start_index) = next {
-        let request = ListEntriesRequest {
-            start_index,
-            key_id: arguments.key.clone().unwrap_or_default(),
-            since: text(arguments.since),
-            until: text(arguments.until),
-            caller: arguments.caller.clone().unwrap_or_default(),
-        };
-        let page = daemon.admin(request, async |mut admin, request| {
+    let request = ListEntriesRequest {
+        start_index: 0,
+        key_id: arguments.key.clone().unwrap_or_default(),
+        since: text(arguments.since),
+        until: text(arguments.until),
+        caller: arguments.caller.clone().unwrap_or_default(),
+        sha256: arguments
+            .digest
+            .map(|digest| digest.0.into())
+            .unwrap_or_default(),
+    };
+    each_page(daemon, request, |page| print(page.entries))
+}
+
+pub fn each_page(
+    daemon: &Daemon,
+    mut request: ListEntriesRequest,
+    mut take: impl FnMut(ListEntriesResponse) -> Result<()>,
+) -> Result<()> {
+    loop {
+        let page = daemon.admin(request.clone(), async |mut admin, request| {
             admin.list_entries(request).await
         })?;
-        print(&page.entries)?;
-        next = page.next_index;
+        let next = page.next_index;
+        take(page)?;
+        match next {
+            Some(index) => request.start_index = index,
+            None => return Ok(()),
+        }
     }
-    Ok(())
 }
 
 fn from_site(
     site: &Site,
     arguments: &List,
-    mut print: impl FnMut(&[LogEntry]) -> Result<()>,
+    mut print: impl FnMut(Vec<LogEntry>) -> Result<()>,
 ) -> Result<()> {
     let mut listing = Listing::open(site)?;
     let keys = listing.published().history().keys().clone();
@@ -86,7 +106,7 @@ fn from_site(
         let entries: Vec<_> = entries
             .map(|(entry, index)| listed(entry, index, &keys))
             .collect();
-        print(&entries)?;
+        print(entries)?;
         wanted.start = start + bundle.len() as u64;
     }
     Ok(())

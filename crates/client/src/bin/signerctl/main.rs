@@ -7,9 +7,11 @@ mod daemon;
 mod document;
 mod documents;
 mod evidence;
+mod freshness;
 mod key_changes;
 mod key_fetch;
 mod key_list;
+mod known_digests;
 mod lines;
 mod log_audit;
 mod log_compare;
@@ -19,6 +21,7 @@ mod offline;
 mod output;
 mod pieces;
 mod report;
+mod retract;
 mod sign;
 mod sources;
 mod status;
@@ -56,6 +59,7 @@ fn run(cli: Cli) -> Result<Exit> {
         }
         Command::Log(Log::List(arguments)) => log_list::run(daemon, &arguments, output),
         Command::Log(Log::Audit(arguments)) => log_audit::run(daemon, &arguments, output),
+        Command::Log(Log::Retract(arguments)) => retract::run(daemon, &arguments, output),
         Command::Log(Log::Watch(arguments)) => watch::run(daemon, &arguments, output),
         Command::Evidence(arguments) => evidence::run(daemon, &arguments, output),
         Command::Witness(Witness::Keygen { name, url, out }) => {

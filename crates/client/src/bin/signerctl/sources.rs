@@ -101,10 +101,9 @@ pub fn unpinned(error: PinError) -> Failure {
 
 /// Says so if the log's key history, which is in use, is not the one that `--keys` has.
 pub fn warn_if_behind(saved: &PublishedKeys, in_use: &History) {
-    if saved
-        .history()
-        .is_none_or(|saved| saved.pin() == in_use.pin())
-    {
+    if saved.history().is_none_or(|saved| {
+        saved.pin() == in_use.pin() && saved.retractions().includes(in_use.retractions())
+    }) {
         return;
     }
     let mut news = String::new();
@@ -113,6 +112,12 @@ pub fn warn_if_behind(saved: &PublishedKeys, in_use: &History) {
         if before.is_none_or(|before| before.cutoff != key.cutoff) {
             news += &format!(" {} has a new cut-off.", key.id);
         }
+    }
+    if saved
+        .history()
+        .is_some_and(|saved| !saved.retractions().includes(in_use.retractions()))
+    {
+        news += " It has new retractions.";
     }
     terminal::note(format_args!(
         "warning: the log's key document extends --keys, and is used instead.{news} Save it with `signerctl key fetch`."

@@ -39,6 +39,7 @@ pub fn run(connection: &Connection, output: Output) -> Result<Exit> {
             status.pin
         ),
     ];
+    lines.extend(given(&status.version).map(|version| format!("version     {version}")));
     if let Some(size) = status.witnessed_size {
         let when = given(&status.witnessed_at).map(|time| format!(", at {time}"));
         lines.push(format!(
@@ -56,6 +57,8 @@ pub fn run(connection: &Connection, output: Output) -> Result<Exit> {
             .iter()
             .map(|problem| format!("problem     {problem}")),
     );
+    let precautions = status.precautions.iter();
+    lines.extend(precautions.map(|precaution| format!("warning     {precaution}")));
     let json = json!({
         "origin": status.origin,
         "ready": status.ready,
@@ -71,6 +74,8 @@ pub fn run(connection: &Connection, output: Output) -> Result<Exit> {
         "witnessed_size": status.witnessed_size,
         "witnessed_at": given(&status.witnessed_at),
         "anchored_size": status.anchored_size,
+        "version": given(&status.version),
+        "warnings": status.precautions,
     });
     output.print(lines.join("\n"), json)?;
     Ok(if status.ready {

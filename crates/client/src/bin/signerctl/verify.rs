@@ -1,6 +1,6 @@
 //! `signerctl verify`, on every core. The verdict itself is `pith-signer-verify`'s.
 
-use std::path::Path;
+use std::{path::Path, time::SystemTime};
 
 use pith_signer_audit as audit;
 use pith_signer_files as files;
@@ -12,6 +12,7 @@ use crate::{
     cli::{Connection, Verify},
     document::Document,
     documents::{Documents, raw_digest},
+    freshness,
     output::Output,
     report::Report,
     sources,
@@ -61,8 +62,11 @@ impl Run {
             );
         }
         let witnesses = sources::witnesses(arguments.policy.as_deref())?;
-        let policy = sources::policy(arguments.require_logged, witnesses);
+        let mut policy = sources::policy(arguments.require_logged, witnesses);
         let (evidence, notes) = read_evidence(connection, arguments)?;
+        if let Some(limit) = arguments.max_age {
+            policy = policy.max_age(limit, SystemTime::now());
+        }
         let verifier = trust.map(|trust| {
             let saved = trust.published().clone();
             let verifier = Verifier::new(trust, evidence.clone(), policy.clone());
@@ -164,6 +168,14 @@ fn read_evidence(connection: &Connection, arguments: &Verify) -> Result<(Evidenc
         let added = evidence.with_anchor(&files::read_bytes(path)?);
         evidence = added.or_exit(Exit::Usage, files::name(path))?;
         notes.add_anchor(path);
+    }
+    if let Some(keys) = arguments
+        .keys
+        .as_ref()
+        .filter(|_| arguments.max_age.is_some())
+        && let Some(note) = freshness::of_keys(keys, connection)?
+    {
+        evidence = evidence.with_freshness(&note);
     }
     if let Some(path) = &arguments.raw {
         evidence = evidence.with_content_digest(raw_digest(path)?.0);

@@ -7,7 +7,7 @@ use tonic::Request;
 
 use super::handler::{Answer, Handler, caller_of, given};
 use crate::service::{
-    ListInput, Listed, Operator, Refusal, Report, RevokeInput, RotateInput, WhenInput,
+    ListInput, Listed, Operator, Refusal, Report, RetractInput, RevokeInput, RotateInput, WhenInput,
 };
 
 impl Handler {
@@ -63,6 +63,14 @@ impl AdminService for Handler {
         self.as_operator("AdoptSignatures", request, adopt).await
     }
 
+    async fn retract_signatures(
+        &self,
+        request: Request<proto::RetractSignaturesRequest>,
+    ) -> Answer<proto::RetractSignaturesResponse> {
+        self.as_operator("RetractSignatures", request, retract)
+            .await
+    }
+
     async fn list_entries(
         &self,
         request: Request<proto::ListEntriesRequest>,
@@ -75,6 +83,8 @@ async fn get_status(
     operator: Operator<'_>,
     _: proto::GetStatusRequest,
 ) -> Result<proto::GetStatusResponse, Refusal> {
+    let stock = operator.stock().await;
+    let precautions = stock.iter().flat_map(|stock| &stock.precautions);
     let Report {
         snapshot,
         blocker,
@@ -100,6 +110,8 @@ async fn get_status(
         pin: history.pin().to_string(),
         witnessed_size: witnessed.map(|last| last.map_or(0, |(size, _)| size)),
         witnessed_at: text(witnessed.flatten().map(|(_, time)| time)),
+        version: env!("CARGO_PKG_VERSION").into(),
+        precautions: precautions.map(ToString::to_string).collect(),
         anchored_size: heard.anchors.map(|report| report.anchored),
     })
 }
@@ -127,6 +139,8 @@ async fn rotate_key(
         next_fingerprint: text(rotated.next_fingerprint),
         rotates_at: rotated.rotates_at.to_string(),
         pin: text(rotated.pin),
+        closes_adoption: rotated.key.imported,
+        never_adopted: rotated.never_adopted,
     })
 }
 
@@ -178,6 +192,27 @@ async fn adopt(
     })
 }
 
+async fn retract(
+    operator: Operator<'_>,
+    request: proto::RetractSignaturesRequest,
+) -> Result<proto::RetractSignaturesResponse, Refusal> {
+    let input = RetractInput {
+        digests: request.sha256s,
+        caller: given(request.caller),
+        since: given(request.since),
+        until: given(request.until),
+        reason: request.reason,
+        dry_run: request.dry_run,
+    };
+    let outcome = operator.retract(input).await?;
+    Ok(proto::RetractSignaturesResponse {
+        retracted: outcome.retracted,
+        already_retracted: outcome.already,
+        shared_sha256s: outcome.shared.iter().flat_map(|digest| digest.0).collect(),
+        total: outcome.total,
+    })
+}
+
 async fn list_entries(
     operator: Operator<'_>,
     request: proto::ListEntriesRequest,
@@ -188,11 +223,13 @@ async fn list_entries(
         since: given(request.since),
         until: given(request.until),
         caller: given(request.caller),
+        digest: Some(request.sha256).filter(|digest| !digest.is_empty()),
     };
     let page = operator.list(input).await?;
     Ok(proto::ListEntriesResponse {
         entries: page.entries.into_iter().map(log_entry).collect(),
         next_index: page.next,
+        unknown_callers: page.unknown_callers,
     })
 }
 

@@ -7,7 +7,7 @@ use pith_signer_proto::{
     self as proto, sign_request::Content, sign_result::Outcome,
     signer_service_server::SignerService,
 };
-use tonic::{Request, Response};
+use tonic::Request;
 
 use super::{
     handler::{Answer, Handler, caller_of, given},
@@ -45,12 +45,20 @@ impl SignerService for Handler {
 
     async fn get_key_document(
         &self,
-        _: Request<proto::GetKeyDocumentRequest>,
+        request: Request<proto::GetKeyDocumentRequest>,
     ) -> Answer<proto::GetKeyDocumentResponse> {
         let snapshot = self.0.public.latest().await;
-        Ok(Response::new(proto::GetKeyDocumentResponse {
-            document_json: String::from_utf8_lossy(&snapshot.epoch.document).into(),
-        }))
+        let response = snapshot
+            .epoch
+            .document()
+            .map(|document| proto::GetKeyDocumentResponse {
+                document_json: String::from_utf8_lossy(&document.text).into(),
+            });
+        self.answer(
+            &caller_of(&request),
+            "GetKeyDocument",
+            response.map_err(Into::into),
+        )
     }
 }
 

@@ -13,7 +13,7 @@ fn code(reason: Reason) -> Code {
     match reason {
         InvalidRequest | InvalidDigest | InvalidJson | WrongPurpose | InconsistentDocument
         | TooLarge | BadSignature => Code::InvalidArgument,
-        WrongKey | LeadTooShort | ChangeRefused => Code::FailedPrecondition,
+        WrongKey | Retracted | LeadTooShort | ChangeRefused => Code::FailedPrecondition,
         Unauthenticated => Code::Unauthenticated,
         PermissionDenied => Code::PermissionDenied,
         RateLimited | Overloaded => Code::ResourceExhausted,

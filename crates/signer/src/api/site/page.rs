@@ -8,6 +8,7 @@ use pith_signer_core::{
     digest::Digest,
     history::{History, Key},
     log::{Head, Proof},
+    retractions::Group,
     text::printable,
     time::{Time, describe},
 };
@@ -36,6 +37,7 @@ enum Lookup<'a> {
     NotADigest(String),
     NotLogged,
     Found(Box<Proof>, &'a Key),
+    Retracted(&'a Group, &'a Key),
 }
 
 pub fn security_policy() -> &'static str {
@@ -80,9 +82,12 @@ impl<'a> Lookup<'a> {
         let Some(proof) = proof else {
             return Self::NotLogged;
         };
-        match history.keys().by_fingerprint(proof.entry.key) {
-            Some(key) => Self::Found(proof.into(), key),
-            None => Self::NotLogged,
+        let entry = proof.entry;
+        let retraction = history.retractions().group_of((entry.key, entry.digest));
+        match (history.keys().by_fingerprint(entry.key), retraction) {
+            (Some(key), Some(group)) => Self::Retracted(group, key),
+            (Some(key), None) => Self::Found(proof.into(), key),
+            (None, _) => Self::NotLogged,
         }
     }
 }

@@ -36,6 +36,7 @@ pub fn routes(service: Arc<Service>) -> Router {
             get(key_document).options(preflight),
         )
         .route("/log/checkpoint", get(checkpoint).options(preflight))
+        .route("/log/freshness", get(freshness).options(preflight))
         .route("/log/tile/{*path}", get(tile).options(preflight))
         .route("/log/proof/{sha256}", get(proof).options(preflight))
         .merge(vouchers::routes())
@@ -60,13 +61,17 @@ async fn home(State(service): Shared, Query(query): Parameters, request: HeaderM
 
 async fn key_document(State(service): Shared, request: HeaderMap) -> Response {
     let epoch = &service.public.latest().await.epoch;
+    let document = match epoch.document() {
+        Ok(document) => document,
+        Err(error) => return unavailable(&service, error.into()),
+    };
     let max_age = service.public.max_age(&epoch.history).as_secs();
     let document = Content {
         content_type: "application/json",
         cache_control: &format!("public, max-age={max_age}"),
-        hash: epoch.document_hash,
-        body: epoch.document.clone(),
-        gzip: Gzip::Once(&epoch.compressed_document),
+        hash: document.hash,
+        body: document.text.clone(),
+        gzip: Gzip::Once(&document.compressed),
     };
     document.answer(&request)
 }
@@ -76,6 +81,13 @@ async fn checkpoint(State(service): Shared, request: HeaderMap) -> Response {
     match snapshot.checkpoint().await {
         Ok(checkpoint) => Content::new(TEXT, REVALIDATE, checkpoint.to_string()).answer(&request),
         Err(error) => unavailable(&service, error.into()),
+    }
+}
+
+async fn freshness(State(service): Shared, request: HeaderMap) -> Response {
+    match service.public.freshness().await {
+        Ok(note) => Content::new(TEXT, REVALIDATE, note.to_string()).answer(&request),
+        Err(refusal) => unavailable(&service, refusal),
     }
 }
 
@@ -137,7 +149,7 @@ pub(super) async fn preflight() -> impl IntoResponse {
 async fn unknown_route() -> Response {
     problem(
         StatusCode::NOT_FOUND,
-        "there is /, /pith-signing-key.json, /log/checkpoint, /log/tile/…, /log/proof/SHA256, the last three below /log/witnessed/ too, and /log/anchor/SHA256.ots",
+        "there is /, /pith-signing-key.json, /log/checkpoint, /log/tile/…, /log/proof/SHA256, the last three below /log/witnessed/ too, /log/freshness and /log/anchor/SHA256.ots",
     )
 }
 

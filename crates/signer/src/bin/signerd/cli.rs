@@ -4,6 +4,7 @@ use std::{ffi::OsString, net::SocketAddr, path::PathBuf};
 
 use clap::{ArgGroup, Args, Parser, Subcommand};
 use pith_signer_core::{key_id::KeyId, origin::Origin, public_key::Fingerprint, time::Time};
+use pith_signer_terminal::past_time;
 
 /// Holds a registry's Ed25519 key, and releases no signature before it is in the public log.
 #[derive(Parser)]
@@ -119,6 +120,9 @@ pub struct Restore {
     /// The newest copy of the published log: a mirror's folder or URL
     #[arg(long, value_name = "URL|DIR")]
     pub log: Option<OsString>,
+    /// Only prove that the backup, the seal key and the mirror would work. It is safe beside production
+    #[arg(long, requires = "file")]
+    pub drill: bool,
     /// Do not ask
     #[arg(long)]
     pub yes: bool,
@@ -137,7 +141,7 @@ pub struct Reseal {
 
 #[derive(Subcommand)]
 pub enum Recovery {
-    /// Make new keys, and a request for the holders of the recovery keys to approve
+    /// Make a request for the holders of the recovery keys to approve. It replaces the signing key and the log's key, whatever else it does
     Prepare(Prepare),
     /// Log the prepared recovery, with enough approvals
     Apply {
@@ -171,8 +175,11 @@ pub struct Prepare {
     #[arg(long, value_name = "TEXT", requires = "revoke")]
     pub reason: Option<String>,
     /// Cut off what they logged from this time on [default: keep everything logged]
-    #[arg(long, value_name = "TIME", requires = "revoke", value_parser = Time::typed)]
+    #[arg(long, value_name = "TIME", requires = "revoke", value_parser = past_time)]
     pub since: Option<Time>,
+    /// Take back the retractions that were made from this time on
+    #[arg(long, value_name = "TIME", value_parser = past_time)]
+    pub unretract_since: Option<Time>,
     #[command(flatten)]
     pub recovery: RecoveryKeyFiles,
 }

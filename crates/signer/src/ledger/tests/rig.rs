@@ -249,7 +249,8 @@ impl Rig {
     pub fn audit(&self) {
         let snapshot = self.ledger.published().snapshot();
         let history =
-            key_document::read(str::from_utf8(&snapshot.epoch.document).unwrap()).unwrap();
+            key_document::read(str::from_utf8(&snapshot.epoch.document().unwrap().text).unwrap())
+                .unwrap();
         let mut store = self.location.open().unwrap();
         let entries = store.entries(0..snapshot.head.size).unwrap();
         let mut auditor = Auditor::new(&history, Tree::default(), Time::EPOCH);

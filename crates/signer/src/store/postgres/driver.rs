@@ -32,6 +32,9 @@ static DIALECT: Dialect = Dialect {
     // One that has waited for the row sees only that row anew.
     lock_out_writers: "LOCK TABLE head IN EXCLUSIVE MODE",
     take_room: take_room_on_postgres,
+    count_bytes: "SELECT sum(pg_total_relation_size(to_regclass(name)))::bigint FROM unnest(ARRAY[
+        'format', 'head', 'statements', 'private_keys', 'chunks', 'nodes', 'digests',
+        'migrations', 'clock', 'vouchers', 'duties', 'retractions']) AS name",
     integer_type: "BIGINT",
     bytes_type: "BYTEA",
     after_migrations: include_str!("grants.sql"),

@@ -1,6 +1,6 @@
 //! A copy has every table and column of its source. One that is added and not copied fails here.
 
-use pith_signer_core::log::Entry;
+use pith_signer_core::{log::Entry, retractions::List};
 use pith_signer_harness::Sandbox;
 
 use super::fixtures::{Contents, add, connect_as, contents, install_sample};
@@ -64,7 +64,15 @@ fn fill_every_column(store: &mut Store) {
         let row = [(id << 50).into(), Param::Bytes(b"voucher")];
         store.database.execute(sql, &row).unwrap();
     }
-    for duty in [Duty::Witnessing, Duty::Anchoring] {
+    for log_index in [3, 9] {
+        let list = List {
+            number: 1,
+            log_index,
+            groups: Vec::new(),
+        };
+        store.put_retractions(&list).unwrap();
+    }
+    for duty in [Duty::Witnessing, Duty::Anchoring, Duty::Backup] {
         store.set_duty(duty, b"{}").unwrap();
     }
 }

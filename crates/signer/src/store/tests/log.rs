@@ -68,7 +68,7 @@ fn a_store_is_made_whole_once_and_never_by_opening(location: &Location) {
 }
 
 fn a_newer_format_is_refused(location: &Location) {
-    let raise = "UPDATE format SET version = version + 1";
+    let raise = "UPDATE format SET version = version + 2";
     empty(location).database.script(raise).unwrap();
     let error = location.open().err().unwrap();
     assert!(error.to_string().contains("upgrade signerd"), "{error}");

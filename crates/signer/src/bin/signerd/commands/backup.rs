@@ -14,11 +14,19 @@ pub fn run(installation: &Installation, path: &Path) -> Result<()> {
     // A moved store holds no keys, so its backup would be a false comfort.
     check_not_moved(store.head()?.status)?;
     let mut size = 0;
+    let mut keys = Vec::new();
     files::install::<CommandError>(path, Readers::Owner, false, |file| {
-        let head = store.back_up(file.path());
-        size = head.map_err(|error| blame(error, path, file.path()))?.size;
+        let backed_up = store.back_up(file.path());
+        let (head, held) = backed_up.map_err(|error| blame(error, path, file.path()))?;
+        size = head.size;
+        keys = held;
         Ok(())
     })?;
+    if let Err(cause) = store.note_backup(&keys) {
+        terminal::note(format_args!(
+            "warning: the backup is whole, but the store cannot note that, so the daemon will go on asking for one: {cause}"
+        ));
+    }
     let entries = count(size, "entry");
     if files::is_stdout(path) {
         terminal::note(format_args!("backed up {entries}"));

@@ -32,6 +32,39 @@ pub fn run(installation: &Installation, store: Store, site: &Site, yes: bool) ->
     // First, so that a replica that is signing cannot put it ahead of the store as we read it.
     let published = site.published()?;
     let ledger = Offline::open(store, installation.head_file())?;
+    let (mut ledger, was_behind) = take_missing(ledger, site, &published)?;
+    if !was_behind {
+        terminal::print(format_args!(
+            "nothing to do: the store has all that {site} has"
+        ))?;
+        return Ok(());
+    }
+    let too_short = format!("{site} does not reach far enough");
+    let reaches = ledger.check_extends_head_file();
+    reaches.or_exit(Exit::Refused, too_short)?;
+
+    let head = ledger.state().head;
+    let entries = count(head.size, "entry");
+    terminal::note(format_args!(
+        "The store has {entries}, the last from {}.\n\
+         If any later checkpoint was ever published, signing from here forks the log for good.\n\
+         So does a daemon that is still running on the original. To rehearse beside one, use --drill.",
+        ledger.state().time
+    ));
+    terminal::confirm("Is this the latest published log?", yes)?;
+    catch_up_vouchers::run(&mut ledger, site)?;
+    ledger.resume()?;
+    let root = head.root;
+    terminal::print(format_args!("caught up at {entries}, with the root {root}"))?;
+    warn_of_missing_keys(installation, &mut ledger)
+}
+
+/// The store still cannot sign afterwards. With it comes `false` if it could already, and lacked nothing.
+pub fn take_missing(
+    ledger: Offline,
+    site: &Site,
+    published: &Published,
+) -> Result<(Offline, bool)> {
     let state = ledger.state();
     let mut catching_up = CatchingUp {
         held: Held {
@@ -41,32 +74,10 @@ pub fn run(installation: &Installation, store: Store, site: &Site, yes: bool) ->
         },
         ledger,
         site,
-        published: &published,
+        published,
     };
-    if !catching_up.take_missing_entries()? {
-        terminal::print(format_args!(
-            "nothing to do: the store has all that {site} has"
-        ))?;
-        return Ok(());
-    }
-    let mut ledger = catching_up.ledger;
-    let too_short = format!("{site} does not reach far enough");
-    let reaches = ledger.check_extends_head_file();
-    reaches.or_exit(Exit::Refused, too_short)?;
-
-    let head = ledger.state().head;
-    let entries = count(head.size, "entry");
-    terminal::note(format_args!(
-        "The store has {entries}, the last from {}.\n\
-         If any later checkpoint was ever published, signing from here forks the log for good.",
-        ledger.state().time
-    ));
-    terminal::confirm("Is this the latest published log?", yes)?;
-    catch_up_vouchers::run(&mut ledger, site)?;
-    ledger.resume()?;
-    let root = head.root;
-    terminal::print(format_args!("caught up at {entries}, with the root {root}"))?;
-    warn_of_missing_keys(installation, &mut ledger)
+    let was_behind = catching_up.take_missing_entries()?;
+    Ok((catching_up.ledger, was_behind))
 }
 
 fn warn_of_missing_keys(installation: &Installation, ledger: &mut Offline) -> Result<()> {

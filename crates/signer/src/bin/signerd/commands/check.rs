@@ -1,6 +1,6 @@
 //! `signerd check`: everything that `serve` would trip over, and more, with nothing changed.
 
-use std::{fs, os::unix::fs::PermissionsExt, path::Path};
+use std::{fmt::Display, fs, os::unix::fs::PermissionsExt, path::Path};
 
 use pith_signer::{
     installation::Installation,
@@ -9,11 +9,12 @@ use pith_signer::{
         clock::{self, ClockGuard, Reading, SystemClock},
         rollover::Policy,
     },
+    precautions::{self, Intent, Precaution},
     publish::Contacts,
     store::{Server, Store},
     tls::ServerTls,
 };
-use pith_signer_core::text::count;
+use pith_signer_core::{history::History, text::count};
 use pith_signer_files as files;
 use pith_signer_terminal::{self as terminal, Context, Exit};
 
@@ -47,10 +48,36 @@ pub fn run(installation: &Installation) -> Result<()> {
             report("store", log(&mut store, &state))?;
             report("keys", keys(installation, &mut store, &state, trial))?;
             report("clock", clock(&mut store, &state))?;
+            warn(installation, &mut store, &state.history, trial)?;
         }
     }
     if failures > 0 {
         fail!(Refused, "{} failed", count(failures, "check"));
+    }
+    Ok(())
+}
+
+/// These do not fail the check.
+fn warn(
+    installation: &Installation,
+    store: &mut Store,
+    history: &History,
+    trial: bool,
+) -> Result<()> {
+    let print = |what: &str, warning: &dyn Display| {
+        terminal::print(format_args!("warning {what:12} {warning}"))
+    };
+    // A store that cannot be read has failed above.
+    let outstanding = precautions::outstanding(store, history, Intent::of(&installation.settings));
+    for precaution in outstanding.unwrap_or_default() {
+        match precaution {
+            Precaution::Adopt(_) => print("adoption", &precaution)?,
+            Precaution::BackUp(_) => print("backup", &precaution)?,
+        }
+    }
+    if !trial && history.recovery().is_none() {
+        let warning = "there are no recovery keys, and none can be added: a lost seal key or token, or a thief who rotates, ends this registry's key history; guard the backups";
+        print("recovery", &warning)?;
     }
     Ok(())
 }
@@ -141,19 +168,25 @@ fn keys(
     trial: bool,
 ) -> Result<String> {
     let history = &state.history;
-    let custody = installation.custody()?;
     if !trial && has_throwaway_key(history) {
         fail!(
             Refused,
             "this store has the throwaway key from keys.example/"
         );
     }
-    let live = history.keys().iter().filter(|key| !key.is_spent());
-    let mut needed: Vec<_> = live.map(|key| (key.id.as_str(), key.public)).collect();
-    needed.push(("the log's key", history.log_key()));
+    live_keys(installation, store, history)
+}
+
+/// Opens and tries each key that is still needed.
+pub fn live_keys(
+    installation: &Installation,
+    store: &mut Store,
+    history: &History,
+) -> Result<String> {
+    let custody = installation.custody()?;
     let stored = store.keys()?;
     let mut names = Vec::new();
-    for (name, public) in needed {
+    for (name, public) in history.live_keys() {
         let key = custody.open_among(&stored, public);
         key.and_then(|key| key.check())
             .or_exit(Exit::Refused, name)?;

@@ -5,6 +5,7 @@ mod catch_up;
 mod catch_up_vouchers;
 mod check;
 mod dev;
+mod drill;
 mod init;
 mod move_store;
 mod recovery;

@@ -11,7 +11,7 @@ use pith_signer::{
     },
     store::StoreStatus,
 };
-use pith_signer_core::{log::verifier_key, origin::Origin, public_key::PublicKey};
+use pith_signer_core::{log::verifier_key, origin::Origin, public_key::PublicKey, text::count};
 use pith_signer_files::{self as files, Readers};
 use pith_signer_terminal::{
     self as terminal, Context, Exit,
@@ -35,6 +35,7 @@ pub fn prepare(installation: &Installation, arguments: &Prepare) -> Result<()> {
         recovery_keys: recovery_keys(&arguments.recovery)?,
         accept_clock: arguments.accept_clock,
         keep_log_key: arguments.keep_log_key,
+        unretract_since: arguments.unretract_since,
     };
     let Some(threshold) = ledger.state().history.recovery().map(|keys| keys.threshold) else {
         fail!(
@@ -52,6 +53,7 @@ pub fn prepare(installation: &Installation, arguments: &Prepare) -> Result<()> {
     let words = describe(&pending.request.statement)?;
     let request = format!("{:#}\n", serde_json::json!(pending.request));
     files::create(&arguments.out, request.as_bytes(), Readers::Everyone)?;
+    note_retractions(&pending, &ledger);
     let new_log_key = pending.new_log_key();
     let pending = serde_json::json!(pending).to_string();
     let pending_path = installation.pending_recovery();
@@ -68,6 +70,15 @@ pub fn prepare(installation: &Installation, arguments: &Prepare) -> Result<()> {
             "warning: this store may be behind the published log. The recovery declares whatever it lacks to be lost.",
         );
     }
+    terminal::note(format_args!(
+        "Whatever it is for, this recovery replaces the signing key {}{}. Auditors must fetch the key document again, and a backup is needed afterwards.",
+        ledger.state().history.active().id,
+        if new_log_key.is_some() {
+            " and the log's key"
+        } else {
+            ""
+        }
+    ));
     if let Some(key) = new_log_key {
         note_witnesses(ledger.state().history.origin(), key);
     }
@@ -97,6 +108,17 @@ fn check_log_key_may_stay(installation: &Installation, ledger: &mut Offline) -> 
         "the log's key cannot sign, so leave out --keep-log-key",
     )?;
     Ok(())
+}
+
+fn note_retractions(pending: &Pending, ledger: &Offline) {
+    let (dropped, _) = pending.sort_retractions(&ledger.state().history);
+    let signatures: usize = dropped.iter().map(|group| group.digests.len()).sum();
+    if signatures > 0 {
+        terminal::note(format_args!(
+            "It also takes back the retraction of {}. The request cannot show that, so tell the holders.",
+            count(signatures as u64, "signature")
+        ));
+    }
 }
 
 fn note_witnesses(origin: &Origin, log_key: PublicKey) {
@@ -160,8 +182,9 @@ pub fn apply(installation: &Installation, approvals: &[PathBuf], yes: bool) -> R
             Err(error) => fail!(Refused, "{name} {error}"),
         }
     }
-    let approved = pending.approved(ledger.state(), &custody)?;
+    let approved = pending.approved(&mut ledger, &custody)?;
     terminal::note(describe(&pending.request.statement)?);
+    note_retractions(&pending, &ledger);
     terminal::confirm("Apply it?", yes)?;
 
     approved.apply(&mut ledger)?;

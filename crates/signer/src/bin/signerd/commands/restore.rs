@@ -13,7 +13,7 @@ use pith_signer_files as files;
 use pith_signer_terminal::{self as terminal, Context, Exit};
 use tempfile::NamedTempFile;
 
-use super::catch_up;
+use super::{catch_up, drill};
 use crate::{
     cli::Restore,
     error::{Result, fail},
@@ -27,7 +27,10 @@ struct Backup {
 
 pub fn run(installation: &Installation, arguments: &Restore) -> Result<()> {
     let site = arguments.log.as_deref().map(Site::at).transpose()?;
-    let backup = arguments.file.as_deref().map(open_backup).transpose()?;
+    let mut backup = arguments.file.as_deref().map(open_backup).transpose()?;
+    if let Some(backup) = backup.as_mut().filter(|_| arguments.drill) {
+        return drill::run(installation, &mut backup.store, site.as_ref());
+    }
     let location = installation.location()?;
     let _lock = installation.lock()?;
     let store = match backup {

@@ -43,6 +43,7 @@ pub fn serve(
 ) -> Result<()> {
     let settings = &installation.settings;
     start_logging(settings.log_format);
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), "starting");
     let configured = settings.http.as_ref().map(|http| http.listen);
     let http_address = arguments.http.or(configured).unwrap_or(DEFAULT_HTTP);
     let daemon = Daemon::bind(installation, lock, http_address)?;
