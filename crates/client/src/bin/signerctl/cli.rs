@@ -56,6 +56,8 @@ pub enum Command {
     Sign(Sign),
     /// Check documents against the registry's keys. It needs no daemon, and only --max-age reads a clock
     Verify(Verify),
+    /// Sign verified records, events and bundles again under the active key, with their ids made consistent
+    Reissue(crate::reissue::Arguments),
     /// Write one file with which a document can be verified offline, with the registry gone
     Evidence(Evidence),
     /// Print the canonical bytes of JSON or JSON Lines

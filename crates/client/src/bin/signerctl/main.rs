@@ -20,6 +20,7 @@ mod log_proof;
 mod offline;
 mod output;
 mod pieces;
+mod reissue;
 mod report;
 mod retract;
 mod sign;
@@ -49,6 +50,7 @@ fn run(cli: Cli) -> Result<Exit> {
     match cli.command {
         Command::Sign(arguments) => return sign::run(daemon, &arguments),
         Command::Verify(arguments) => return verify::run(daemon, &arguments, output),
+        Command::Reissue(arguments) => return reissue::run(daemon, &arguments, output),
         Command::Canon { file } => return canon::canon(&file),
         Command::Digest { file, raw } => return canon::digest(&file, raw, output),
         Command::Status => return status::run(daemon, output),

@@ -17,11 +17,11 @@ use crate::{
     tally::Tally,
 };
 
-const BATCHES_IN_FLIGHT: usize = 4;
+pub const BATCHES_IN_FLIGHT: usize = 4;
 /// Room for a request's other fields.
-const MAX_DOCUMENT_BYTES: usize = MAX_REQUEST_BYTES - 1024;
+pub const MAX_DOCUMENT_BYTES: usize = MAX_REQUEST_BYTES - 1024;
 
-type Answers = Result<Vec<Result<SignResponse, Error>>, Error>;
+pub type Answers = Result<Vec<Result<SignResponse, Error>>, Error>;
 
 /// A batch that has been sent. A document that could not be sent has its failure.
 struct Sent {
@@ -173,7 +173,7 @@ fn send(daemon: &Daemon, client: &Client, batch: Vec<Document>, arguments: &Sign
 }
 
 /// Sends less at once if a proxy refuses the size, so that only a document that is too large fails.
-async fn sign_within_limits(client: Client, requests: Vec<SignRequest>) -> Answers {
+pub async fn sign_within_limits(client: Client, requests: Vec<SignRequest>) -> Answers {
     let mut answers = Vec::with_capacity(requests.len());
     let mut at_once = requests.len();
     while answers.len() < requests.len() {
@@ -202,11 +202,7 @@ fn request(document: &Document) -> Result<SignRequest> {
             document.place()
         );
     };
-    let purpose = match document::Purpose::of(&object).or_exit(Exit::Refused, document.place())? {
-        document::Purpose::Receipt => Purpose::Receipt,
-        document::Purpose::Event => Purpose::Event,
-        document::Purpose::Bundle => Purpose::Bundle,
-    };
+    let purpose = document::Purpose::of(&object).or_exit(Exit::Refused, document.place())?;
     if document.length() > MAX_DOCUMENT_BYTES {
         fail!(
             Refused,
@@ -214,7 +210,16 @@ fn request(document: &Document) -> Result<SignRequest> {
             document.place()
         );
     }
-    Ok(SignRequest::document(purpose, document.text()?))
+    Ok(document_request(purpose, document.text()?))
+}
+
+pub fn document_request(purpose: document::Purpose, text: &str) -> SignRequest {
+    let purpose = match purpose {
+        document::Purpose::Receipt => Purpose::Receipt,
+        document::Purpose::Event => Purpose::Event,
+        document::Purpose::Bundle => Purpose::Bundle,
+    };
+    SignRequest::document(purpose, text)
 }
 
 fn with_options(mut request: SignRequest, arguments: &Sign) -> SignRequest {
