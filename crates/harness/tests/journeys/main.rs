@@ -16,6 +16,7 @@ mod public_log;
 mod python;
 mod recovery;
 mod registry;
+mod reissue;
 mod restarts;
 mod rollover;
 mod runbooks;

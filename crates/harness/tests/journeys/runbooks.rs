@@ -104,7 +104,7 @@ fn a_live_registry_moves_onto_the_daemon() {
 fn a_leaked_key_is_cut_off() {
     let mut runbook = Runbook::open("leaked-key");
     let registry = recoverable();
-    registry.sign_records(2..5, "records.jsonl");
+    registry.write("corpus.jsonl", json_lines(registry.sign_family(2)));
     let misuse = registry.sign(&documents::record(5));
     registry.write("misuse.json", misuse.to_string());
     registry.write("forged.json", backdated_record(6).to_string());
