@@ -99,7 +99,7 @@ fn an_event_gets_one_id_however_its_copies_are_spelt_and_wherever_they_are() {
     let new_id = &results.ids[text(&event["event_id"])];
     assert_eq!(results.documents[0]["prev_event"], *new_id);
     assert_eq!(results.documents[1]["prev_event"], stray["prev_event"]);
-    assert_eq!(results.documents[2]["events"][0]["event_id"], *new_id);
+    assert_eq!(results.documents[2]["events"][0], results.documents[3]);
     assert_eq!(results.documents[3]["event_id"], *new_id);
 }
 
