@@ -148,11 +148,11 @@ def newer(suite: Suite) -> None:
     set_aside = RETRACTED.mirror(checkpoint=RETRACTED.checkpoint(key=STRANGER))
     rule = suite.rule("retractions-newer", NOT_VALID)
     rule.keeps("A mirror brings the first list", Verify(log=RETRACTED))
+    rule.keeps("A log that is set aside still brings its list", Verify(log=set_aside))
     rule.keeps("An evidence file brings the first list", offer(CREATED, RETRACTED))
     rule.keeps("A mirror brings the second", Verify(NEXT_RECORD, RETRACTED, log=RETRACTED_TWICE))
     rule.keeps("The pair is in another group", Audit(RETRACTED.retract(both), RETRACTED), SOUND)
     rule.keeps("The same number and more pairs", Audit(LOGGED.retract(both), RETRACTED), SOUND)
-    rule.breaks("A log that is set aside offers nothing", Verify(log=set_aside), UNDECIDED)
     rule.breaks("Every pair and a lower number", Audit(RETRACTED, renumbered), UNDECIDED)
     rule.breaks("The digest is under another key", Audit(moved, RETRACTED), NOT_SOUND)
 

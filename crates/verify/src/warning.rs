@@ -32,7 +32,7 @@ pub enum Warning {
     #[error("an anchor is of no use: it is for no signature in this document")]
     UnrelatedAnchor { anchor: usize },
     #[error(
-        "the key history comes from the evidence file: anything after the statement {pin}, such as a revocation, may have been withheld or forked"
+        "the key history comes from the evidence file: retractions, and anything after the statement {pin} such as a revocation, may have been withheld or forked"
     )]
     PresentedHistory { pin: Pin },
 }

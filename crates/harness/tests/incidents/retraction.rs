@@ -94,7 +94,6 @@ fn except_takes_documents_or_digests_and_stops_at_what_it_cannot_read() {
         format!("{first}  a.json\n{second} *b.json"),
         format!("\"{first}\"\n\"sha256:{second}\"\n"),
         format!("{:#}", json!([first, second])),
-        format!("{first}\n{}\n", signed[1]),
     ] {
         assert_eq!(
             left_with(content.clone()).ok().json()["digests"],

@@ -129,8 +129,9 @@ fn asks_for_a_backup_of_each_new_key(mut registry: Registry) {
             .unwrap()
     };
     let before = size(&registry);
-    registry.sign(0..2000, "signed.jsonl");
-    assert!(size(&registry) - before > 2000.0 * 100.0);
+    registry.sign(0..10_000, "signed.jsonl");
+    // A store has free pages, which the first entries fill.
+    eventually("the size grows", || size(&registry) - before > 500_000.0);
 }
 
 #[test]

@@ -57,7 +57,7 @@ fn in_lines(document: &Document) -> Result<Vec<Digest>> {
     let mut digests = Vec::new();
     for (line, number) in document.text()?.lines().zip(document.line..) {
         if let Some(word) = line.split_whitespace().next() {
-            let place = format!("line {number} is neither a document nor a digest");
+            let place = format!("line {number} of a list of digests is not a digest");
             digests.push(word.trim_matches('"').parse().or_exit(Exit::Usage, place)?);
         }
     }
