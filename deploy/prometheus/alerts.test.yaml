@@ -252,3 +252,123 @@ tests:
         exp_samples:
           - { labels: '{alertname="SignerQuorumLost"}', value: 1 }
           - { labels: '{alertname="SignerStampOverdue"}', value: 1 }
+
+  - name: A retraction is told once for all replicas, and taking it back is not told
+    interval: 1m
+    input_series:
+      - { series: 'signerd_retracted_signatures{job="pith-signer", instance="a"}', values: 3x20 5x40 0x20 1x20 }
+      - { series: 'signerd_retracted_signatures{job="pith-signer", instance="b"}', values: 3x21 5x39 0x20 1x20 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="SignerRetracted", alertstate="firing"})
+        eval_time: 20m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="SignerRetracted", alertstate="firing"})
+        eval_time: 23m
+        exp_samples: [{ value: 1 }]
+      - expr: count(ALERTS{alertname="SignerRetracted", alertstate="firing"})
+        eval_time: 45m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="SignerRetracted", alertstate="firing"})
+        eval_time: 65m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="SignerRetracted", alertstate="firing"})
+        eval_time: 85m
+        exp_samples: [{ value: 1 }]
+
+  - name: A retraction between one pod and the next is told
+    interval: 1m
+    input_series:
+      - { series: 'signerd_retracted_signatures{job="pith-signer", instance="a"}', values: 0x20 stale }
+      - { series: 'signerd_retracted_signatures{job="pith-signer", instance="b"}', values: _x90 2x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="SignerRetracted", alertstate="firing"})
+        eval_time: 91m
+        exp_samples: [{ value: 1 }]
+      - expr: count(ALERTS{alertname="SignerRetracted", alertstate="firing"})
+        eval_time: 115m
+        exp_samples: []
+
+  - name: A new pod with the same retractions raises nothing
+    interval: 1m
+    input_series:
+      - { series: 'signerd_retracted_signatures{job="pith-signer", instance="a"}', values: 2x20 stale }
+      - { series: 'signerd_retracted_signatures{job="pith-signer", instance="b"}', values: _x90 2x30 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="SignerRetracted", alertstate="firing"})
+        eval_time: 1m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="SignerRetracted", alertstate="firing"})
+        eval_time: 91m
+        exp_samples: []
+
+  - name: Keys with no backup wait for the timer's turn, through a restart, until one is taken
+    interval: 1m
+    input_series:
+      - { series: 'signerd_backup_needed{job="pith-signer", instance="a"}', values: 1x600 stale }
+      - { series: 'signerd_backup_needed{job="pith-signer", instance="b"}', values: _x610 1x1000 0x10 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="SignerBackupNeeded", alertstate="firing"})
+        eval_time: 25h
+        exp_samples: []
+      - expr: count(ALERTS{alertname="SignerBackupNeeded", alertstate="firing"})
+        eval_time: 26h5m
+        exp_samples: [{ value: 1 }]
+      - expr: count(ALERTS{alertname="SignerBackupNeeded", alertstate="firing"})
+        eval_time: 26h55m
+        exp_samples: []
+
+  - name: Adoption is asked for until every replica has done without it
+    interval: 1m
+    input_series:
+      - { series: 'signerd_adoption_needed{job="pith-signer", instance="a"}', values: 0x5 1x10 0x20 }
+      - { series: 'signerd_adoption_needed{job="pith-signer", instance="b"}', values: 0x5 1x20 0x10 }
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="SignerAdoptionNeeded", alertstate="firing"})
+        eval_time: 5m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="SignerAdoptionNeeded", alertstate="firing"})
+        eval_time: 13m
+        exp_samples: [{ value: 1 }]
+      - expr: count(ALERTS{alertname="SignerAdoptionNeeded", alertstate="firing"})
+        eval_time: 22m
+        exp_samples: [{ value: 1 }]
+      - expr: count(ALERTS{alertname="SignerAdoptionNeeded", alertstate="firing"})
+        eval_time: 30m
+        exp_samples: []
+
+  - name: A caller is held against its own past, across pods
+    interval: 1m
+    input_series:
+      - { series: 'signerd_signatures_total{job="pith-signer", instance="a", caller="busy"}', values: 0+100x1560 156000+5000x30 306000+100x90 }
+      - { series: 'signerd_signatures_total{job="pith-signer", instance="a", caller="idle"}', values: 0x1560 0+100x30 3000x90 }
+      - { series: 'signerd_signatures_total{job="pith-signer", instance="a", caller="moved"}', values: 0+100x1500 stale }
+      - { series: 'signerd_signatures_total{job="pith-signer", instance="b", caller="moved"}', values: _x1560 0+5000x30 150000+100x90 }
+    promql_expr_test:
+      - expr: count by (caller) (ALERTS{alertname="SignerCallerSurges", alertstate="firing"})
+        eval_time: 26h
+        exp_samples: []
+      - expr: count by (caller) (ALERTS{alertname="SignerCallerSurges", alertstate="firing"})
+        eval_time: 26h30m
+        exp_samples:
+          - { labels: '{caller="busy"}', value: 1 }
+          - { labels: '{caller="idle"}', value: 1 }
+          - { labels: '{caller="moved"}', value: 1 }
+      - expr: count by (caller) (ALERTS{alertname="SignerCallerSurges", alertstate="firing"})
+        eval_time: 28h
+        exp_samples: []
+
+  - name: A caller that is steady, restarted, quiet, new or nightly does not surge
+    interval: 1m
+    input_series:
+      - { series: 'signerd_signatures_total{job="pith-signer", instance="a", caller="steady"}', values: 0+1000x1600 }
+      - { series: 'signerd_signatures_total{job="pith-signer", instance="a", caller="restarted"}', values: 0+1000x1560 0+1000x40 }
+      - { series: 'signerd_signatures_total{job="pith-signer", instance="a", caller="quiet"}', values: 0x1560 0+20x40 }
+      - { series: 'signerd_signatures_total{job="pith-signer", instance="a", caller="new"}', values: _x600 0x960 0+5000x40 }
+      - { series: 'signerd_signatures_total{job="pith-signer", instance="a", caller="nightly"}', values: 0x120 0+5000x30 150000x1408 150000+5000x40 }
+    promql_expr_test:
+      - expr: count by (caller) (ALERTS{alertname="SignerCallerSurges", alertstate="firing"})
+        eval_time: 2h30m
+        exp_samples: []
+      - expr: count by (caller) (ALERTS{alertname="SignerCallerSurges", alertstate="firing"})
+        eval_time: 26h30m
+        exp_samples: []

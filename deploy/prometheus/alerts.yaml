@@ -36,6 +36,43 @@ groups:
         annotations:
           summary: The key history has changed. Check with signerctl key list that this was meant.
 
+      - alert: SignerRetracted
+        # In two parts, as above. A recovery may take retractions back, which is not one.
+        expr: |
+          max by (job) (signerd_retracted_signatures - min_over_time(signerd_retracted_signatures[15m])) > 0
+          or
+          max by (job) (signerd_retracted_signatures) > max by (job) (max_over_time(signerd_retracted_signatures[1d] offset 15m))
+        labels: { severity: warning }
+        annotations:
+          summary: Signatures have been retracted, and the daemon's log says by whom. If that was not meant, shut that caller out and run signerd recovery prepare --unretract-since.
+
+      - alert: SignerCallerSurges
+        # The last hour, against a floor and the busiest hour of a week that ended six hours ago.
+        # A caller has no usual rate until it has been known for a day.
+        expr: |
+          sum by (job, caller) (increase(signerd_signatures_total[1h])) > 1000
+          > 5 * max_over_time(sum by (job, caller) (increase(signerd_signatures_total[1h]))[1w:15m] offset 6h)
+          and on (job, caller) last_over_time(signerd_signatures_total[1w] offset 1d)
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: The caller {{ $labels.caller }} signs far more than usual. Ask its builder, and if that work is not theirs, follow the runbook for a leaked token.
+
+      - alert: SignerBackupNeeded
+        # The timer gets its daily turn first, and a restart does not begin the wait again.
+        expr: min by (job) (last_over_time(signerd_backup_needed[30m])) == 1
+        for: 26h
+        labels: { severity: warning }
+        annotations:
+          summary: No backup holds the keys, so a restore could not sign. Run signerd backup, and see why pith-signer-backup.timer has not.
+
+      - alert: SignerAdoptionNeeded
+        expr: max by (job) (signerd_adoption_needed) == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: A rollover will close adoption for ever, and nothing has been adopted. Run signerctl log adopt, or set waive_adoption on every replica.
+
       - alert: SignerRolloverOverdue
         expr: signerd_next_rollover_seconds < -60
         labels: { severity: critical }
