@@ -109,7 +109,7 @@ pub enum Problem {
     )]
     KeysTooOld { age: Duration },
     #[error(
-        "no freshness note is for exactly these keys and retractions, and dated by now: they are stale, or something is withheld; fetch them again, and check the clock"
+        "no freshness note is for exactly these keys and retractions, and dated by now: they are stale, something is withheld, or the site makes no notes; fetch them again, and check the clock"
     )]
     KeysNotShownFresh,
 }
@@ -163,7 +163,7 @@ pub enum SignatureProblem {
     NotWitnessed,
     #[error("has an anchor that passes through another signature's entry")]
     FalseAnchor,
-    #[error("was retracted at {time}, because \"{reason}\"")]
+    #[error("was retracted at {time}: \"{reason}\"")]
     Retracted { time: Time, reason: String },
 }
 

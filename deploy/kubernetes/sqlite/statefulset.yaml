@@ -25,7 +25,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: signerd
-          image: pith-signer:0.1.0
+          image: pith-signer:0.1.1
           args: [serve, --config, /etc/pith-signer/signerd.toml]
           ports:
             - { name: http, containerPort: 8470 }

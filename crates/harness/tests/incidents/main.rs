@@ -3,6 +3,7 @@
 mod freshness;
 mod leaked_token;
 mod registry;
+mod restoring;
 mod retraction;
 mod traps;
 mod withholding;

@@ -42,6 +42,9 @@ fn a_retracted_pair_is_refused_until_another_key_signs() {
     registry
         .ctl("verify new.json --keys SITE --log SITE --require-logged")
         .ok();
+    let page = registry.daemon(0).get(&format!("/?digest={}", digest(0)));
+    let standing = format!("receipt, by {}", registry.active_key());
+    assert!(page.text().contains("was retracted") && page.text().contains(&standing));
     registry
         .ctl(&format!("sign --digest {}", *MARKER))
         .exits(1)
@@ -78,6 +81,20 @@ fn a_digest_that_another_caller_had_signed_is_left_out_unless_it_is_named() {
 }
 
 #[test]
+fn a_digest_that_is_shared_under_one_key_is_still_retracted_under_another() {
+    let registry = Registry::new();
+    registry.sign(0..1, "shared.json");
+    registry.ctl(&format!("sign --digest {}", digest(0))).ok();
+    registry.ctl("key rotate --now --yes").ok();
+    registry.sign(0..1, "stolen.json");
+    let outcome = registry.ctl(&format!("{BY_BUILDER} --yes")).ok().json();
+    assert_eq!(outcome["digests"], json!([digest(0)]));
+    registry.ctl("key fetch SITE --out keys.json").ok();
+    registry.assert_retracted("stolen.json");
+    registry.ctl("verify shared.json --keys keys.json").ok();
+}
+
+#[test]
 fn except_takes_documents_or_digests_and_stops_at_what_it_cannot_read() {
     let registry = Registry::new();
     let signed = registry.sign(0..3, "signed.jsonl");
@@ -89,7 +106,7 @@ fn except_takes_documents_or_digests_and_stops_at_what_it_cannot_read() {
     for content in [
         format!("{}\n{}\n", signed[0], signed[1]),
         format!("{:#}", json!(signed[..2])),
-        records(0..2),
+        format!("{first} {second}\n"),
         format!("\u{feff}{first}\r\n\r\n{}\r\n", second.to_uppercase()),
         format!("{first}  a.json\n{second} *b.json"),
         format!("\"{first}\"\n\"sha256:{second}\"\n"),
@@ -105,6 +122,9 @@ fn except_takes_documents_or_digests_and_stops_at_what_it_cannot_read() {
         format!("{first}\n{}\n", &second[1..]),
         format!("{}\n{{\"cut\": ", signed[0]),
         documents::event(&signed[0]).to_string(),
+        json!({ "record": signed[0] }).to_string(),
+        json!({ "sha256": first }).to_string(),
+        records(0..2),
         String::new(),
     ] {
         left_with(content).exits(2);
@@ -129,39 +149,6 @@ fn a_mistake_in_the_options_retracts_nothing() {
         .exits(1)
         .says(&digest(1));
     registry.ctl("verify signed.json --keys SITE").ok();
-}
-
-#[test]
-fn a_restore_takes_the_list_from_the_mirror_and_knows_no_callers_there() {
-    let mut registry = Registry::new();
-    registry.signerd(0, "backup early.db").ok();
-    registry.sign(0..2, "stolen.jsonl");
-    registry.retract(0);
-    registry.signerd(0, "backup late.db").ok();
-    registry.retract(1);
-    registry
-        .ctl("log audit SITE --mirror mirror")
-        .ok()
-        .says("withdrew 1 signature");
-    for backup in ["early.db", "late.db"] {
-        registry.kill(0);
-        registry.sandbox.run("rm -r r0").ok();
-        registry
-            .signerd(0, &format!("restore {backup} --log mirror --yes"))
-            .ok();
-        registry.start(0);
-        registry.ctl("key fetch SITE --out keys.json").ok();
-        registry.assert_retracted("stolen.jsonl");
-        registry
-            .sign_with("builder.token", 0, &records(1..2))
-            .exits(1)
-            .says("RETRACTED");
-        registry
-            .ctl(&format!("{BY_BUILDER} --yes"))
-            .exits(1)
-            .says("restored from a mirror");
-        registry.ctl("log audit SITE --mirror mirror").ok();
-    }
 }
 
 #[test]
@@ -242,6 +229,7 @@ fn a_released_replica_stops_and_a_marker_that_it_signed_can_be_got_past() {
         .ctl("log audit SITE")
         .exits(3)
         .says("marks a list of retractions");
+    registry.signerd(0, "check").ok().says("marks a list");
 
     registry
         .ctl(&format!(

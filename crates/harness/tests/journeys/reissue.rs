@@ -340,6 +340,42 @@ fn a_rollover_in_the_middle_leaves_everything_under_the_newest_key() {
 }
 
 #[test]
+fn what_is_retracted_in_the_middle_is_left_out() {
+    let (registry, slowly) = with_caller("record,event,bundle", 50);
+    registry.write_corpus(80);
+    let stolen = documents::record(1000);
+    let signed = registry.sign(&stolen).to_string();
+    registry.write("corpus.jsonl", registry.read("corpus.jsonl") + &signed);
+    registry.rotate_now();
+
+    let mut child = start_and_stall(&registry, &slowly);
+    kill_process(Pid::from_child(&child), Signal::STOP).unwrap();
+    let digest = documents::digest(&stolen).to_string();
+    let retract = format!("log retract --digest {digest} --reason stolen --yes");
+    registry.ctl(&retract).ok();
+    kill_process(Pid::from_child(&child), Signal::CONT).unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(1));
+    assert!(registry.read("out/refused.jsonl").contains("was retracted"));
+    assert!(!registry.read("out/documents.jsonl").contains(&digest));
+}
+
+#[test]
+fn a_digest_that_the_active_key_may_not_sign_stops_only_its_own_document() {
+    let registry = Registry::trial();
+    let [record, ..] = registry.sign_family(1);
+    let [other, ..] = registry.sign_family(2);
+    registry.rotate_now();
+    let digest = text(&record["canonical_sha256"]);
+    let since = registry.ctl(&format!("sign --digest {digest}")).ok().json()["signed_at"].take();
+    let retract = format!("--caller local --since {} --reason stolen", text(&since));
+    registry.ctl(&format!("log retract {retract} --yes")).ok();
+    registry
+        .reissue(&[&record, &other])
+        .exits(1)
+        .says("reissued 1 of 2");
+}
+
+#[test]
 fn a_cut_off_that_moves_while_a_run_is_stopped_is_heeded() {
     let (registry, slowly) = with_caller("record,event,bundle", 1);
     let corpus = registry.write_corpus(100);

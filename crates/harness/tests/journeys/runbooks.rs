@@ -97,7 +97,13 @@ fn a_live_registry_moves_onto_the_daemon() {
     ));
     runbook.close();
     let kept = format!("\"first_computed_at\":\"{BACKDATED}\"");
-    assert_eq!(registry.read("reissued.jsonl").matches(&kept).count(), 5);
+    assert_eq!(
+        registry
+            .read("reissued/documents.jsonl")
+            .matches(&kept)
+            .count(),
+        5
+    );
 }
 
 #[test]

@@ -34,8 +34,6 @@ pub fn run(release: &Release, signerctl: &str, signerd: &str) -> Transcript {
     journey.check_as_an_auditor();
     journey.roll_over();
     journey.check_as_an_auditor();
-    journey.retract(signerd);
-    journey.check_as_an_auditor();
     journey.revoke();
     journey.check_as_an_auditor();
     journey.be_refused();
@@ -129,16 +127,6 @@ impl<'a> Journey<'a> {
         self.sandbox.write("later.json", record.to_string());
         self.json(3, "verify later.json --keys first-keys.json");
         self.json(0, "verify later.json --keys first-keys.json --log SITE");
-    }
-
-    /// With today's `signerctl`, if the daemon is today's. The record is used for nothing else.
-    fn retract(&mut self, signerd: &str) {
-        let record = self.sign_document(&documents::record(3), "BUILDER");
-        if signerd == "signerd" {
-            let digest = record["canonical_sha256"].as_str().unwrap();
-            let line = format!("signerctl log retract --digest {digest} --reason drill --yes");
-            self.sandbox.run(&line).ok();
-        }
     }
 
     fn revoke(&mut self) {

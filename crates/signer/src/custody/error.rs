@@ -12,7 +12,7 @@ const AFTER_RESEAL: &str = "After `signerd reseal`, even one that was cut short,
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum CustodyError {
     #[error(
-        "the store does not hold the private key {0}; restore a backup from after it was made, or run `signerd recovery prepare`"
+        "the store does not hold the private key {0}; use a backup from after it was made. If the key is lost for good, run `signerd recovery prepare`"
     )]
     NotHeld(Fingerprint),
     #[error(

@@ -19,6 +19,7 @@ pub mod retraction;
 pub mod rollover;
 mod sequencer;
 mod state;
+mod stray_markers;
 mod sweep;
 #[cfg(test)]
 mod tests;
@@ -36,4 +37,5 @@ pub use health::Health;
 pub use offline::Offline;
 pub use sequencer::Sequencer;
 pub use state::{State, check_may_sign, check_not_moved};
+pub use stray_markers::StrayMarkers;
 pub use writer::{Ledger, Setup};

@@ -1,12 +1,12 @@
 //! The ledger of a stopped daemon, for a restore or a recovery. Unlike a running one, it takes a store
 //! that is behind or has rolled back, and it alone can let such a store sign again.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 use pith_signer_core::{
     history::History,
     log::{Entry, EntryKind, Head},
-    retractions::MARKER,
+    retractions::Retractions,
 };
 
 use super::{
@@ -14,8 +14,9 @@ use super::{
     error::{ChangeError, LedgerError, Result},
     head_file::Seen,
     state::{State, check_not_moved},
+    stray_markers::StrayMarkers,
 };
-use crate::store::{HeadRow, Index, Store, StoreError, StoreStatus};
+use crate::store::{Append, HeadRow, Store, StoreError, StoreStatus};
 
 pub struct Offline {
     store: Store,
@@ -51,16 +52,26 @@ impl Offline {
         self.row
     }
 
-    /// Whether the log has a marker that is newer than the store's retractions, as it does if catching
-    /// up was cut short.
-    pub(super) fn has_newer_marker(&mut self) -> Result<bool, StoreError> {
-        let size = self.state.head.size;
-        let later = self.state.history.retractions().list().log_index + 1..size;
-        let index = Index::default();
-        index.load(&mut self.store, self.row.indexed, size)?;
-        Ok(index
-            .find(&mut self.store, *MARKER, later, |_| true)?
-            .is_some())
+    pub fn stray_markers(&mut self) -> Result<StrayMarkers, StoreError> {
+        StrayMarkers::find(&mut self.store, &self.state)
+    }
+
+    /// Takes a newer list whose receipts the store has already, as it does if catching up was cut short.
+    pub fn take_logged_list(&mut self, published: &Retractions) -> Result<(), StoreError> {
+        let own = self.state.history.retractions();
+        if published.list().log_index <= own.list().log_index {
+            return Ok(());
+        }
+        for (index, digest) in published.receipts().into_iter().flatten() {
+            if index >= self.state.head.size || self.store.entry(index)?.digest != digest {
+                return Ok(());
+            }
+        }
+        let mut append = Append::after(self.state.tree.clone());
+        append.set_retractions(published.list().clone());
+        self.store.write(|store, _| store.append(&append))?;
+        Arc::make_mut(&mut self.state.history).set_retractions(published.clone());
+        Ok(())
     }
 
     /// For reading.

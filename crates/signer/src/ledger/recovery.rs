@@ -13,6 +13,7 @@ use pith_signer_core::{
 use serde::{Deserialize, Serialize};
 
 use super::{
+    StrayMarkers,
     changes::{check_past, cutoff, find_key, valid_reason},
     clock::{Clock, ClockGuard, MAX_STEP, Reading},
     commit::sign_statement,
@@ -201,7 +202,7 @@ impl Pending {
         }
         let history = &ledger.state().history;
         let (dropped, kept) = self.sort_retractions(history);
-        if !dropped.is_empty() || ledger.has_newer_marker()? {
+        if !dropped.is_empty() || ledger.stray_markers()? != StrayMarkers::None {
             let list = draft.next_list(kept)?;
             let key = custody.open_among(&self.keys, draft.history().active().public)?;
             draft.log_retractions(list, self.request.statement.time, &*key)?;

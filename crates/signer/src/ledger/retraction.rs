@@ -43,6 +43,8 @@ struct Owners {
 
 pub struct Retracted {
     pub retracted: u64,
+    /// Of those signatures. One digest may have a signature by each of several keys.
+    pub digests: BTreeSet<Digest>,
     pub already: u64,
     /// Left out, since they were also signed for another caller or at another time.
     pub shared: BTreeSet<Digest>,
@@ -110,6 +112,7 @@ impl Selection {
     fn sort_out(&self, history: &History, time: Time, reason: &str) -> (Vec<Group>, Retracted) {
         let mut outcome = Retracted {
             retracted: 0,
+            digests: BTreeSet::new(),
             already: 0,
             shared: BTreeSet::new(),
             total: history.retractions().count() as u64,
@@ -122,6 +125,7 @@ impl Selection {
                 outcome.shared.insert(digest);
             } else {
                 by_key.entry(key).or_default().insert(digest);
+                outcome.digests.insert(digest);
                 outcome.retracted += 1;
             }
         }

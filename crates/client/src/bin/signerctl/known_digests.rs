@@ -4,11 +4,7 @@
 
 use std::path::Path;
 
-use pith_signer_core::{
-    digest::Digest,
-    document::{Kind, digest_of},
-    history::KeyRing,
-};
+use pith_signer_core::{digest::Digest, history::KeyRing};
 use pith_signer_files as files;
 use pith_signer_terminal::{Context, Exit, Result, fail};
 
@@ -36,29 +32,28 @@ pub fn read(path: &Path, keys: &KeyRing, mut found: impl FnMut(Digest)) -> Resul
     Ok(())
 }
 
+/// Any object has a digest, so one that is not signed could be a wrapper whose contents would be missed.
 fn in_document(document: &Document, keys: &KeyRing) -> Result<Vec<Digest>> {
-    let unsigned = match document.inspect(keys) {
-        Ok(inspection) => return Ok(inspection.claims.iter().map(|claim| claim.digest).collect()),
-        Err(failure) => failure,
-    };
-    // A record's digest is the same before it is signed. Signing changes an event's and a bundle's.
-    let canonical = document.parse()?;
-    let record = canonical.root().object();
-    let record = record.filter(|object| matches!(Kind::of(object), Ok(Kind::Record)));
-    let record = record.filter(|object| !object.has("receipt"));
-    match record.map(|record| digest_of(&record)) {
-        Some(Ok(digest)) => Ok(vec![digest]),
-        _ => fail!(Usage, "{unsigned}; give each document as it was signed"),
+    match document.inspect(keys) {
+        Ok(inspection) => Ok(inspection.claims.iter().map(|claim| claim.digest).collect()),
+        Err(failure) => fail!(
+            Usage,
+            "{failure}; give each document as it was signed, or what `signerctl digest` prints for records"
+        ),
     }
 }
 
-/// One digest a line, alone, in quotes, or before a file's name as `sha256sum` writes it.
+/// Each line starts with a digest, which may be in quotes. More may follow, or a file's name as
+/// `sha256sum` writes it.
 fn in_lines(document: &Document) -> Result<Vec<Digest>> {
     let mut digests = Vec::new();
     for (line, number) in document.text()?.lines().zip(document.line..) {
-        if let Some(word) = line.split_whitespace().next() {
+        let words = line.split_whitespace();
+        let mut parsed = words.map(|word| word.trim_matches(['"', ',']).parse::<Digest>());
+        if let Some(first) = parsed.next() {
             let place = format!("line {number} of a list of digests is not a digest");
-            digests.push(word.trim_matches('"').parse().or_exit(Exit::Usage, place)?);
+            digests.push(first.or_exit(Exit::Usage, place)?);
+            digests.extend(parsed.flatten());
         }
     }
     Ok(digests)

@@ -1,6 +1,6 @@
 //! `signerctl log retract`. It finds the signatures, shows them, asks, and then retracts just those.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use pith_signer_core::{
     digest::Digest,
@@ -54,10 +54,7 @@ pub fn run(connection: &Connection, arguments: &Retract, output: Output) -> Resu
     };
     let mut effect = call(&digests, true)?;
     let shared = decode_hashes(&effect.shared_sha256s);
-    let chosen: Vec<_> = digests
-        .into_iter()
-        .filter(|digest| !shared.contains(digest))
-        .collect();
+    let chosen = retracted_among(digests, &effect);
     preview(&effect, &chosen, &shared);
     if !arguments.dry_run && effect.retracted > 0 {
         terminal::confirm("Retract them for good?", arguments.yes)?;
@@ -65,10 +62,7 @@ pub fn run(connection: &Connection, arguments: &Retract, output: Output) -> Resu
     }
     // Some may have become shared while the question was open.
     let late = decode_hashes(&effect.shared_sha256s);
-    let chosen: Vec<_> = chosen
-        .into_iter()
-        .filter(|digest| !late.contains(digest))
-        .collect();
+    let chosen = retracted_among(chosen, &effect);
     let mut left_out = [shared, late].concat();
     left_out.sort();
     left_out.dedup();
@@ -92,6 +86,13 @@ pub fn run(connection: &Connection, arguments: &Retract, output: Output) -> Resu
             "left_out": left_out,
         }),
     )
+}
+
+/// In the order given.
+fn retracted_among(mut digests: Vec<Digest>, effect: &RetractSignaturesResponse) -> Vec<Digest> {
+    let retracted = BTreeSet::from_iter(decode_hashes(&effect.retracted_sha256s));
+    digests.retain(|digest| retracted.contains(digest));
+    digests
 }
 
 fn text_of(time: Option<Time>) -> String {

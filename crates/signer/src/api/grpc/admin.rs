@@ -210,6 +210,7 @@ async fn retract(
         already_retracted: outcome.already,
         shared_sha256s: outcome.shared.iter().flat_map(|digest| digest.0).collect(),
         total: outcome.total,
+        retracted_sha256s: outcome.digests.iter().flat_map(|digest| digest.0).collect(),
     })
 }
 

@@ -30,6 +30,8 @@ struct Page<'a> {
     axis: Axis,
     query: String,
     lookup: Lookup<'a>,
+    /// Of the digest that was asked for.
+    retractions: Vec<(&'a Group, &'a Key)>,
 }
 
 enum Lookup<'a> {
@@ -37,7 +39,8 @@ enum Lookup<'a> {
     NotADigest(String),
     NotLogged,
     Found(Box<Proof>, &'a Key),
-    Retracted(&'a Group, &'a Key),
+    /// Every signature on it is retracted.
+    Retracted,
 }
 
 pub fn security_policy() -> &'static str {
@@ -57,8 +60,12 @@ pub async fn render(public: &Public, query: &str) -> Result<String, Refusal> {
         Err(_) => (public.latest().await, None),
     };
     let history = snapshot.history();
+    let retractions = digest
+        .iter()
+        .flat_map(|digest| retractions_of(*digest, history));
+    let retractions = retractions.collect();
     let lookup = match digest {
-        Ok(_) => Lookup::of(proof, history),
+        Ok(_) => Lookup::of(public, proof, history).await?,
         Err(_) if query.trim().is_empty() => Lookup::NotAsked,
         Err(error) => Lookup::NotADigest(format!("{error}")),
     };
@@ -73,22 +80,45 @@ pub async fn render(public: &Public, query: &str) -> Result<String, Refusal> {
         axis: Axis::new(history, now),
         query: printable(query.trim()),
         lookup,
+        retractions,
     };
     Ok(page.to_string())
 }
 
+fn retractions_of(digest: Digest, history: &History) -> impl Iterator<Item = (&Group, &Key)> {
+    history.keys().iter().filter_map(move |key| {
+        let group = history
+            .retractions()
+            .group_of((key.fingerprint(), digest))?;
+        Some((group, key))
+    })
+}
+
 impl<'a> Lookup<'a> {
-    fn of(proof: Option<Proof>, history: &'a History) -> Self {
-        let Some(proof) = proof else {
-            return Self::NotLogged;
+    /// The earliest entry for the digest that is not retracted, given the earliest of all.
+    async fn of(
+        public: &Public,
+        earliest: Option<Proof>,
+        history: &'a History,
+    ) -> Result<Self, Refusal> {
+        let Some(proof) = earliest else {
+            return Ok(Self::NotLogged);
         };
-        let entry = proof.entry;
-        let retraction = history.retractions().group_of((entry.key, entry.digest));
-        match (history.keys().by_fingerprint(entry.key), retraction) {
-            (Some(key), Some(group)) => Self::Retracted(group, key),
-            (Some(key), None) => Self::Found(proof.into(), key),
-            (None, _) => Self::NotLogged,
+        let digest = proof.entry.digest;
+        let stands = |key: &&Key| {
+            let pair = (key.fingerprint(), digest);
+            history.retractions().group_of(pair).is_none()
+        };
+        let signer = history.keys().by_fingerprint(proof.entry.key);
+        if let Some(key) = signer.filter(stands) {
+            return Ok(Self::Found(proof.into(), key));
         }
+        for key in history.keys().iter().filter(stands) {
+            if let (_, Some(proof)) = public.look_up(digest, Some(key.id.to_string())).await? {
+                return Ok(Self::Found(proof.into(), key));
+            }
+        }
+        Ok(Self::Retracted)
     }
 }
 

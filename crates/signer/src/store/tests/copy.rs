@@ -3,7 +3,7 @@
 use pith_signer_core::{log::Entry, retractions::List};
 use pith_signer_harness::Sandbox;
 
-use super::fixtures::{Contents, add, connect_as, contents, install_sample};
+use super::fixtures::{Contents, add, contents, install_sample};
 use crate::store::{
     Duty, Index, Location, Store, StoreError,
     copy::copy,
@@ -98,8 +98,8 @@ fn comparable(location: &Location) -> Contents {
 fn lost_in_a_copy(schema: Schema, source: &Location) -> Vec<String> {
     let sandbox = Sandbox::new();
     let target = Location::Sqlite(sandbox.path("copy"));
-    let mut from = connect_as(schema, source, Mode::Live);
-    let mut to = connect_as(schema, &target, Mode::Create);
+    let mut from = source.connect(Mode::Live).unwrap();
+    let mut to = target.connect(Mode::Create).unwrap();
     copy(schema, &mut from, &mut to).unwrap();
     assert!(log(&target) == log(source));
     let copied = comparable(&target);

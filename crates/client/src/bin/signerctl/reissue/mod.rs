@@ -22,6 +22,8 @@ use crate::{cli::Connection, daemon::Daemon, output::Output, sources::daemon_tru
 
 /// How often a run starts, if the key history changes under it each time.
 const MAX_ATTEMPTS: usize = 4;
+const RETRACTED_MEANWHILE: &str = "warning: signatures were retracted during this run, which may have signed the same documents again.\n\
+                                   Those are left out of the results, but the log shows their new signatures: run `log retract --digest` on them once more.";
 
 #[derive(Args)]
 pub struct Arguments {
@@ -68,11 +70,16 @@ pub fn run(connection: &Connection, arguments: &Arguments, output: Output) -> Re
             Ok(latest) => latest,
             Err(failure) => return attempt.and(Err(failure)),
         };
-        if history(&latest)?.pin() == history(&trust)?.pin() {
+        let (before, now) = (history(&trust)?, history(&latest)?);
+        let has_new_list = now.retractions().hash() != before.retractions().hash();
+        if now.pin() == before.pin() && !has_new_list {
             attempt?;
-            return run.finish(history(&trust)?, output);
+            return run.finish(before, output);
         }
-        terminal::note("the registry's keys have changed, so every document is checked again");
+        terminal::note("the key document has changed, so every document is checked again");
+        if has_new_list {
+            terminal::note(RETRACTED_MEANWHILE);
+        }
         trust = latest;
     }
     fail!(

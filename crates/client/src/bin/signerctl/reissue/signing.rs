@@ -21,10 +21,11 @@ const BATCH_ITEMS: usize = 1024;
 /// With each item's other fields, a batch stays within the 1 MiB that nginx allows by default.
 const BATCH_BYTES: usize = 512 << 10;
 /// The refusals that are about one document. Any other would meet the rest too, and stops the run.
-const OWN_FAULTS: [&str; 4] = [
+const OWN_FAULTS: [&str; 5] = [
     "BAD_SIGNATURE",
     "INCONSISTENT_DOCUMENT",
     "INVALID_JSON",
+    "RETRACTED",
     "TOO_LARGE",
 ];
 

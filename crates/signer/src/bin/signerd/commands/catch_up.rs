@@ -2,7 +2,7 @@
 
 use pith_signer::{
     installation::Installation,
-    ledger::{LedgerError, Offline},
+    ledger::{LedgerError, Offline, StrayMarkers},
     store::{Store, StoreStatus},
 };
 use pith_signer_audit::{
@@ -77,7 +77,17 @@ pub fn take_missing(
         published,
     };
     let was_behind = catching_up.take_missing_entries()?;
-    Ok((catching_up.ledger, was_behind))
+    let mut ledger = catching_up.ledger;
+    if was_behind {
+        ledger.take_logged_list(published.history().retractions())?;
+        if ledger.stray_markers()? == StrayMarkers::ListMissing {
+            fail!(
+                Refused,
+                "{site} does not reach far enough: the store's log marks a list of retractions that neither has; use a newer mirror"
+            );
+        }
+    }
+    Ok((ledger, was_behind))
 }
 
 fn warn_of_missing_keys(installation: &Installation, ledger: &mut Offline) -> Result<()> {
@@ -105,8 +115,11 @@ impl CatchingUp<'_> {
         let theirs = published.history();
         let continues = Pin::Statement(ours.pin()).check(theirs).is_ok();
         let has_more_statements = theirs.next_sequence() > ours.next_sequence();
-        let has_more_entries = published.head().size > self.ledger.state().head.size;
-        let is_ahead = continues && (has_more_statements || has_more_entries);
+        let size = self.ledger.state().head.size;
+        let has_more_entries = published.head().size > size;
+        let mut receipts = theirs.retractions().receipts().into_iter().flatten();
+        let has_later_list = receipts.any(|(index, _)| index >= size);
+        let is_ahead = continues && (has_more_statements || has_more_entries || has_later_list);
         // From here the store must not sign, whether or not catching up succeeds.
         if is_ahead {
             self.ledger.hold_back()?;
@@ -124,7 +137,7 @@ impl CatchingUp<'_> {
             }
             _ if is_ahead && !has_more_entries => fail!(
                 Refused,
-                "{site} does not reach far enough: its key history is ahead of its checkpoint; update the mirror"
+                "{site} does not reach far enough: its key document is ahead of its checkpoint; update the mirror"
             ),
             _ if looks_current && !has_more_entries => return Ok(false),
             Some(Divergence::Truncated { .. }) => {

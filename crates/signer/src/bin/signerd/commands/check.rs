@@ -5,7 +5,7 @@ use std::{fmt::Display, fs, os::unix::fs::PermissionsExt, path::Path};
 use pith_signer::{
     installation::Installation,
     ledger::{
-        Seen, State, check_may_sign,
+        Seen, State, StrayMarkers, check_may_sign,
         clock::{self, ClockGuard, Reading, SystemClock},
         rollover::Policy,
     },
@@ -48,7 +48,7 @@ pub fn run(installation: &Installation) -> Result<()> {
             report("store", log(&mut store, &state))?;
             report("keys", keys(installation, &mut store, &state, trial))?;
             report("clock", clock(&mut store, &state))?;
-            warn(installation, &mut store, &state.history, trial)?;
+            warn(installation, &mut store, &state, trial)?;
         }
     }
     if failures > 0 {
@@ -58,12 +58,8 @@ pub fn run(installation: &Installation) -> Result<()> {
 }
 
 /// These do not fail the check.
-fn warn(
-    installation: &Installation,
-    store: &mut Store,
-    history: &History,
-    trial: bool,
-) -> Result<()> {
+fn warn(installation: &Installation, store: &mut Store, state: &State, trial: bool) -> Result<()> {
+    let history = &state.history;
     let print = |what: &str, warning: &dyn Display| {
         terminal::print(format_args!("warning {what:12} {warning}"))
     };
@@ -74,6 +70,10 @@ fn warn(
             Precaution::Adopt(_) => print("adoption", &precaution)?,
             Precaution::BackUp(_) => print("backup", &precaution)?,
         }
+    }
+    if StrayMarkers::find(store, state).is_ok_and(|found| found != StrayMarkers::None) {
+        let warning = "the log marks a list that the store lacks, as release 0.1.0 can leave it, so audits are undecided; make again with `signerctl log retract` any retraction that is missing, or else retract the marker";
+        print("retractions", &warning)?;
     }
     if !trial && history.recovery().is_none() {
         let warning = "there are no recovery keys, and none can be added: a lost seal key or token, or a thief who rotates, ends this registry's key history; guard the backups";

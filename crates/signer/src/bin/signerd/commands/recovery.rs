@@ -5,7 +5,7 @@ use std::{fs, path::PathBuf};
 use pith_signer::{
     installation::Installation,
     ledger::{
-        LedgerError, Offline, Seen,
+        LedgerError, Offline, Seen, StrayMarkers,
         clock::SystemClock,
         recovery::{Pending, Plan, Request},
     },
@@ -53,11 +53,10 @@ pub fn prepare(installation: &Installation, arguments: &Prepare) -> Result<()> {
     let words = describe(&pending.request.statement)?;
     let request = format!("{:#}\n", serde_json::json!(pending.request));
     files::create(&arguments.out, request.as_bytes(), Readers::Everyone)?;
-    note_retractions(&pending, &ledger);
     let new_log_key = pending.new_log_key();
-    let pending = serde_json::json!(pending).to_string();
+    let saved = serde_json::json!(pending).to_string();
     let pending_path = installation.pending_recovery();
-    files::replace(&pending_path, pending.as_bytes(), Readers::Owner)?;
+    files::replace(&pending_path, saved.as_bytes(), Readers::Owner)?;
     let request_name = if files::is_stdout(&arguments.out) {
         terminal::note(words);
         "REQUEST".into()
@@ -65,6 +64,7 @@ pub fn prepare(installation: &Installation, arguments: &Prepare) -> Result<()> {
         terminal::print(words)?;
         files::name(&arguments.out)
     };
+    note_retractions(&pending, &mut ledger)?;
     if may_be_behind(&mut ledger) {
         terminal::note(
             "warning: this store may be behind the published log. The recovery declares whatever it lacks to be lost.",
@@ -110,7 +110,7 @@ fn check_log_key_may_stay(installation: &Installation, ledger: &mut Offline) -> 
     Ok(())
 }
 
-fn note_retractions(pending: &Pending, ledger: &Offline) {
+fn note_retractions(pending: &Pending, ledger: &mut Offline) -> Result<()> {
     let (dropped, _) = pending.sort_retractions(&ledger.state().history);
     let signatures: usize = dropped.iter().map(|group| group.digests.len()).sum();
     if signatures > 0 {
@@ -119,6 +119,12 @@ fn note_retractions(pending: &Pending, ledger: &Offline) {
             count(signatures as u64, "signature")
         ));
     }
+    if ledger.stray_markers()? == StrayMarkers::ListMissing {
+        terminal::note(
+            "warning: the log marks retractions that this store lacks, and the recovery loses them. Catch up with `signerd restore --log MIRROR` first, or retract them again afterwards.",
+        );
+    }
+    Ok(())
 }
 
 fn note_witnesses(origin: &Origin, log_key: PublicKey) {
@@ -184,7 +190,7 @@ pub fn apply(installation: &Installation, approvals: &[PathBuf], yes: bool) -> R
     }
     let approved = pending.approved(&mut ledger, &custody)?;
     terminal::note(describe(&pending.request.statement)?);
-    note_retractions(&pending, &ledger);
+    note_retractions(&pending, &mut ledger)?;
     terminal::confirm("Apply it?", yes)?;
 
     approved.apply(&mut ledger)?;
