@@ -93,6 +93,8 @@ def form(suite: Suite) -> None:
     rule.breaks("Version 2", with_line(0, "pith-signer/freshness/v2"))
     rule.breaks("A time with no decimals", with_line(2, swap(spell(RECENT), ".500000", "")))
     rule.breaks("A pin in upper case", with_line(3, CREATED.pin().upper()))
+    respelt = swap(note().decode(), CREATED.pin(), CREATED.pin().upper())
+    rule.breaks("A pin put in upper case after signing", saved(respelt.encode()))
     rule.breaks("Beside a good note", replace(saved(b""), log=mirror(LOGGED, note())), PROVED)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from .. import odd_signatures
 from ..editing import flip, swap
-from ..encoding import day
+from ..encoding import base64, day
 from ..keys import LOG, STRANGER, Key
 from ..registry import ORIGIN
 from ..story import LOGGED
@@ -93,6 +93,9 @@ def keys(suite: Suite) -> None:
     rule.breaks("A wrong key hash", with_hash(SOUTH, flip(SOUTH.key_hash()).hex()))
     rule.breaks("A key of small order", with_key("spare", WITNESS_TYPE, odd_signatures.IDENTITY))
     rule.breaks("A witness with a log's type", with_key("spare", LOG_TYPE, public))
+    typed_keys = [base64(bytes([key_type]) + public) for key_type in (WITNESS_TYPE, LOG_TYPE)]
+    retyped = swap(SOUTH.definition(), *typed_keys)
+    rule.breaks("A log's type under a witness's key hash", beside_north(retyped))
     rule.breaks("A log with a witness's type", beside_north(f"log {cosigning_log}"))
     rule.breaks("An ML-DSA-44 key", with_key("spare", ML_DSA_TYPE, bytes(ML_DSA_KEY_LENGTH)))
     rule.breaks("Two witnesses have one key", with_key("spare", WITNESS_TYPE, NORTH.key.public))

@@ -133,6 +133,11 @@ def released(suite: Suite) -> None:
     )
     rule.breaks("A recovery with no list", offer(RETRACTED, RETRACTED_RECOVERED.stripped()))
     rule.breaks("A revocation with no list", offer(RETRACTED, RETRACTED_REVOKED.stripped()))
+    rule.breaks(
+        "An audit finds a revocation with no list",
+        Audit(REVOKED.stripped(), LOGGED.with_list(FORGED_LIST)),
+        UNDECIDED,
+    )
     rule.breaks("A recovery that was saved already", offer(RETRACTED_RECOVERED, cleared))
     rule.breaks("The signer is only retired", offer(RETRACTED, RETRACTED_ROTATED.retract()))
     rule.breaks(
