@@ -23,9 +23,9 @@ use crate::{
     values::{self, Arrays},
 };
 
-const BATCH_ITEMS: usize = 1024;
+pub const BATCH_ITEMS: usize = 1024;
 /// With each item's other fields, a batch to sign stays within the 1 MiB that nginx allows by default.
-const BATCH_BYTES: usize = 512 << 10;
+pub const BATCH_BYTES: usize = 512 << 10;
 
 pub struct Documents {
     path: PathBuf,

@@ -46,12 +46,11 @@ fn from_daemon(
     arguments: &List,
     mut print: impl FnMut(Vec<LogEntry>) -> Result<()>,
 ) -> Result<()> {
-    let text = |time: Option<Time>| time.map(|time| time.to_string()).unwrap_or_default();
     let request = ListEntriesRequest {
         start_index: 0,
         key_id: arguments.key.clone().unwrap_or_default(),
-        since: text(arguments.since),
-        until: text(arguments.until),
+        since: text_of(arguments.since),
+        until: text_of(arguments.until),
         caller: arguments.caller.clone().unwrap_or_default(),
         sha256: arguments
             .digest
@@ -59,6 +58,11 @@ fn from_daemon(
             .unwrap_or_default(),
     };
     each_page(daemon, request, |page| print(page.entries))
+}
+
+/// In a request, empty text is no bound.
+pub fn text_of(time: Option<Time>) -> String {
+    time.map(|time| time.to_string()).unwrap_or_default()
 }
 
 pub fn each_page(

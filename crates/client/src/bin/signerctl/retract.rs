@@ -8,7 +8,6 @@ use pith_signer_core::{
     log::{decode_hashes, encode_hashes},
     retractions::MAX_PAIRS,
     text::{count, excerpt},
-    time::Time,
 };
 use pith_signer_proto::{
     ListEntriesRequest, LogEntry, RetractSignaturesRequest, RetractSignaturesResponse,
@@ -19,7 +18,8 @@ use serde_json::json;
 use crate::{
     cli::{Connection, Retract},
     daemon::Daemon,
-    known_digests, log_list,
+    known_digests,
+    log_list::{self, text_of},
     output::Output,
     sources,
 };
@@ -93,10 +93,6 @@ fn retracted_among(mut digests: Vec<Digest>, effect: &RetractSignaturesResponse)
     let retracted = BTreeSet::from_iter(decode_hashes(&effect.retracted_sha256s));
     digests.retain(|digest| retracted.contains(digest));
     digests
-}
-
-fn text_of(time: Option<Time>) -> String {
-    time.map(|time| time.to_string()).unwrap_or_default()
 }
 
 /// What the caller had signed in the range, less what is retracted already or is the builder's own.

@@ -14,12 +14,10 @@ use tokio::task::JoinHandle;
 use super::journal::Journal;
 use crate::{
     daemon::{Daemon, failure},
+    documents::{BATCH_BYTES, BATCH_ITEMS},
     sign::{Answers, BATCHES_IN_FLIGHT, MAX_DOCUMENT_BYTES, document_request, sign_within_limits},
 };
 
-const BATCH_ITEMS: usize = 1024;
-/// With each item's other fields, a batch stays within the 1 MiB that nginx allows by default.
-const BATCH_BYTES: usize = 512 << 10;
 /// The refusals that are about one document. Any other would meet the rest too, and stops the run.
 const OWN_FAULTS: [&str; 5] = [
     "BAD_SIGNATURE",
