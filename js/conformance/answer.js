@@ -2,8 +2,13 @@
 
 /** @import { LogReader } from "../types.js" */
 
+import { audit } from "../audit/audit.js";
+import { compare } from "../audit/compare.js";
+import { Fork } from "../audit/fork-evidence.js";
 import { verify } from "../index.js";
-import { fromBase64 } from "../src/bytes.js";
+import { BrokenRule, attempt } from "../src/broken-rule.js";
+import { fromBase64, toBase64 } from "../src/bytes.js";
+import { formatTime } from "../src/time.js";
 
 /**
  * A file's bytes in base64, or a folder's files by their paths in it.
@@ -38,7 +43,8 @@ import { fromBase64 } from "../src/bytes.js";
  * @returns {Promise<Answer>}
  */
 export async function answer(request) {
-  return answerVerify(request, new Unpacker(request.files));
+  const commands = { verify: answerVerify, audit: answerAudit, compare: answerCompare };
+  return commands[request.command](request, new Unpacker(request.files));
 }
 
 /**
@@ -71,6 +77,52 @@ async function answerVerify(request, files) {
     warning: result.warnings.length > 0,
     problems,
   };
+}
+
+/**
+ * @param {Request} request
+ * @param {Unpacker} files
+ */
+async function answerAudit(request, files) {
+  const { log = "", mirror } = request;
+  const outcome = await attempt(() =>
+    audit(files.folder(log), {
+      keys: files.fileIfGiven(request.keys),
+      trust: request.pin,
+      policy: files.fileIfGiven(request.policy),
+      mirror: mirror ? { reader: files.folder(mirror), paths: files.namesIn(mirror) } : undefined,
+    }),
+  );
+  if (!(outcome instanceof BrokenRule)) {
+    return {
+      verdict: "sound",
+      warning: outcome.hasEarlierFork,
+      witnessed: formatTime(outcome.witnessedAt),
+    };
+  }
+  const kept = outcome instanceof Fork ? [...outcome.files] : [];
+  const written = kept.map(([path, bytes]) => [`${mirror}/${path}`, toBase64(bytes)]);
+  return { ...answerOf(outcome, "not sound"), written: Object.fromEntries(written) };
+}
+
+/**
+ * @param {Request} request
+ * @param {Unpacker} files
+ */
+async function answerCompare(request, files) {
+  const views = request.views.map((path) =>
+    files.isFolder(path) ? files.folder(path) : files.file(path),
+  );
+  const broken = await attempt(() => compare(views, files.fileIfGiven(request.keys)));
+  return broken ? answerOf(broken, "fork") : { verdict: "consistent" };
+}
+
+/**
+ * @param {BrokenRule} broken
+ * @param {string} word The command's own for "not valid".
+ */
+function answerOf({ verdict, rule, message }, word) {
+  return { verdict: verdict === "not valid" ? word : verdict, problems: [{ rule, message }] };
 }
 
 class Unpacker {
