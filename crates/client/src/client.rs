@@ -40,6 +40,7 @@ struct Shared {
     /// The server that answered last.
     current: AtomicUsize,
     authorization: Option<AsciiMetadataValue>,
+    unfit_certificate: Option<String>,
 }
 
 impl Shared {
@@ -56,6 +57,7 @@ impl Shared {
             servers,
             current: AtomicUsize::new(0),
             authorization: options.authorization()?,
+            unfit_certificate: options.unfit_certificate(),
         })
     }
 }
@@ -168,9 +170,10 @@ impl Client {
         }
         let answer = timeout(ATTEMPT_TIMEOUT, send(channel.clone(), request)).await;
         let answer = answer.unwrap_or_else(|_| Err(Status::deadline_exceeded("it did not answer")));
+        let unfit = self.shared.unfit_certificate.as_deref();
         answer
             .map(Response::into_inner)
-            .map_err(|status| Error::from_status(name, &status))
+            .map_err(|status| Error::from_status(name, &status).with_advice(unfit))
     }
 
     /// Goes round the servers, with a growing pause after each round. Each is tried at least once.

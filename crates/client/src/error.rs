@@ -2,6 +2,7 @@
 
 use std::{io, iter};
 
+use pith_signer_certificates::advise;
 use pith_signer_core::text::with_causes;
 use pith_signer_proto::Refusal;
 use tonic::{Code, Status};
@@ -27,6 +28,9 @@ pub enum Error {
         cause: String,
         #[doc(hidden)]
         tls_failed: bool,
+        /// Whether `cause` ends with what to do.
+        #[doc(hidden)]
+        has_advice: bool,
     },
 }
 
@@ -63,9 +67,28 @@ impl Error {
                     server: server.into(),
                     cause,
                     tls_failed: is_tls_failure(status),
+                    has_advice: false,
                 }
             }
         }
+    }
+
+    /// `unfit` is why a daemon refuses our own certificate, which its side of a handshake does not say.
+    pub(crate) fn with_advice(mut self, unfit: Option<&str>) -> Self {
+        if let Self::Unreachable {
+            cause,
+            tls_failed,
+            has_advice,
+            ..
+        } = &mut self
+        {
+            let advice = advise(cause);
+            *has_advice = advice.is_some() || (*tls_failed && unfit.is_some());
+            if let Some(advice) = advice.or(unfit) {
+                *cause = format!("{cause}; {advice}");
+            }
+        }
+        self
     }
 
     pub(crate) fn is_retryable(&self) -> bool {

@@ -1,11 +1,8 @@
 //! Where the daemon is, and how to prove who is calling.
 
-use std::{
-    env, fmt,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{env, fmt, path::PathBuf, time::Duration};
 
+use pith_signer_certificates::{self as certificates, CertificateError, Role};
 use pith_signer_core::{host::is_loopback, text::with_causes};
 use pith_signer_files::{self as files, FileError};
 use tonic::{
@@ -31,8 +28,8 @@ pub(crate) enum OptionsError {
         "{0} would send the token unencrypted; use https://, or allow plaintext behind a service mesh"
     )]
     Plaintext(String),
-    #[error("{} holds no certificate in PEM form", files::name(.0))]
-    NoCertificate(PathBuf),
+    #[error(transparent)]
+    Certificate(#[from] CertificateError),
     #[error("a client certificate needs both its cert file and its key file")]
     HalfAnIdentity,
     #[error("the TLS files cannot be used: {}", with_causes(.0))]
@@ -49,7 +46,7 @@ pub struct Options {
     pub token_file: Option<PathBuf>,
     /// The CA of the daemon's certificate, in PEM. Without it, the system's roots are used.
     pub ca_file: Option<PathBuf>,
-    /// A client certificate, in PEM.
+    /// A client certificate with its chain, in PEM.
     pub cert_file: Option<PathBuf>,
     /// The client certificate's private key, in PEM.
     pub key_file: Option<PathBuf>,
@@ -144,31 +141,44 @@ impl Options {
         Ok(endpoint)
     }
 
+    /// Why a daemon would refuse the client's certificate. A proxy in front of it may not.
+    pub(crate) fn unfit_certificate(&self) -> Option<String> {
+        let files = [&self.cert_file, &self.key_file];
+        // A pipe has been read already.
+        if !files.into_iter().flatten().all(|path| path.is_file()) {
+            return None;
+        }
+        let cause = self.identity().ok()??.unfit_as(Role::Client)?;
+        Some(cause.to_string())
+    }
+
     fn tls(&self) -> Result<ClientTlsConfig, OptionsError> {
         let tls = match &self.ca_file {
             Some(path) => {
-                ClientTlsConfig::new().ca_certificate(Certificate::from_pem(certificates(path)?))
+                let roots = Certificate::from_pem(certificates::read_roots_as_pem(path)?);
+                ClientTlsConfig::new().ca_certificate(roots)
             }
             None => ClientTlsConfig::new().with_native_roots(),
         };
+        let Some(identity) = self.identity()? else {
+            return Ok(tls);
+        };
+        identity.check_usable_as(Role::Client)?;
+        Ok(tls.identity(Identity::from_pem(
+            identity.chain_pem(),
+            &*identity.key_pem(),
+        )))
+    }
+
+    fn identity(&self) -> Result<Option<certificates::Identity>, OptionsError> {
         match (&self.cert_file, &self.key_file) {
             (Some(certificate), Some(key)) => {
-                let identity =
-                    Identity::from_pem(certificates(certificate)?, &*files::read_secret(key)?);
-                Ok(tls.identity(identity))
+                Ok(Some(certificates::Identity::read(certificate, key)?))
             }
-            (None, None) => Ok(tls),
+            (None, None) => Ok(None),
             _ => Err(OptionsError::HalfAnIdentity),
         }
     }
-}
-
-fn certificates(path: &Path) -> Result<String, OptionsError> {
-    let pem = files::read_text(path)?;
-    if !pem.contains("-----BEGIN CERTIFICATE-----") {
-        return Err(OptionsError::NoCertificate(path.into()));
-    }
-    Ok(pem)
 }
 
 impl fmt::Debug for Options {

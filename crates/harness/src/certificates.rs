@@ -1,5 +1,7 @@
 //! A certificate authority for TLS between the programs under test.
 
+use std::time::SystemTime;
+
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair, SanType,
     date_time_ymd,
@@ -27,16 +29,20 @@ impl Authority {
 
     /// The same, expiring at the start of `year`.
     pub fn issue_until(&self, sandbox: &Sandbox, file: &str, name: &str, year: i32) {
+        self.issue_ending(sandbox, file, name, date_time_ymd(year, 1, 1).into());
+    }
+
+    pub fn issue_ending(&self, sandbox: &Sandbox, file: &str, name: &str, end: SystemTime) {
         let mut params = CertificateParams::new([name.to_owned()]).unwrap();
         if name.contains("://") {
             params.subject_alt_names = vec![SanType::URI(name.try_into().unwrap())];
         }
-        params.not_after = date_time_ymd(year, 1, 1);
+        params.not_after = end.into();
         let key = KeyPair::generate().unwrap();
         sandbox.write(
             &format!("{file}.pem"),
             params.signed_by(&key, &self.0).unwrap().pem(),
         );
-        sandbox.write(&format!("{file}.key"), key.serialize_pem());
+        sandbox.write_secret(&format!("{file}.key"), key.serialize_pem());
     }
 }

@@ -11,7 +11,11 @@ use std::{
 use pith_signer_client::{Client, Options};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
-use ureq::{Agent, http::HeaderMap, tls::TlsConfig};
+use ureq::{
+    Agent, AsSendBody,
+    http::{HeaderMap, Request},
+    tls::TlsConfig,
+};
 
 use crate::{Sandbox, eventually};
 
@@ -106,6 +110,12 @@ impl Daemon {
         Reply::fetch(&format!("{}{path}", self.url), &[]).unwrap()
     }
 
+    /// The value of a series, such as `signerd_ready`.
+    pub fn metric(&self, series: &str) -> Option<f64> {
+        let value = |line: &str| line.strip_prefix(series)?.strip_prefix(' ')?.parse().ok();
+        self.probe("/metrics").text().lines().find_map(value)
+    }
+
     /// A path on the metrics listener, such as `/readyz`.
     pub fn probe(&self, path: &str) -> Reply {
         Reply::fetch(
@@ -159,11 +169,15 @@ impl Reply {
     }
 
     pub fn fetch(url: &str, headers: &[(&str, &str)]) -> Result<Self, ureq::Error> {
-        let mut request = Self::agent().get(url);
+        let mut request = Request::get(url);
         for (name, value) in headers {
             request = request.header(*name, *value);
         }
-        let (parts, mut body) = request.call()?.into_parts();
+        Self::send(request.body(())?)
+    }
+
+    pub fn send(request: Request<impl AsSendBody>) -> Result<Self, ureq::Error> {
+        let (parts, mut body) = Self::agent().run(request)?.into_parts();
         Ok(Self {
             status: parts.status.as_u16(),
             headers: parts.headers,

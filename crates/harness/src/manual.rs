@@ -6,11 +6,16 @@ use crate::{Run, Sandbox, program, repository};
 
 /// The text of each `sh` code block in a page, in order. A block may be indented, as in a list.
 pub fn blocks(path_from_repository_root: &str) -> Vec<String> {
+    blocks_of("sh", path_from_repository_root)
+}
+
+pub fn blocks_of(language: &str, path_from_repository_root: &str) -> Vec<String> {
+    let opening = format!("```{language}");
     let page = fs::read_to_string(repository().join(path_from_repository_root))
         .unwrap_or_else(|error| panic!("{path_from_repository_root}: {error}"));
     let mut lines = page.lines();
     let mut blocks = Vec::new();
-    while let Some(fence) = lines.find(|line| line.trim() == "```sh") {
+    while let Some(fence) = lines.find(|line| line.trim() == opening) {
         let indent = &fence[..fence.len() - fence.trim_start().len()];
         let body = lines.by_ref().take_while(|line| line.trim() != "```");
         blocks.push(
@@ -20,7 +25,7 @@ pub fn blocks(path_from_repository_root: &str) -> Vec<String> {
     }
     assert!(
         !blocks.is_empty(),
-        "{path_from_repository_root} has no sh block"
+        "{path_from_repository_root} has no {language} block"
     );
     blocks
 }

@@ -2,12 +2,16 @@
 
 use std::{
     collections::HashMap,
-    env, fs,
+    env,
+    fs::{self, Permissions},
     io::Write,
     net::TcpListener,
     os::{
         linux::net::SocketAddrExt,
-        unix::net::{SocketAddr, UnixDatagram},
+        unix::{
+            fs::PermissionsExt,
+            net::{SocketAddr, UnixDatagram},
+        },
     },
     path::{Path, PathBuf},
     process::{Command, Stdio},
@@ -108,6 +112,12 @@ impl Sandbox {
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), content).unwrap();
+    }
+
+    /// Only its owner can read it, as `signerd check` requires.
+    pub fn write_secret(&self, name: &str, content: impl AsRef<[u8]>) {
+        self.write(name, content);
+        fs::set_permissions(self.path(name), Permissions::from_mode(0o600)).unwrap();
     }
 
     pub fn read(&self, name: &str) -> String {

@@ -34,7 +34,7 @@ impl SoftHsm {
             ),
         )
         .unwrap();
-        fs::write(&pin_file, Self::PIN).unwrap();
+        sandbox.write_secret("token.pin", Self::PIN);
         sandbox.set_env("SOFTHSM2_CONF", &config);
         sandbox
             .run(&format!(
@@ -49,6 +49,20 @@ impl SoftHsm {
             pin_file,
             tokens,
         }
+    }
+
+    /// Each half of a pair is a file, and so is the token itself.
+    pub fn key_pairs(&self) -> usize {
+        let files_in = |folder| {
+            fs::read_dir(folder)
+                .unwrap()
+                .map(|file| file.unwrap().path())
+        };
+        let files = files_in(self.tokens.clone()).flat_map(files_in);
+        files
+            .filter(|path| path.extension().is_some_and(|end| end == "object"))
+            .count()
+            / 2
     }
 
     /// Its table for the daemon's settings.

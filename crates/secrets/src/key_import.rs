@@ -12,6 +12,8 @@ use zeroize::Zeroizing;
 
 use crate::private_key::{PrivateKey, Seed};
 
+const BEGIN: &str = "-----BEGIN ";
+
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum ImportError {
     #[error("this is a public key; give the file that holds the private key")]
@@ -30,8 +32,15 @@ pub enum ImportError {
         "not a key in a known form: PKCS#8 PEM or DER, OpenSSH, JWK, or 32 or 64 bytes as raw, hex or base64"
     )]
     Unknown,
+    #[error("this is a certificate, with no key beside it; give the key's own file")]
+    Certificate,
+    #[error("the file holds several different keys; keep only the one that is meant")]
+    Several,
+    #[error("this is PKCS#12; unpack it into a pipe with `openssl pkcs12 -nodes -in FILE`")]
+    Pkcs12,
 }
 
+#[derive(PartialEq)]
 enum Found {
     Private(Seed),
     Public(PublicKey),
@@ -67,8 +76,8 @@ fn read(file: &[u8]) -> Result<Found, ImportError> {
         return binary(file);
     };
     let text = text.trim();
-    if let Some((_, armoured)) = text.split_once("-----BEGIN ") {
-        pem(armoured)
+    if text.contains(BEGIN) {
+        pem(text)
     } else if let Some(line) = text.strip_prefix("ssh-ed25519 ") {
         let blob = line.split_whitespace().next().and_then(base64);
         let key = blob.and_then(|blob| ssh_key::PublicKey::from_bytes(&blob).ok());
@@ -105,6 +114,7 @@ fn binary(bytes: &[u8]) -> Result<Found, ImportError> {
     match bytes.len() {
         32 => pair(bytes, None),
         64 => pair(&bytes[..32], Some(&bytes[32..])),
+        _ if matches!(bytes, [0x30, 0x82, _, _, 2, 1, 3, ..]) => Err(ImportError::Pkcs12),
         _ => der(bytes).map_err(|error| match error {
             ImportError::Malformed(_) => ImportError::Unknown,
             other => other,
@@ -125,11 +135,35 @@ fn der(bytes: &[u8]) -> Result<Found, ImportError> {
     }
 }
 
-/// RFC 7468's lax form: any line length and line ending, and text around the block.
-fn pem(armoured: &str) -> Result<Found, ImportError> {
+/// Tools put certificates, parameters and the public half beside a key, in any order.
+fn pem(text: &str) -> Result<Found, ImportError> {
+    let blocks = || text.split(BEGIN).skip(1);
+    let labelled = |kind: &'static str| {
+        let label = |block: &&str| block.split("-----").next().unwrap_or_default().to_owned();
+        blocks().filter(move |block| label(block).ends_with(kind))
+    };
+    let mut keys: Vec<_> = labelled("PRIVATE KEY").collect();
+    if keys.is_empty() {
+        keys.extend(labelled("PUBLIC KEY"));
+    }
+    if keys.is_empty() && labelled("CERTIFICATE").next().is_some() {
+        return Err(ImportError::Certificate);
+    }
+    if keys.is_empty() {
+        keys.extend(blocks().next());
+    }
+    let found: Result<Vec<_>, _> = keys.into_iter().map(pem_block).collect();
+    let mut found = found?;
+    found.dedup();
+    let [only] = found.try_into().map_err(|_| ImportError::Several)?;
+    Ok(only)
+}
+
+/// RFC 7468's lax form: any line length and line ending, and text after the block.
+fn pem_block(armoured: &str) -> Result<Found, ImportError> {
     let malformed = || ImportError::Malformed("PEM form");
     let (label, rest) = armoured.split_once("-----").ok_or_else(malformed)?;
-    if label.contains("ENCRYPTED") {
+    if label.contains("ENCRYPTED") || rest.trim_start().starts_with("Proc-Type:") {
         return Err(ImportError::Encrypted);
     }
     let body = rest

@@ -12,6 +12,7 @@ use tokio::{
     signal::unix::{SignalKind, signal},
     sync::watch,
     task::{JoinHandle, block_in_place},
+    time::{MissedTickBehavior, interval},
 };
 
 use crate::{
@@ -25,7 +26,8 @@ use crate::{
     metrics::Metrics,
     precautions::Intent,
     publish::{Contacts, ContactsError, Outsiders},
-    reload::{ReloadError, reload},
+    reload::{RENEW_EVERY, Reloader, Warnings},
+    renewal::Renewal,
     service::Service,
     store::Location,
     tls::TlsError,
@@ -40,6 +42,7 @@ pub struct Daemon<'a> {
     metrics: Arc<Metrics>,
     callers: Arc<Callers>,
     outsiders: Arc<Outsiders>,
+    renewal: Renewal,
     ports: Ports,
     signing_runtime: Runtime,
     public_runtime: Runtime,
@@ -93,6 +96,7 @@ impl<'a> Daemon<'a> {
     ) -> Result<Self, DaemonError> {
         let settings = &installation.settings;
         let metrics = Arc::new(Metrics::new());
+        let renewal = Renewal::new(settings);
         let callers = Arc::new(Callers::new(settings, metrics.clone())?);
         let outsiders = Outsiders::start(Contacts::load(settings)?);
         let outsiders = outsiders.map_err(DaemonError::Threads)?;
@@ -116,6 +120,7 @@ impl<'a> Daemon<'a> {
             metrics,
             callers,
             outsiders,
+            renewal,
             ports,
             signing_runtime,
             public_runtime,
@@ -128,7 +133,7 @@ impl<'a> Daemon<'a> {
 
     /// Calls `ready` once every listener is up, and returns once the daemon has drained.
     pub fn run(
-        self,
+        mut self,
         location: Location,
         setup: Setup,
         ready: impl FnOnce(),
@@ -138,17 +143,27 @@ impl<'a> Daemon<'a> {
             setup,
             self.metrics.clone(),
             self.outsiders.clone(),
+            self.callers.clone(),
             Intent::of(&self.installation.settings),
         )?;
+        self.renewal.watch_database(&location);
+        let reloader = Reloader {
+            installation: self.installation,
+            location,
+            callers: self.callers.clone(),
+            outsiders: self.outsiders,
+            status: service.status.clone(),
+            metrics: self.metrics.clone(),
+            renewal: self.renewal,
+            warnings: Warnings::default(),
+        };
         let running = Running {
             service: service.into(),
-            location,
             installation: self.installation,
             metrics: self.metrics,
             callers: self.callers,
-            outsiders: self.outsiders,
         };
-        let serving = running.serve(self.ports, &self.public_runtime, ready);
+        let serving = running.serve(self.ports, reloader, &self.public_runtime, ready);
         let outcome = self.signing_runtime.block_on(serving);
         self.signing_runtime.shutdown_timeout(SHUTDOWN_TIMEOUT);
         self.public_runtime.shutdown_timeout(SHUTDOWN_TIMEOUT);
@@ -158,17 +173,16 @@ impl<'a> Daemon<'a> {
 
 struct Running<'a> {
     installation: &'a Installation,
-    location: Location,
     service: Arc<Service>,
     metrics: Arc<Metrics>,
     callers: Arc<Callers>,
-    outsiders: Arc<Outsiders>,
 }
 
 impl Running<'_> {
     async fn serve(
         &self,
         ports: Ports,
+        mut reloader: Reloader<'_>,
         public_runtime: &Runtime,
         ready: impl FnOnce(),
     ) -> Result<(), DaemonError> {
@@ -183,9 +197,12 @@ impl Running<'_> {
         let listeners = self.spawn_listeners(ports, socket, public_runtime, stopping);
         let _ = sd_notify::notify(&[NotifyState::Ready]);
         ready();
+        let mut renewals = interval(RENEW_EVERY);
+        renewals.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             tokio::select! {
-                _ = hangup.recv() => block_in_place(|| self.reload()),
+                _ = hangup.recv() => block_in_place(|| reloader.reload()),
+                _ = renewals.tick() => block_in_place(|| reloader.renew()),
                 _ = terminate.recv() => break,
                 _ = interrupt.recv() => break,
             }
@@ -217,6 +234,9 @@ impl Running<'_> {
             metrics = ports.metrics.as_ref().map(address),
             "serving"
         );
+        if let Some(cause) = self.callers.unfit_certificate() {
+            tracing::warn!("signerctl and the Rust client will not connect over TLS: {cause}");
+        }
     }
 
     fn spawn_listeners(
@@ -246,35 +266,6 @@ impl Running<'_> {
         let handle = move |stream, seat| server.clone().local(stream, seat);
         tasks.push(tokio::spawn(listener::run(socket, limit, stopping, handle)));
         tasks
-    }
-
-    fn reload(&self) {
-        let failure = reload(
-            self.installation,
-            &self.callers,
-            &self.location,
-            &self.outsiders,
-            &self.service.status,
-        )
-        .err();
-        let warning = failure.map(|failure| {
-            self.metrics.failed_reloads.inc();
-            let unchanged = match failure {
-                ReloadError::Postgres(_) => Some("database credentials"),
-                ReloadError::Contacts(_) => Some("witnesses and calendars"),
-                _ => None,
-            };
-            if let Some(unchanged) = unchanged {
-                let warning = format!(
-                    "the new callers are in force, but so are the earlier {unchanged}: {failure}"
-                );
-                tracing::error!("{warning}");
-                return warning;
-            }
-            tracing::error!("the earlier settings stay in force: {failure}");
-            format!("the last reload failed, so the earlier callers are still in force: {failure}")
-        });
-        self.service.status.set_failed_reload(warning);
     }
 }
 

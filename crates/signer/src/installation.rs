@@ -9,8 +9,9 @@ use std::{
 use pith_signer_files::{self as files, FileError};
 
 use crate::{
-    custody::{Custody, SealSource, Token},
-    settings::{Settings, SettingsError},
+    custody::{Custody, SealSource, SetupError},
+    ledger::NewKeys,
+    settings::{Place, Settings, SettingsError},
     store::{Location, Server, ServerError},
 };
 
@@ -87,22 +88,35 @@ impl Installation {
     }
 
     pub fn seal(&self) -> SealSource {
-        let seal = &self.settings.seal;
-        match (&seal.passphrase_file, &seal.key_file) {
-            (Some(path), _) => SealSource::PassphraseFile(path.clone()),
-            (None, Some(path)) => SealSource::KeyFile(path.clone()),
-            (None, None) => SealSource::KeyFile(self.folder.join("seal.key")),
-        }
+        let seal = self.settings.seal.clone();
+        let named = [
+            seal.key_file.map(SealSource::KeyFile),
+            seal.passphrase_file.map(SealSource::PassphraseFile),
+            seal.vault_key.map(SealSource::VaultKey),
+            seal.aws_kms_key.map(SealSource::AwsKmsKey),
+        ];
+        let named = named.into_iter().flatten().next();
+        named.unwrap_or_else(|| SealSource::KeyFile(self.folder.join("seal.key")))
     }
 
-    /// Whether new keys are made here and sealed, as against in a token.
+    /// Whether new keys are made here and sealed, as against in a token or a key service.
     pub fn seals_new_keys(&self) -> bool {
-        self.settings.pkcs11.is_none()
+        self.settings.custody() == Place::Sealed
     }
 
-    pub fn custody(&self) -> Result<Custody, FileError> {
-        let token = self.settings.pkcs11.as_ref().map(Token::new).transpose()?;
-        Ok(Custody::new(self.seal().read(), token))
+    pub fn custody(&self) -> Result<Custody, SetupError> {
+        let source = self.seal();
+        let seal = match source.read(&self.settings) {
+            // A file may be missing where no key is sealed. A service is named only to be used.
+            Err(error) if source.path().is_none() => return Err(error),
+            seal => seal,
+        };
+        Custody::new(seal, &self.settings)
+    }
+
+    pub fn new_keys(&self) -> Result<NewKeys, SetupError> {
+        let spares = self.folder.join("spare-keys.json");
+        Ok(NewKeys::new(self.custody()?.into(), spares))
     }
 
     /// Makes the folder if need be. The lock ends with the process, however that ends.

@@ -32,7 +32,14 @@ pub struct Gauges {
     pub witnesses: Option<WitnessGauges>,
     pub anchors: Option<AnchorGauges>,
     pub retracted_signatures: usize,
+    pub credentials: Vec<CredentialGauges>,
     pub stock: Option<StockGauges>,
+}
+
+pub struct CredentialGauges {
+    pub name: String,
+    pub seconds_left: i64,
+    pub needs_renewal: bool,
 }
 
 pub struct StockGauges {
@@ -111,6 +118,22 @@ impl Metrics {
             let help = "1 if the calendar answered when it was last asked";
             registry.register("calendar_up", help, one_each("calendar", &anchors.up));
         }
+
+        let for_credentials = |value: fn(&CredentialGauges) -> i64| {
+            let credentials = gauges.credentials.iter();
+            let values: Vec<_> = credentials.map(|it| (it.name.clone(), value(it))).collect();
+            one_each("credential", &values)
+        };
+        registry.register(
+            "credential_expiry_seconds",
+            "Time until a certificate or a caller's token expires",
+            for_credentials(|credential| credential.seconds_left),
+        );
+        registry.register(
+            "credential_renewal_needed",
+            "1 if that is soon, or has happened",
+            for_credentials(|credential| credential.needs_renewal.into()),
+        );
 
         let mut add_gauge = |name: &str, help: &str, value: f64| {
             let gauge = Gauge::<f64, AtomicU64>::default();
@@ -192,12 +215,15 @@ impl Metrics {
     }
 }
 
-fn one_each(label: &'static str, states: &[(String, bool)]) -> Family<Labels<1>, Gauge> {
+fn one_each(
+    label: &'static str,
+    values: &[(String, impl Into<i64> + Copy)],
+) -> Family<Labels<1>, Gauge> {
     let family = Family::<_, Gauge>::default();
-    for (name, is_up) in states {
+    for (name, value) in values {
         family
             .get_or_create(&[(label, name.clone())])
-            .set((*is_up).into());
+            .set((*value).into());
     }
     family
 }

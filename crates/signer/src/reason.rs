@@ -20,6 +20,8 @@ pub enum Reason {
     ReadOnly,
     KeyUnavailable,
     ClockJumped,
+    /// Only in readiness, since no call gets far enough to be told.
+    CertificateExpired,
     HistoryChanged,
     LeadTooShort,
     ChangeRefused,
@@ -64,6 +66,7 @@ impl Reason {
             Self::ReadOnly => "READ_ONLY",
             Self::KeyUnavailable => "KEY_UNAVAILABLE",
             Self::ClockJumped => "CLOCK_JUMPED",
+            Self::CertificateExpired => "CERTIFICATE_EXPIRED",
             Self::HistoryChanged => "HISTORY_CHANGED",
             Self::LeadTooShort => "LEAD_TOO_SHORT",
             Self::ChangeRefused => "CHANGE_REFUSED",

@@ -1,55 +1,52 @@
-//! Certificates and keys in PEM files, and the TLS settings of the gRPC listener.
+//! The TLS settings of the gRPC listener, and what the daemon's own connections share with it.
 
 use std::{
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use pith_signer_files::{self as files, FileError, name};
+use pith_signer_certificates::{CertificateError, Identity, Role, Validity, read_roots};
+use pith_signer_files::name;
 use rustls::{
     RootCertStore, ServerConfig,
     crypto::{CryptoProvider, aws_lc_rs},
-    pki_types::{CertificateDer, PrivateKeyDer, UnixTime, pem::PemObject},
+    pki_types::{CertificateDer, UnixTime},
     server::{
         NoServerSessionStorage, VerifierBuilderError, WebPkiClientVerifier,
         danger::ClientCertVerifier,
     },
 };
 
-use crate::settings::Settings;
+use crate::{
+    expiry::{Credential, Expiry},
+    settings::Grpc,
+};
 
 pub(crate) const VERSIONS: &str = "aws-lc-rs supports TLS 1.2 and 1.3";
 
 pub struct ServerTls {
     pub config: Arc<ServerConfig>,
+    validity: Validity,
+    /// Why `signerctl` and the Rust client would refuse it, though other clients may not.
+    pub unfit: Option<CertificateError>,
     verifier: Arc<dyn ClientCertVerifier>,
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum TlsError {
     #[error(transparent)]
-    File(#[from] FileError),
-    #[error("{} holds no certificate in PEM form", name(path))]
-    NoCertificate { path: PathBuf },
-    #[error("{} holds no unencrypted private key in PEM form", name(path))]
-    NoPrivateKey { path: PathBuf },
-    #[error("{}: {cause}", name(path))]
-    BadRoot { path: PathBuf, cause: rustls::Error },
+    Certificate(#[from] CertificateError),
     #[error("{}: {cause}", name(path))]
     BadClientCa {
         path: PathBuf,
         cause: VerifierBuilderError,
     },
-    #[error("grpc.cert_file and grpc.key_file are not a pair: {0}")]
-    NotAPair(rustls::Error),
-    #[error("postgres.url: sslcert and sslkey are not a pair, or not of X.509 version 3: {0}")]
-    BadClientCertificate(rustls::Error),
 }
 
 impl ServerTls {
     /// `None` if there is no gRPC listener, or it is plain.
-    pub fn load(settings: &Settings) -> Result<Option<Self>, TlsError> {
-        let Some(grpc) = &settings.grpc else {
+    pub fn load(grpc: Option<&Grpc>) -> Result<Option<Self>, TlsError> {
+        let Some(grpc) = grpc else {
             return Ok(None);
         };
         let (Some(cert_file), Some(key_file)) = (&grpc.cert_file, &grpc.key_file) else {
@@ -59,19 +56,28 @@ impl ServerTls {
             Some(path) => client_verifier(path)?,
             None => WebPkiClientVerifier::no_client_auth(),
         };
-        let key = private_key(key_file)?;
+        let identity = Identity::read(cert_file, key_file)?;
+        identity.check_usable_as(Role::Server)?;
         let mut config = ServerConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()
             .expect(VERSIONS)
             .with_client_cert_verifier(verifier.clone())
-            .with_single_cert(certificates(cert_file)?, key)
-            .map_err(TlsError::NotAPair)?;
+            .with_cert_resolver(identity.resolver());
         config.alpn_protocols = vec![b"h2".into()];
         config.session_storage = Arc::new(NoServerSessionStorage {});
         Ok(Some(Self {
             config: config.into(),
+            validity: identity.validity(),
+            unfit: identity.unfit_as(Role::Server),
             verifier,
         }))
+    }
+
+    pub fn expiry(&self) -> Expiry {
+        Expiry {
+            credential: Credential::ServerCertificate,
+            validity: self.validity,
+        }
     }
 
     /// The DNS and URI names of a client's certificate, if it is valid now under the client CA.
@@ -95,19 +101,8 @@ pub(crate) fn system_roots() -> RootCertStore {
     roots
 }
 
-pub(crate) fn roots(path: &Path) -> Result<RootCertStore, TlsError> {
-    let mut roots = RootCertStore::empty();
-    for root in certificates(path)? {
-        roots.add(root).map_err(|cause| TlsError::BadRoot {
-            path: path.into(),
-            cause,
-        })?;
-    }
-    Ok(roots)
-}
-
 fn client_verifier(ca_file: &Path) -> Result<Arc<dyn ClientCertVerifier>, TlsError> {
-    WebPkiClientVerifier::builder_with_provider(roots(ca_file)?.into(), provider())
+    WebPkiClientVerifier::builder_with_provider(read_roots(ca_file)?.into(), provider())
         // A caller with a token has no certificate.
         .allow_unauthenticated()
         .build()
@@ -115,21 +110,6 @@ fn client_verifier(ca_file: &Path) -> Result<Arc<dyn ClientCertVerifier>, TlsErr
             path: ca_file.into(),
             cause,
         })
-}
-
-pub(crate) fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, TlsError> {
-    let text = files::read_text(path)?;
-    let parsed: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(text.as_bytes()).collect();
-    match parsed {
-        Ok(certificates) if !certificates.is_empty() => Ok(certificates),
-        _ => Err(TlsError::NoCertificate { path: path.into() }),
-    }
-}
-
-pub(crate) fn private_key(path: &Path) -> Result<PrivateKeyDer<'static>, TlsError> {
-    let text = files::read_secret(path)?;
-    PrivateKeyDer::from_pem_slice(text.as_bytes())
-        .map_err(|_| TlsError::NoPrivateKey { path: path.into() })
 }
 
 pub(crate) fn provider() -> Arc<CryptoProvider> {

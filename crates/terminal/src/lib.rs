@@ -17,4 +17,4 @@ pub use console::{
 };
 pub use failure::{Context, Exit, Failure, Result};
 pub use signals::survive_file_size_limit;
-pub use times::past_time;
+pub use times::{future_time, past_time};

@@ -1,4 +1,4 @@
-//! Times in options that look back.
+//! Times in options that look back, or ahead.
 
 use std::time::SystemTime;
 
@@ -11,4 +11,17 @@ pub fn past_time(text: &str) -> Result<Time, TimeError> {
     };
     let then = SystemTime::now().checked_sub(ago);
     Ok(then.map_or(Time::EPOCH, Time::of))
+}
+
+/// A time that is still to come, or a duration from now, such as `90d`.
+pub fn future_time(text: &str) -> Result<Time, String> {
+    let now = Time::of(SystemTime::now());
+    let time = match parse_duration(text.trim()) {
+        Ok(ahead) => now.plus(ahead),
+        Err(_) => Time::typed(text).map_err(|error| error.to_string())?,
+    };
+    if time <= now {
+        return Err(format!("that is not in the future; it is now {now}"));
+    }
+    Ok(time)
 }

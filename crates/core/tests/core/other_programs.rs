@@ -118,6 +118,30 @@ fn openssls_key_files_are_read() {
 }
 
 #[test]
+#[ignore = "needs openssl"]
+fn a_key_is_found_beside_its_certificate() {
+    let request = "req -x509 -newkey ed25519 -nodes -subj /CN=signer -keyout - -out -";
+    let openssl =
+        |line: &str, input: &[u8]| run("openssl", &Vec::from_iter(line.split(' ')), input);
+    let both = openssl(request, b"");
+    let key = openssl("pkey", &both);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, &both).unwrap();
+    let path = file.path().display();
+    let archive = openssl(&format!("pkcs12 -export -passout pass: -in {path}"), b"");
+    let unpacked = openssl("pkcs12 -nodes -passin pass:", &archive);
+    assert!(private_key(&key).is_ok());
+    assert_eq!(private_key(&unpacked), private_key(&key));
+    assert_eq!(private_key(&archive), Err(ImportError::Pkcs12));
+    assert_eq!(
+        private_key(&openssl("x509", &both)),
+        Err(ImportError::Certificate)
+    );
+    let two = [key, openssl(request, b"")].concat();
+    assert_eq!(private_key(&two), Err(ImportError::Several));
+}
+
+#[test]
 #[ignore = "needs ssh-keygen"]
 fn ssh_keygens_key_files_are_read() {
     let generate = |kind, passphrase| {

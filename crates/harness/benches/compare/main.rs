@@ -2,6 +2,7 @@
 //!
 //! Every figure is a ratio of two measurements that are made one after the other, in several rounds.
 
+mod custody;
 mod figure;
 mod large;
 mod load;
@@ -32,9 +33,13 @@ fn round_length() -> Duration {
 }
 
 fn main() {
-    let sections: [(&str, fn()); 7] = [
+    if let Ok(module) = env::var(custody::DIRECT_MODULE) {
+        return custody::print_direct_rate(&module);
+    }
+    let sections: [(&str, fn()); 8] = [
         ("raw", peer::against_raw),
         ("vault", peer::against_vault),
+        ("custody", custody::run),
         ("rollover", variants::rollover),
         ("witnesses", variants::witnessed),
         ("tools", tools::run),

@@ -9,7 +9,14 @@ use std::{
 use pith_signer_secrets::private_key::PrivateKey;
 
 fn rate(work: impl Fn() + Sync) -> f64 {
+    let cores = thread::available_parallelism().unwrap().get();
+    rate_on(cores, || &work)
+}
+
+/// `prepare` gives each thread its work.
+pub fn rate_on<Work: Fn()>(threads: usize, prepare: impl Fn() -> Work + Sync) -> f64 {
     let run = || {
+        let work = prepare();
         let started = Instant::now();
         let mut count = 0.0;
         while started.elapsed() < Duration::from_secs(1) {
@@ -19,9 +26,7 @@ fn rate(work: impl Fn() + Sync) -> f64 {
         count / started.elapsed().as_secs_f64()
     };
     thread::scope(|scope| {
-        let threads: Vec<_> = (0..thread::available_parallelism().unwrap().get())
-            .map(|_| scope.spawn(run))
-            .collect();
+        let threads: Vec<_> = (0..threads).map(|_| scope.spawn(run)).collect();
         threads
             .into_iter()
             .map(|thread| thread.join().unwrap())

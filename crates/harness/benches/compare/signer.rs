@@ -19,7 +19,7 @@ impl Signer {
         Self::start(Sandbox::new(), "", false, 1)
     }
 
-    /// `tables` go at the end of the settings.
+    /// `tables` go at the start of the settings.
     pub fn start(sandbox: Sandbox, tables: &str, tls: bool, replicas: usize) -> Self {
         let caller = sandbox
             .run("signerctl token new bench --allow digest")
@@ -32,8 +32,8 @@ impl Signer {
             ""
         };
         let settings = format!(
-            "[seal]\nkey_file = 'seal.key'\n\
-             [grpc]\nlisten = '127.0.0.1:0'\n{certificate}\n{caller}\n{tables}"
+            "{tables}\n[seal]\nkey_file = 'seal.key'\n\
+             [grpc]\nlisten = '127.0.0.1:0'\n{certificate}\n{caller}"
         );
         sandbox.write("bench.toml", settings);
         sandbox

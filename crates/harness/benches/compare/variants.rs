@@ -1,4 +1,4 @@
-//! The daemon beside itself: across rollovers, with witnesses, and with TLS, a token or PostgreSQL.
+//! The daemon beside itself: across rollovers, with witnesses, and with TLS or PostgreSQL.
 
 use std::{
     sync::atomic::{AtomicBool, Ordering::Relaxed},
@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use pith_signer_harness::{Conduct, Postgres, Sandbox, SoftHsm, Witness};
+use pith_signer_harness::{Conduct, Postgres, Sandbox, Witness};
 use pith_signer_proto::{
     GetStatusRequest, RotateKeyRequest, admin_service_client::AdminServiceClient,
     rotate_key_request::When,
@@ -125,12 +125,6 @@ pub fn run() {
         }
     };
     compare("TLS", Signer::start(Sandbox::new(), "", true, 1));
-    let mut sandbox = Sandbox::new();
-    let token = SoftHsm::new(&mut sandbox);
-    compare(
-        "SoftHSM",
-        Signer::start(sandbox, &token.settings(), false, 1),
-    );
     for (name, replicas) in [
         ("PostgreSQL, one replica", 1),
         ("PostgreSQL, three replicas", 3),

@@ -4,7 +4,6 @@ use pith_signer_harness::{Clock, Cluster, Machine, Postgres, Release, eventually
 
 use crate::{
     calls::OK,
-    registry::metric,
     replicas::{readiness, restart, sign_once, wait_for},
 };
 
@@ -55,7 +54,10 @@ fn assert_resumes(cluster: &Cluster, replica: usize) {
 }
 
 fn statements(cluster: &Cluster, replica: usize) -> f64 {
-    metric(cluster.daemon(replica), "signerd_history_statements").unwrap()
+    cluster
+        .daemon(replica)
+        .metric("signerd_history_statements")
+        .unwrap()
 }
 
 #[test]
@@ -168,7 +170,7 @@ fn a_replicas_own_clock_neither_stops_signing_nor_sets_max_age() {
             let reply = replica.get("/pith-signing-key.json");
             let (_, max_age) = reply.header("cache-control").split_once('=').unwrap();
             assert!((1..=200).contains(&max_age.parse().unwrap()), "{max_age}");
-            let to_rollover = metric(replica, "signerd_next_rollover_seconds").unwrap();
+            let to_rollover = replica.metric("signerd_next_rollover_seconds").unwrap();
             assert!((1.0..=201.0).contains(&to_rollover), "{to_rollover}");
         }
     }

@@ -8,7 +8,7 @@ use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 
 use crate::{
     calls::{OK, RUNTIME, outcome, sign, try_signing},
-    registry::{METRICS, PLAIN, Registry, metric, plain_client, token_caller},
+    registry::{METRICS, PLAIN, Registry, plain_client, token_caller},
     replicas::{readiness, sign_once, wait_for},
 };
 
@@ -58,7 +58,7 @@ fn a_full_disk_releases_nothing_and_signing_resumes_when_there_is_room() {
         "STORE_UNAVAILABLE"
     );
     eventually("it is not ready", || {
-        daemon.probe("/readyz").status == 503 && metric(&daemon, "signerd_ready") == Some(0.0)
+        daemon.probe("/readyz").status == 503 && daemon.metric("signerd_ready") == Some(0.0)
     });
     assert_eq!(
         [

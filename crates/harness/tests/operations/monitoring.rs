@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::{
     calls::{OK, try_signing},
-    registry::{METRICS, PLAIN, Registry, metric, plain_client, token_caller, token_of},
+    registry::{METRICS, PLAIN, Registry, plain_client, token_caller, token_of},
 };
 
 fn registry() -> Registry {
@@ -71,10 +71,7 @@ fn a_flood_of_refusals_is_counted_and_hides_no_other_callers() {
         daemon.log().contains("only counted")
     });
     assert_eq!(
-        metric(
-            &daemon,
-            r#"signerd_refusals_total{caller="",reason="UNAUTHENTICATED"}"#
-        ),
+        daemon.metric(r#"signerd_refusals_total{caller="",reason="UNAUTHENTICATED"}"#),
         Some(sent)
     );
     assert!((daemon.log().matches("UNAUTHENTICATED").count() as f64) < sent);
@@ -89,7 +86,7 @@ fn a_flood_of_refusals_is_counted_and_hides_no_other_callers() {
 fn metrics_and_health_have_a_listener_of_their_own() {
     let registry = registry();
     let daemon = registry.serve();
-    assert_eq!(metric(&daemon, "signerd_next_rollover_seconds"), None);
+    assert_eq!(daemon.metric("signerd_next_rollover_seconds"), None);
     assert_eq!(try_signing(&plain_client(&daemon, "builder")), OK);
     registry.run("signerctl key rotate --in 2h --yes").ok();
 
@@ -101,9 +98,9 @@ fn metrics_and_health_have_a_listener_of_their_own() {
         ("signerd_log_entries", 3.0),
         ("signerd_history_statements", 2.0),
     ] {
-        assert_eq!(metric(&daemon, series), Some(value), "{series}");
+        assert_eq!(daemon.metric(series), Some(value), "{series}");
     }
-    assert!((3600.0..7202.0).contains(&metric(&daemon, "signerd_next_rollover_seconds").unwrap()));
+    assert!((3600.0..7202.0).contains(&daemon.metric("signerd_next_rollover_seconds").unwrap()));
     for path in ["/metrics", "/healthz", "/readyz"] {
         assert_eq!(
             (daemon.probe(path).status, daemon.get(path).status),

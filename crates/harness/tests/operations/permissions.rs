@@ -13,7 +13,7 @@ use crate::{
     registry::{PLAIN, Registry, TLS, cert_caller, plain_client, token_caller, token_of},
 };
 
-const PERMISSIONS: [&str; 5] = ["record", "event", "bundle", "digest", "admin"];
+const PERMISSIONS: [&str; 6] = ["record", "event", "bundle", "digest", "read", "admin"];
 
 struct Call {
     rpc: &'static str,
@@ -127,6 +127,7 @@ fn other_calls() -> Vec<Call> {
     type Admin = AdminServiceClient<tonic::transport::Channel>;
     type Signer = proto::signer_service_client::SignerServiceClient<tonic::transport::Channel>;
     const ADMIN: &[&str] = &["admin"];
+    const READ: &[&str] = &["read", "admin"];
     const STALE: &str = "HISTORY_CHANGED";
     const NOW: Option<proto::rotate_key_request::When> =
         Some(proto::rotate_key_request::When::Now(true));
@@ -141,7 +142,7 @@ fn other_calls() -> Vec<Call> {
         ),
         rpc!(
             "GetStatus",
-            ADMIN,
+            READ,
             OK,
             Admin,
             get_status,
@@ -192,7 +193,7 @@ fn other_calls() -> Vec<Call> {
         ),
         rpc!(
             "ListEntries",
-            ADMIN,
+            READ,
             OK,
             Admin,
             list_entries,

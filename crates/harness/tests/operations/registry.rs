@@ -49,15 +49,6 @@ pub fn plain_client(daemon: &Daemon, name: &str) -> Client {
     )
 }
 
-/// The value of a series, such as `signerd_ready`.
-pub fn metric(daemon: &Daemon, series: &str) -> Option<f64> {
-    let reply = daemon.probe("/metrics");
-    reply
-        .text()
-        .lines()
-        .find_map(|line| line.strip_prefix(series)?.strip_prefix(' ')?.parse().ok())
-}
-
 /// Sends SIGHUP, and waits until the daemon has logged `outcome` once more.
 pub fn reload(daemon: &Daemon, outcome: &str) {
     let before = daemon.log().matches(outcome).count();

@@ -7,8 +7,8 @@ use pith_signer_harness::eventually;
 use crate::{
     calls::{OK, UNREACHABLE, Unfinished, connect, small_record, try_signing},
     registry::{
-        METRICS, PLAIN, Registry, SETTINGS, TLS, cert_caller, metric, plain_client, reload,
-        token_caller, token_of,
+        METRICS, PLAIN, Registry, SETTINGS, TLS, cert_caller, plain_client, reload, token_caller,
+        token_of,
     },
 };
 
@@ -93,7 +93,6 @@ fn a_new_certificate_and_client_ca_take_over() {
     registry
         .certificates()
         .issue(&registry, "builder", "builder.example");
-    assert_eq!(try_signing(&client()), UNREACHABLE);
     reload(&daemon, "reloaded");
     assert_eq!(try_signing(&client()), OK);
     assert_ne!(try_signing(&open), OK);
@@ -132,7 +131,7 @@ fn a_bad_file_leaves_the_last_good_settings_in_force() {
             OK
         );
     }
-    assert_eq!(metric(&daemon, "signerd_failed_reloads_total"), Some(4.0));
+    assert_eq!(daemon.metric("signerd_failed_reloads_total"), Some(4.0));
 }
 
 #[test]

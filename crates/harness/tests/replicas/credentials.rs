@@ -191,11 +191,7 @@ fn sighup_reads_the_password_again_and_keeps_it_if_that_fails() {
     let (database, mut cluster) = guarded("127.0.0.1");
     cluster.init().ok();
     cluster.start(0);
-    let mut psql = database.command(&format!("psql --no-psqlrc {}", database.url("postgres")));
-    psql.env("HOME", database.sandbox.path(""));
-    psql.env("PGPASSWORD", PASSWORD);
-    let change = format!("{SCRAM}; ALTER ROLE signer PASSWORD 'the-next-password'");
-    Run::of(&mut psql, change.as_bytes()).ok();
+    change_password(&database);
     cluster.sandbox.write("password", "the-next-password");
     reload(&cluster, "reloaded");
     cluster.sandbox.write("password", "");
@@ -214,4 +210,26 @@ fn sighup_reads_the_password_again_and_keeps_it_if_that_fails() {
     database.start();
     cluster.sign_eventually(0, "with the next password");
     assert!(!cluster.daemon(0).log().contains("the-next-password"));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_new_password_and_ca_are_picked_up_with_no_signal() {
+    let (database, mut cluster) = guarded("127.0.0.1");
+    cluster.init().ok();
+    cluster.start(0);
+    change_password(&database);
+    cluster.sandbox.write("password", "the-next-password");
+    Authority::new(&cluster.sandbox, "ca").issue(&database.sandbox, "data/server", "127.0.0.1");
+    database.stop("fast").ok();
+    database.start();
+    cluster.sign_eventually(0, "with the next password");
+}
+
+fn change_password(database: &Postgres) {
+    let mut psql = database.command(&format!("psql --no-psqlrc {}", database.url("postgres")));
+    psql.env("HOME", database.sandbox.path(""));
+    psql.env("PGPASSWORD", PASSWORD);
+    let change = format!("{SCRAM}; ALTER ROLE signer PASSWORD 'the-next-password'");
+    Run::of(&mut psql, change.as_bytes()).ok();
 }

@@ -1,4 +1,4 @@
-//! How much of the daemon one caller may use: bytes in flight, connections, cores, and signatures a
+//! How much of the daemon one caller may use: bytes in flight, connections, cores, a remote key, and signatures a
 //! second.
 
 use std::{
@@ -20,6 +20,9 @@ use crate::settings::Limits;
 /// What a caller may always have in flight, however much the others have.
 const GUARANTEED_BYTES: usize = 1 << 20;
 
+/// What a caller may have queued for a remote key, and so ahead of another caller.
+const REMOTE_SIGNATURES: usize = 1024;
+
 /// The bytes that all callers have in flight.
 pub struct Capacity {
     limits: Limits,
@@ -32,6 +35,7 @@ pub struct Allowance {
     pub connections: Arc<Semaphore>,
     /// Each caller queues for the cores by itself, so that a long queue delays only its own.
     pub cores: Arc<Semaphore>,
+    pub remote_key: Semaphore,
     bucket: Mutex<Bucket>,
 }
 
@@ -71,6 +75,7 @@ impl Allowance {
             bytes: AtomicUsize::new(0),
             connections: Semaphore::new(connections).into(),
             cores: Semaphore::new(cores).into(),
+            remote_key: Semaphore::new(REMOTE_SIGNATURES),
             bucket: bucket.into(),
         })
     }

@@ -6,8 +6,8 @@ use pith_signer_core::digest::Digest;
 use prometheus_client::metrics::counter::Counter;
 use tokio::sync::Semaphore;
 
-use super::{allowance::Allowance, error::AccessError};
-use crate::settings::Permission;
+use super::{allowance::Allowance, error::AccessError, token::Token};
+use crate::{expiry::Expiry, settings::Permission};
 
 pub struct Caller {
     pub name: Arc<str>,
@@ -17,16 +17,20 @@ pub struct Caller {
     pub(super) allowance: Arc<Allowance>,
     pub(super) rate: Option<NonZeroU32>,
     pub(super) allow: Vec<Permission>,
-    pub(super) token_hash: Option<Digest>,
+    pub(super) tokens: Vec<Arc<Token>>,
     pub(super) cert_name: Option<String>,
 }
 
 impl Caller {
-    /// Whoever can have a bare digest signed can have anything signed.
     pub fn require(&self, permission: Permission) -> Result<(), AccessError> {
-        let is_implied =
-            permission != Permission::Admin && self.allow.contains(&Permission::Digest);
-        if is_implied || self.allow.contains(&permission) {
+        let wider = match permission {
+            Permission::Read | Permission::Admin => Permission::Admin,
+            // Whoever can have a bare digest signed can have anything signed.
+            Permission::Record | Permission::Event | Permission::Bundle | Permission::Digest => {
+                Permission::Digest
+            }
+        };
+        if self.allow.contains(&wider) || self.allow.contains(&permission) {
             return Ok(());
         }
         let caller = self.name.to_string();
@@ -44,6 +48,22 @@ impl Caller {
     /// The caller's own queue for the cores.
     pub fn cores(&self) -> &Arc<Semaphore> {
         &self.allowance.cores
+    }
+
+    /// The same for a key in a token or a key service, with a permit for each signature.
+    pub fn remote_key(&self) -> &Semaphore {
+        &self.allowance.remote_key
+    }
+
+    pub(super) fn token(&self, hash: Digest) -> Option<&Arc<Token>> {
+        self.tokens.iter().find(|token| token.settings.hash == hash)
+    }
+
+    pub(super) fn expiry(&self) -> Option<Expiry> {
+        let all: Vec<_> = self.tokens.iter().map(|token| token.settings).collect();
+        let in_use = self.tokens.iter().filter(|token| token.is_in_use());
+        let in_use: Vec<_> = in_use.map(|token| token.settings).collect();
+        Expiry::of_caller(&self.name, &all, &in_use)
     }
 
     /// A DNS name has no case; the path of a SPIFFE id does.

@@ -5,23 +5,28 @@ use std::{
     time::{Duration, Instant},
 };
 
-use pith_signer_core::caller::{LOCAL, token_hash};
+use pith_signer_core::{
+    caller::{LOCAL, token_hash},
+    digest::Digest,
+};
 use tokio::{sync::watch, time::timeout};
 
 use super::{
     allowance::{Allowance, Capacity},
     caller::Caller,
     error::AccessError,
-    peer::{Peer, VerifiedNames},
+    peer::{Owner, Peer, VerifiedNames},
+    token::Token,
 };
 use crate::{
+    expiry::Expiry,
     metrics::Metrics,
-    settings::{self, Permission, Settings},
+    settings::{self, Grpc, Permission, Settings},
     tls::{ServerTls, TlsError},
 };
 
-/// A certificate can expire while its connection stays open.
-const RECHECK_CERTIFICATE: Duration = Duration::from_secs(5);
+/// A certificate or a token can expire while its connection stays open.
+const RECHECK_EVERY: Duration = Duration::from_secs(5);
 /// How long a connection may stay open before it makes a call as a caller.
 const FIRST_CALL_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -49,7 +54,7 @@ impl Callers {
             signatures: metrics.signatures_of(LOCAL),
             rate: None,
             allow: vec![Permission::Digest, Permission::Admin],
-            token_hash: None,
+            tokens: Vec::new(),
             cert_name: None,
         };
         let callers = Self {
@@ -64,22 +69,36 @@ impl Callers {
 
     /// Takes effect for the next call on every connection. On an error nothing changes.
     pub fn reload(&self, settings: &Settings) -> Result<(), TlsError> {
-        let tls = ServerTls::load(settings)?;
         let before = self.roster();
         let callers = settings.callers.iter();
         let callers = callers.map(|caller| self.caller(caller, &before));
+        self.replace(callers.collect(), settings.grpc.as_ref())
+    }
+
+    /// The same for the files that `grpc` names, with the callers as they are.
+    pub fn renew_certificates(&self, grpc: Option<&Grpc>) -> Result<(), TlsError> {
+        self.replace(self.roster().callers.clone(), grpc)
+    }
+
+    fn replace(&self, callers: Vec<Arc<Caller>>, grpc: Option<&Grpc>) -> Result<(), TlsError> {
         self.roster.send_replace(Arc::new(Roster {
-            generation: before.generation + 1,
-            callers: callers.collect(),
-            tls,
+            generation: self.roster().generation + 1,
+            callers,
+            tls: ServerTls::load(grpc)?,
         }));
         Ok(())
     }
 
     fn caller(&self, settings: &settings::Caller, before: &Roster) -> Arc<Caller> {
-        let allowance = match before.find(|known| *known.name == settings.name) {
+        let known = before.find(|known| *known.name == settings.name);
+        let allowance = match &known {
             Some(known) => known.allowance.clone(),
             None => Allowance::new(self.capacity.clone()),
+        };
+        let token = |token: settings::Token| {
+            let known = known.as_ref().and_then(|known| known.token(token.hash));
+            let unchanged = known.filter(|known| known.settings == token).cloned();
+            unchanged.unwrap_or_else(|| Token::new(token).into())
         };
         Arc::new(Caller {
             name: settings.name.as_str().into(),
@@ -87,7 +106,7 @@ impl Callers {
             signatures: self.metrics.signatures_of(&settings.name),
             rate: settings.rate,
             allow: settings.allow.clone(),
-            token_hash: settings.token_sha256,
+            tokens: settings.tokens().map(token).collect(),
             cert_name: settings.cert_name.clone(),
         })
     }
@@ -98,6 +117,19 @@ impl Callers {
 
     pub fn tls(&self) -> Option<Arc<rustls::ServerConfig>> {
         self.roster().tls.as_ref().map(|tls| tls.config.clone())
+    }
+
+    pub fn expiries(&self) -> Vec<Expiry> {
+        let roster = self.roster();
+        let of_server = roster.tls.as_ref().map(ServerTls::expiry);
+        let of_tokens = roster.callers.iter().filter_map(|caller| caller.expiry());
+        of_server.into_iter().chain(of_tokens).collect()
+    }
+
+    /// Why our own clients refuse the daemon's certificate.
+    pub fn unfit_certificate(&self) -> Option<String> {
+        let roster = self.roster();
+        roster.tls.as_ref()?.unfit.as_ref().map(ToString::to_string)
     }
 
     /// Decided for each call, never for the connection. An `authorization` header, if one is sent,
@@ -112,8 +144,9 @@ impl Callers {
             return Ok(self.local.clone());
         }
         let roster = self.roster();
-        let caller = match authorization {
-            Some(header) => roster.by_token(header).ok_or(AccessError::UnknownToken),
+        let token_hash = authorization.map(hash_of_bearer).transpose()?;
+        let caller = match token_hash {
+            Some(hash) => roster.by_token(hash),
             None if peer.chain.is_empty() => Err(AccessError::NoCredential),
             None => roster
                 .by_certificate(peer)
@@ -122,8 +155,14 @@ impl Callers {
         if peer.owner.get().is_none() {
             let slot = caller.allowance.connections.clone().try_acquire_owned();
             let slot = slot.map_err(|_| AccessError::TooManyConnections)?;
-            let _ = peer.owner.set((caller.clone(), slot));
+            let _ = peer.owner.set(Owner {
+                token_hash,
+                _slot: slot,
+            });
             peer.seat.claim();
+        }
+        if let Some(token) = token_hash.and_then(|hash| caller.token(hash)) {
+            token.note_use();
         }
         Ok(caller)
     }
@@ -136,15 +175,15 @@ impl Callers {
         loop {
             let time_left = FIRST_CALL_TIMEOUT.saturating_sub(opened.elapsed());
             let is_welcome = match peer.owner.get() {
-                Some((owner, _)) => self.roster().still_has(owner, peer),
+                Some(owner) => self.roster().still_has(owner, peer),
                 None => peer.seat.is_claimed() || !time_left.is_zero(),
             };
             if !is_welcome {
                 return;
             }
-            let next_look = match (peer.seat.is_claimed(), peer.chain.is_empty()) {
-                (false, _) => time_left.min(RECHECK_CERTIFICATE),
-                (true, false) => RECHECK_CERTIFICATE,
+            let next_look = match (peer.seat.is_claimed(), peer.address.is_none()) {
+                (false, _) => time_left.min(RECHECK_EVERY),
+                (true, false) => RECHECK_EVERY,
                 (true, true) => Duration::MAX,
             };
             let _ = timeout(next_look, reloads.changed()).await;
@@ -157,22 +196,25 @@ impl Roster {
         self.callers.iter().find(|caller| wanted(caller)).cloned()
     }
 
-    fn by_token(&self, authorization: &[u8]) -> Option<Arc<Caller>> {
-        const SCHEME: &[u8] = b"bearer ";
-        let (scheme, token) = authorization.split_at_checked(SCHEME.len())?;
-        if !scheme.eq_ignore_ascii_case(SCHEME) {
-            return None;
+    /// Hashes are compared, so the time taken says nothing of a token.
+    fn by_token(&self, hash: Digest) -> Result<Arc<Caller>, AccessError> {
+        let mut callers = self.callers.iter();
+        let found = callers.find_map(|caller| Some((caller, caller.token(hash)?)));
+        let (caller, token) = found.ok_or(AccessError::UnknownToken)?;
+        match token.expired_at() {
+            Some(time) => Err(AccessError::ExpiredToken {
+                caller: caller.name.to_string(),
+                time,
+            }),
+            None => Ok(caller.clone()),
         }
-        // Hashes are compared, so the time taken says nothing of a token.
-        let hash = token_hash(token);
-        self.find(|caller| caller.token_hash == Some(hash))
     }
 
     fn by_certificate(&self, peer: &Peer) -> Option<Arc<Caller>> {
         let tls = self.tls.as_ref()?;
         let mut verified = peer.verified.lock();
         verified.take_if(|verified| {
-            verified.generation != self.generation || verified.at.elapsed() >= RECHECK_CERTIFICATE
+            verified.generation != self.generation || verified.at.elapsed() >= RECHECK_EVERY
         });
         let verified = verified.get_or_insert_with(|| VerifiedNames {
             generation: self.generation,
@@ -183,11 +225,18 @@ impl Roster {
     }
 
     /// Whether the token or certificate that a connection was first used with is still a caller's.
-    fn still_has(&self, owner: &Caller, peer: &Peer) -> bool {
-        let caller = match owner.token_hash {
-            Some(hash) => self.find(|caller| caller.token_hash == Some(hash)),
-            None => self.by_certificate(peer),
-        };
-        caller.is_some()
+    fn still_has(&self, owner: &Owner, peer: &Peer) -> bool {
+        match owner.token_hash {
+            Some(hash) => self.by_token(hash).is_ok(),
+            None => self.by_certificate(peer).is_some(),
+        }
+    }
+}
+
+fn hash_of_bearer(authorization: &[u8]) -> Result<Digest, AccessError> {
+    const SCHEME: &[u8] = b"bearer ";
+    match authorization.split_at_checked(SCHEME.len()) {
+        Some((scheme, token)) if scheme.eq_ignore_ascii_case(SCHEME) => Ok(token_hash(token)),
+        _ => Err(AccessError::UnknownToken),
     }
 }

@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU32;
 
+use pith_signer_core::time::Time;
 use pith_signer_proto::MAX_BATCH_ITEMS;
 
 use crate::settings::Permission;
@@ -12,13 +13,14 @@ pub enum AccessError {
     NoCredential,
     #[error("the token is not a caller's; ask an operator for one from `signerctl token new`")]
     UnknownToken,
+    #[error("the token of the caller `{caller}` expired at {time}; ask an operator for a new one")]
+    ExpiredToken { caller: String, time: Time },
     #[error(
         "the client certificate is no longer valid, or has no name that is a caller's cert_name"
     )]
     UnknownCertificate,
     #[error(
-        "the caller `{caller}` lacks the permission `{}`; an operator can add it to `allow`",
-        permission.name()
+        "the caller `{caller}` lacks the permission `{permission}`; an operator can add it to `allow`"
     )]
     NotPermitted {
         caller: String,

@@ -6,6 +6,7 @@ mod caller;
 mod callers;
 mod error;
 mod peer;
+mod token;
 
 pub use admission::{ARRIVAL_TIMEOUT, Admission};
 pub use allowance::Charge;

@@ -9,10 +9,9 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use pith_signer_core::digest::Digest;
 use rustls::pki_types::CertificateDer;
 use tokio::sync::OwnedSemaphorePermit;
-
-use super::caller::Caller;
 
 /// Unless a connection has claimed its seat, a full listener gives the seat to a newcomer. So those who
 /// connect and say nothing keep nobody out.
@@ -26,8 +25,15 @@ pub struct Peer {
     pub(super) chain: Vec<CertificateDer<'static>>,
     pub(super) verified: Mutex<Option<VerifiedNames>>,
     pub(super) seat: Seat,
-    /// Its first caller, among whose connections it counts.
-    pub(super) owner: OnceLock<(Arc<Caller>, OwnedSemaphorePermit)>,
+    pub(super) owner: OnceLock<Owner>,
+}
+
+/// A connection's first caller.
+pub(super) struct Owner {
+    /// Of the token that it used, unless it used a certificate.
+    pub token_hash: Option<Digest>,
+    /// Among that caller's connections.
+    pub _slot: OwnedSemaphorePermit,
 }
 
 /// The names that the peer's certificate had when it was last verified.

@@ -7,9 +7,10 @@ use http::{StatusCode, header::CONTENT_TYPE};
 use pith_signer_core::time::Time;
 
 use crate::{
-    metrics::{AnchorGauges, Gauges, Metrics, StockGauges, WitnessGauges},
+    expiry::Expiry,
+    metrics::{AnchorGauges, CredentialGauges, Gauges, Metrics, StockGauges, WitnessGauges},
     precautions::Precaution,
-    service::{Report, Status, Stock},
+    service::{Expiries, Report, Status, Stock},
 };
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
@@ -54,6 +55,7 @@ fn gauges(report: &Report, stock: Option<Stock>) -> Gauges {
         active_key_age_seconds: active.took_over_at.map(|time| -seconds_to(time)),
         next_rollover_seconds: active.rotates_at.map(seconds_to),
         retracted_signatures: history.retractions().count(),
+        credentials: credential_gauges(&report.expiries),
         stock: stock.map(stock_gauges),
         witnesses: heard.witnesses.map(|heard| WitnessGauges {
             up: heard.witnesses,
@@ -67,6 +69,15 @@ fn gauges(report: &Report, stock: Option<Stock>) -> Gauges {
             pending_seconds: heard.waiting_since.map_or(0.0, seconds_since),
         }),
     }
+}
+
+fn credential_gauges(expiries: &Expiries) -> Vec<CredentialGauges> {
+    let gauges = |expiry: &Expiry| CredentialGauges {
+        name: expiry.credential.to_string(),
+        seconds_left: (expiry.validity.until.micros() - expiries.now.micros()) / 1_000_000,
+        needs_renewal: expiry.warning(expiries.now).is_some(),
+    };
+    expiries.all.iter().map(gauges).collect()
 }
 
 fn stock_gauges(stock: Stock) -> StockGauges {

@@ -2,50 +2,107 @@
 
 use std::sync::Arc;
 
-use pith_signer_core::public_key::PublicKey;
+use pith_signer_core::{origin::Origin, public_key::PublicKey};
 use pith_signer_secrets::private_key::Seed;
 
 use super::{
     backend::{Backend, SigningKey, form},
-    error::{CustodyError, Result, SealError},
-    pkcs11::Token,
+    error::{CustodyError, Result, SetupError},
+    name::KeyName,
+    remote::Remote,
     seal::Seal,
     sealed::{Sealed, is_sealed},
+    services::key_services,
 };
-use crate::store::StoredKey;
+use crate::{
+    settings::{Place, Settings},
+    store::StoredKey,
+};
 
 pub struct Custody {
     sealed: Sealed,
-    token: Option<Token>,
+    remotes: Vec<Remote>,
+    /// The form of new keys, unless they are sealed.
+    new_keys: Option<u8>,
+}
+
+/// A key of this registry's in a token or a key service, which the store does not name.
+pub struct Stray {
+    pub place: String,
+    /// As the service's own tools know it.
+    pub handle: String,
+    pub name: String,
 }
 
 impl Custody {
     /// A seal that cannot be read is no error yet, since the store may have no need of one.
-    pub fn new(seal: Result<Seal, SealError>, token: Option<Token>) -> Self {
+    pub fn new(seal: Result<Seal, SetupError>, settings: &Settings) -> Result<Self, SetupError> {
+        let services = key_services(settings)?;
+        Ok(Self {
+            sealed: Sealed::new(seal),
+            remotes: services.into_iter().map(Remote::start).collect(),
+            new_keys: match settings.custody() {
+                Place::Sealed => None,
+                Place::Pkcs11 => Some(form::IN_TOKEN),
+                Place::Vault => Some(form::IN_VAULT),
+                Place::AwsKms => Some(form::IN_AWS_KMS),
+            },
+        })
+    }
+
+    /// For keys that are all under this seal.
+    pub fn under(seal: Result<Seal, SetupError>) -> Self {
         Self {
             sealed: Sealed::new(seal),
-            token,
+            remotes: Vec::new(),
+            new_keys: None,
         }
     }
 
-    fn for_new_keys(&self) -> &dyn Backend {
-        match &self.token {
-            Some(token) => token,
-            None => &self.sealed,
-        }
+    fn remote(&self, form: u8) -> Result<&Remote> {
+        let found = self.remotes.iter().find(|remote| remote.form() == form);
+        let (place, table) = match form {
+            form::IN_TOKEN => ("a PKCS#11 token", "pkcs11"),
+            form::IN_VAULT => ("Vault", "vault"),
+            form::IN_AWS_KMS => ("AWS KMS", "aws_kms"),
+            _ => return Err(CustodyError::UnknownForm(form)),
+        };
+        found.ok_or(CustodyError::NoSettings { place, table })
     }
 
     fn holder(&self, key: &StoredKey) -> Result<&dyn Backend> {
-        match key.wrapped.first().copied() {
-            Some(form::UNDER_KEY | form::UNDER_PASSPHRASE) => Ok(&self.sealed),
-            Some(form::IN_TOKEN) => Ok(self.token.as_ref().ok_or(CustodyError::NoTokenSettings)?),
-            Some(form) => Err(CustodyError::UnknownForm(form)),
-            None => Err(CustodyError::CutShort),
+        if is_sealed(key) {
+            return Ok(&self.sealed);
+        }
+        let form = key.wrapped.first().ok_or(CustodyError::CutShort)?;
+        Ok(self.remote(*form)?)
+    }
+
+    pub fn makes_keys_remotely(&self) -> bool {
+        self.new_keys.is_some()
+    }
+
+    /// Where new keys are made, for a message.
+    pub fn describe_new_keys(&self) -> Result<String> {
+        Ok(match self.new_keys {
+            Some(form) => format!("made in {}", self.remote(form)?.place()),
+            None => "sealed in the store".into(),
+        })
+    }
+
+    pub fn generate(&self, name: &KeyName) -> Result<StoredKey> {
+        match self.new_keys {
+            Some(form) => self.remote(form)?.generate(name),
+            None => self.sealed.generate(name),
         }
     }
 
-    pub fn generate(&self) -> Result<StoredKey> {
-        self.for_new_keys().generate()
+    /// The key that an earlier [`Custody::generate`] made outside the store, if it did.
+    pub fn find_generated(&self, name: &KeyName) -> Result<Option<StoredKey>> {
+        match self.new_keys {
+            Some(form) => self.remote(form)?.find(name),
+            None => Ok(None),
+        }
     }
 
     /// An imported key is always sealed: it has been outside a token, and cannot claim otherwise.
@@ -82,5 +139,47 @@ impl Custody {
     /// Destroys what lives outside the store. It can be repeated.
     pub fn destroy(&self, key: &StoredKey) -> Result<()> {
         self.holder(key)?.destroy(key)
+    }
+
+    /// In every place where keys are made or `stored` has one. A service that only holds the seal
+    /// need not let us list anything.
+    pub fn strays(&self, origin: &Origin, stored: &[StoredKey]) -> Result<Vec<Stray>> {
+        let mut strays = Vec::new();
+        for remote in self.remotes_in_use(stored) {
+            let listed = remote.list_others(origin, stored)?;
+            strays.extend(listed.into_iter().map(|key| Stray {
+                place: remote.place(),
+                handle: key.handle,
+                name: key.name,
+            }));
+        }
+        Ok(strays)
+    }
+
+    /// Looks among the strays for a key that was made after the store's backup.
+    pub fn find_stray(
+        &self,
+        origin: &Origin,
+        stored: &[StoredKey],
+        public: PublicKey,
+    ) -> Result<Option<StoredKey>> {
+        for remote in self.remotes_in_use(stored) {
+            for listed in remote.list_others(origin, stored)? {
+                match remote.stored(&listed.handle) {
+                    Ok(key) if key.public == public => return Ok(Some(key)),
+                    Err(error) if error.may_pass() => return Err(error),
+                    _ => {}
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    fn remotes_in_use(&self, stored: &[StoredKey]) -> impl Iterator<Item = &Remote> {
+        self.remotes.iter().filter(move |remote| {
+            let form = remote.form();
+            let is_there = |key: &StoredKey| key.wrapped.first() == Some(&form);
+            self.new_keys == Some(form) || stored.iter().any(is_there)
+        })
     }
 }

@@ -8,22 +8,26 @@ use pith_signer_secrets::{private_key::PrivateKey, random};
 
 use super::{
     backend::{Backend, SigningKey, form},
-    error::{CustodyError, Result, SealError},
+    error::{CustodyError, Result, SetupError},
+    name::KeyName,
     seal::Seal,
 };
 use crate::store::StoredKey;
 
-pub struct Sealed(Result<Seal, Arc<SealError>>);
+pub struct Sealed(Result<Seal, Arc<SetupError>>);
 
 pub fn is_sealed(key: &StoredKey) -> bool {
     matches!(
         key.wrapped[..],
-        [form::UNDER_KEY | form::UNDER_PASSPHRASE, ..]
+        [
+            form::UNDER_KEY | form::UNDER_PASSPHRASE | form::UNDER_VAULT | form::UNDER_AWS_KMS,
+            ..
+        ]
     )
 }
 
 impl Sealed {
-    pub fn new(seal: Result<Seal, SealError>) -> Self {
+    pub fn new(seal: Result<Seal, SetupError>) -> Self {
         Self(seal.map_err(Arc::new))
     }
 
@@ -34,7 +38,7 @@ impl Sealed {
 }
 
 impl Backend for Sealed {
-    fn generate(&self) -> Result<StoredKey> {
+    fn generate(&self, _: &KeyName) -> Result<StoredKey> {
         self.seal()?.wrap(&random::bytes())
     }
 
@@ -55,11 +59,11 @@ impl SigningKey for PrivateKey {
         Box::pin(ready(Ok(signatures.collect())))
     }
 
-    fn sign_in_memory(&self, message: &[u8]) -> Option<Signature> {
-        Some(self.sign(message))
+    fn sign_blocking(&self, message: &[u8]) -> Result<Signature> {
+        Ok(self.sign(message))
     }
 
-    fn check(&self) -> Result<()> {
-        Ok(())
+    fn sign_in_memory(&self, message: &[u8]) -> Option<Signature> {
+        Some(self.sign(message))
     }
 }

@@ -1,4 +1,5 @@
-//! One suite for every kind of custody, and then what is particular to each.
+//! One suite for sealed keys and a token, and then what is particular to each. The harness has one
+//! for the built daemon, with the key services too.
 
 use std::{
     env, fs,
@@ -16,44 +17,43 @@ use pith_signer_core::public_key::PublicKey;
 use pith_signer_harness::{Run, Sandbox, SoftHsm};
 use pith_signer_secrets::private_key::{PrivateKey, Seed};
 
-use super::{
-    backend::{Backend, form},
-    error::Result,
-    *,
+use super::{backend::form, error::Result, *};
+use crate::{
+    settings::{self, Settings},
+    store::StoredKey,
 };
-use crate::{settings, store::StoredKey};
 
 /// Tells a test that it is in the process that was started for its token.
 const MODULE: &str = "PITH_TEST_PKCS11_MODULE";
 
-fn seal(source: fn(PathBuf) -> SealSource, secret: &str) -> Result<Seal, SealError> {
+fn seal(source: fn(PathBuf) -> SealSource, secret: &str) -> Result<Seal, SetupError> {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, secret).unwrap();
-    source(file.path().into()).read()
+    source(file.path().into()).read(&Settings::default())
 }
 
 fn under_key(byte: &str) -> Custody {
-    Custody::new(seal(SealSource::KeyFile, &byte.repeat(32)), None)
+    Custody::under(seal(SealSource::KeyFile, &byte.repeat(32)))
 }
 
 fn under_passphrase(passphrase: &str) -> Custody {
-    Custody::new(seal(SealSource::PassphraseFile, passphrase), None)
+    Custody::under(seal(SealSource::PassphraseFile, passphrase))
 }
 
 fn in_token(module: &Path, pin: &str) -> Custody {
-    let seal = seal(SealSource::KeyFile, &"11".repeat(32));
-    Custody::new(seal, Some(token(module, pin)))
-}
-
-fn token(module: &Path, pin: &str) -> Token {
     let pin_file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&pin_file, pin).unwrap();
-    let settings = settings::Pkcs11 {
+    let mut settings = Settings::default();
+    settings.pkcs11 = Some(settings::Pkcs11 {
         module: module.into(),
         token: SoftHsm::TOKEN.into(),
         pin_file: pin_file.path().into(),
-    };
-    Token::new(&settings).unwrap()
+    });
+    Custody::new(seal(SealSource::KeyFile, &"11".repeat(32)), &settings).unwrap()
+}
+
+fn name() -> KeyName {
+    KeyName::random(&"registry.example".parse().unwrap())
 }
 
 /// Runs the calling test again in a process with a token of its own: SoftHSM finds its files by a
@@ -87,8 +87,7 @@ fn inspect<T>(module: &Path, work: impl FnOnce(&Session) -> T) -> T {
 
 /// Puts another key under a label, and returns it.
 fn replace_key(module: &Path, label: &[u8]) -> PublicKey {
-    let token = token(module, SoftHsm::PIN);
-    let other = token.generate().unwrap();
+    let other = in_token(module, SoftHsm::PIN).generate(&name()).unwrap();
     inspect(module, |session| {
         let labelled = |label: &[u8]| {
             let wanted = [Attribute::Label(label.into())];
@@ -126,8 +125,8 @@ fn assert_refused<T>(result: Result<T>, saying: &str) {
 /// `start` gives the same custody each time, as a restart does.
 fn keeps_its_promises(start: impl Fn() -> Custody) {
     let custody = start();
-    let first = custody.generate().unwrap();
-    let second = custody.generate().unwrap();
+    let first = custody.generate(&name()).unwrap();
+    let second = custody.generate(&name()).unwrap();
     assert_ne!(first.public, second.public);
     let seed = Seed::new([7; 32]);
     let imported = custody.import(&seed).unwrap();
@@ -202,7 +201,7 @@ fn a_token_keeps_the_promises_of_custody() {
 #[test]
 fn every_byte_of_a_sealed_key_is_authenticated() {
     let custody = under_key("11");
-    let key = custody.generate().unwrap();
+    let key = custody.generate(&name()).unwrap();
     for position in 0..key.wrapped.len() {
         let mut changed = key.clone();
         changed.wrapped[position] ^= 0x80;
@@ -212,7 +211,7 @@ fn every_byte_of_a_sealed_key_is_authenticated() {
 
 #[test]
 fn one_trailing_newline_is_no_part_of_a_passphrase() {
-    let key = under_passphrase("correct horse").generate().unwrap();
+    let key = under_passphrase("correct horse").generate(&name()).unwrap();
     for same in ["correct horse\n", "correct horse\r\n"] {
         assert!(signs(&under_passphrase(same), &key).unwrap());
     }
@@ -223,10 +222,10 @@ fn one_trailing_newline_is_no_part_of_a_passphrase() {
 
 #[test]
 fn a_seal_key_is_the_same_in_either_case_and_with_space_or_a_label() {
-    let key = under_key("ab").generate().unwrap();
+    let key = under_key("ab").generate(&name()).unwrap();
     let hex = "AB".repeat(32);
     for text in [format!(" {hex} \n"), format!("sha256:{hex}")] {
-        let custody = Custody::new(seal(SealSource::KeyFile, &text), None);
+        let custody = Custody::under(seal(SealSource::KeyFile, &text));
         assert!(signs(&custody, &key).unwrap());
     }
 }
@@ -234,9 +233,9 @@ fn a_seal_key_is_the_same_in_either_case_and_with_space_or_a_label() {
 #[test]
 fn an_empty_secret_or_a_passphrase_given_as_a_key_is_refused() {
     for empty in ["", "\n", " \r\n"] {
-        assert_refused(under_passphrase(empty).generate(), "is empty");
+        assert_refused(under_passphrase(empty).generate(&name()), "is empty");
     }
-    assert_refused(under_key("no").generate(), "not 64 hex characters");
+    assert_refused(under_key("no").generate(&name()), "not 64 hex characters");
 }
 
 #[test]
@@ -244,7 +243,7 @@ fn an_empty_secret_or_a_passphrase_given_as_a_key_is_refused() {
 fn a_key_is_made_in_the_token_cannot_leave_it_and_is_destroyed_there() {
     with_token(|module| {
         use Attribute::*;
-        let key = in_token(module, SoftHsm::PIN).generate().unwrap();
+        let key = in_token(module, SoftHsm::PIN).generate(&name()).unwrap();
         inspect(module, |session| {
             let private = session
                 .find_objects(&[Class(ObjectClass::PRIVATE_KEY)])
@@ -277,7 +276,7 @@ fn a_key_is_made_in_the_token_cannot_leave_it_and_is_destroyed_there() {
 fn a_different_key_under_the_label_is_refused_and_left_alone() {
     with_token(|module| {
         let custody = in_token(module, SoftHsm::PIN);
-        let key = custody.generate().unwrap();
+        let key = custody.generate(&name()).unwrap();
         let opened = custody.open(&key).unwrap();
         opened.sign_blocking(b"message").unwrap();
         let [form::IN_TOKEN, label @ ..] = &key.wrapped[..] else {
@@ -296,7 +295,7 @@ fn a_different_key_under_the_label_is_refused_and_left_alone() {
 fn a_dropped_session_heals_within_the_call() {
     with_token(|module| {
         let custody = in_token(module, SoftHsm::PIN);
-        let key = custody.generate().unwrap();
+        let key = custody.generate(&name()).unwrap();
         Pkcs11::new(module).unwrap().finalize().unwrap();
         assert!(signs(&custody, &key).unwrap());
     });
@@ -307,14 +306,14 @@ fn a_dropped_session_heals_within_the_call() {
 fn a_wrong_pin_is_not_tried_again() {
     with_token(|module| {
         let custody = in_token(module, "another-pin");
-        assert_refused(custody.generate(), "refused the PIN");
+        assert_refused(custody.generate(&name()), "refused the PIN");
         // A second try would now succeed.
         inspect(module, |session| {
             session
                 .set_pin(&SoftHsm::PIN.into(), &"another-pin".into())
                 .unwrap()
         });
-        assert_refused(custody.generate(), "refused the PIN");
-        in_token(module, "another-pin").generate().unwrap();
+        assert_refused(custody.generate(&name()), "refused the PIN");
+        in_token(module, "another-pin").generate(&name()).unwrap();
     });
 }

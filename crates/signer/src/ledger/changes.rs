@@ -16,12 +16,19 @@ use super::{
     error::{ChangeError, Result},
     rollover::{Policy, When},
 };
-use crate::store::Store;
+use crate::store::{Store, StoredKey};
 
+/// Whether a change is made, and with what.
+pub enum Mode {
+    DryRun,
+    /// With the key that is to take over, if the dry run has shown that one does.
+    Commit(Option<StoredKey>),
+}
+
+#[derive(Clone)]
 pub struct Rotate {
     pub when: When,
     pub force: bool,
-    pub dry_run: bool,
 }
 
 pub struct Rotated {
@@ -34,11 +41,11 @@ pub struct Rotated {
     pub pin: Option<Digest>,
 }
 
+#[derive(Clone)]
 pub struct Revoke {
     pub key: String,
     pub reason: String,
     pub since: Option<Time>,
-    pub dry_run: bool,
 }
 
 pub struct Revoked {
@@ -60,6 +67,7 @@ pub fn rotate(
     commit: &mut Commit,
     policy: Policy,
     request: Rotate,
+    mode: Mode,
     caller: &str,
 ) -> Result<Rotated> {
     let key = commit.history().active().clone();
@@ -69,10 +77,12 @@ pub fn rotate(
     }
     let rotates_at = policy.rotates_at(request.when, request.force, commit.time)?;
     let next_id = commit.history().keys().next_id(rotates_at);
-    match request.when {
-        _ if request.dry_run => {}
-        When::Now => commit.rotate_now(caller)?,
-        When::At(_) | When::In(_) => commit.schedule(rotates_at, caller)?,
+    if let Mode::Commit(new_key) = mode {
+        let new_key = new_key.ok_or(ChangeError::NoNewKey)?;
+        match request.when {
+            When::Now => commit.rotate_now(new_key, caller)?,
+            When::At(_) | When::In(_) => commit.schedule(new_key, rotates_at, caller)?,
+        }
     }
     let never_adopted = key.imported && commit.store.head()?.adopted == 0;
     let history = commit.history();
@@ -96,7 +106,7 @@ pub fn cancel(commit: &mut Commit, caller: &str) -> Result<Cancelled> {
 
 /// The active key is cancel, schedule, activate and revoke in this one commit. The pending key goes
 /// too, since it was kept beside the one that leaked.
-pub fn revoke(commit: &mut Commit, request: Revoke, caller: &str) -> Result<Revoked> {
+pub fn revoke(commit: &mut Commit, request: Revoke, mode: Mode, caller: &str) -> Result<Revoked> {
     check_past(request.since, commit.time)?;
     let history = commit.history().clone();
     let head = commit.draft.head();
@@ -123,10 +133,10 @@ pub fn revoke(commit: &mut Commit, request: Revoke, caller: &str) -> Result<Revo
         cancelled: pending.map(|next| next.id.clone()),
         pin: None,
     };
-    if !request.dry_run {
+    if let Mode::Commit(new_key) = mode {
         if is_active {
             commit.cancel(caller)?;
-            commit.rotate_now(caller)?;
+            commit.rotate_now(new_key.ok_or(ChangeError::NoNewKey)?, caller)?;
         }
         commit.activate_if_due()?;
         commit.state_as_active(Action::Revoke { cutoff }, caller)?;

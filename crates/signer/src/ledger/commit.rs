@@ -13,6 +13,7 @@ use pith_signer_core::{
 use super::{
     draft::Draft,
     error::{ChangeError, LedgerError, Result},
+    health::Health,
 };
 use crate::{
     custody::{self, Custody, CustodyError},
@@ -22,6 +23,7 @@ use crate::{
 pub struct Commit<'a> {
     pub(super) store: &'a mut Store,
     pub(super) custody: &'a Custody,
+    pub(super) health: &'a Health,
     pub(super) draft: Draft,
     /// Of whatever is logged next.
     pub(super) time: Time,
@@ -57,8 +59,12 @@ impl Commit<'_> {
             })
     }
 
-    pub(super) fn schedule(&mut self, rotates_at: Time, caller: &str) -> Result<()> {
-        let stored = self.custody.generate()?;
+    pub(super) fn schedule(
+        &mut self,
+        stored: StoredKey,
+        rotates_at: Time,
+        caller: &str,
+    ) -> Result<()> {
         if custody::is_sealed(&stored) {
             // Another replica may have resealed the store since this one read its seal key.
             let log_key = self.history().log_key();
@@ -74,8 +80,8 @@ impl Commit<'_> {
     }
 
     /// Hands over to a new key within this commit.
-    pub(super) fn rotate_now(&mut self, caller: &str) -> Result<()> {
-        self.schedule(self.time.next(), caller)?;
+    pub(super) fn rotate_now(&mut self, new_key: StoredKey, caller: &str) -> Result<()> {
+        self.schedule(new_key, self.time.next(), caller)?;
         self.time = self.time.next();
         self.activate_if_due()
     }
@@ -101,7 +107,9 @@ impl Commit<'_> {
         let statement = self.history().draft(action, self.time, self.draft.head());
         let mut keys = self.store.keys()?;
         keys.extend_from_slice(self.draft.new_keys());
-        let signed = sign_statement(statement, signers, &keys, self.custody)?;
+        let signing = || sign_statement(statement, signers, &keys, self.custody);
+        let signed = self.store.wait_for(signing)??;
+        self.health.note_progress();
         let added = self.draft.add_statement(signed, caller);
         Ok(added.map_err(ChangeError::from)?)
     }

@@ -1,6 +1,6 @@
 //! Why the ledger commits nothing.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use pith_signer_core::{
     digest::Digest,
@@ -11,6 +11,7 @@ use pith_signer_core::{
     text::excerpt,
     time::{Time, describe},
 };
+use pith_signer_files::FileError;
 
 use super::{clock::ClockJump, head_file::HeadFileError};
 use crate::{custody::CustodyError, publish::PublishError, reason::Reason, store::StoreError};
@@ -52,6 +53,8 @@ pub enum LedgerError {
         fingerprint: Fingerprint,
         cause: CustodyError,
     },
+    #[error("cannot note a new key in the data folder: {0}")]
+    Spares(Arc<FileError>),
     #[error("the store does not answer; check its disk or its database")]
     Stalled,
     #[error("this replica has yet to catch up with the store; try again")]
@@ -69,6 +72,10 @@ pub enum ChangeError {
     HistoryChanged { expected: u64, found: u64 },
     #[error("a rollover to {key_id} is already set for {rotates_at}")]
     AlreadyPending { key_id: KeyId, rotates_at: Time },
+    #[error(
+        "the key history has changed meanwhile, and this change now needs a new key; try again"
+    )]
+    NoNewKey,
     #[error("no rollover is pending, so there is none to cancel")]
     NonePending,
     #[error("{at} is not in the future; the earliest time allowed is {earliest}")]
@@ -107,19 +114,29 @@ pub enum ChangeError {
 }
 
 impl LedgerError {
+    pub fn of_custody(&self) -> Option<&CustodyError> {
+        match self {
+            Self::Custody(error) | Self::Publish(PublishError::Custody(error)) => Some(error),
+            _ => None,
+        }
+    }
+
     pub fn reason(&self) -> Reason {
         match self {
             Self::Store(error) | Self::Publish(PublishError::Store(error)) => of_store(error),
             Self::Custody(error) | Self::Publish(PublishError::Custody(error)) => match error {
                 CustodyError::CutShort => Reason::StoreDamaged,
+                error if error.is_about_the_message() => Reason::InvalidRequest,
                 _ => Reason::KeyUnavailable,
             },
             Self::HeadFile(HeadFileError::Unreadable { .. } | HeadFileError::Malformed { .. }) => {
                 Reason::StoreDamaged
             }
-            Self::HeadFile(_) | Self::Stalled | Self::CatchingUp | Self::Stopping => {
-                Reason::StoreUnavailable
-            }
+            Self::HeadFile(_)
+            | Self::Spares(_)
+            | Self::Stalled
+            | Self::CatchingUp
+            | Self::Stopping => Reason::StoreUnavailable,
             Self::RolledBack { .. }
             | Self::Behind
             | Self::Moved
@@ -162,6 +179,7 @@ fn of_change(error: &ChangeError) -> Reason {
             Reason::InvalidRequest
         }
         AlreadyPending { .. }
+        | NoNewKey
         | NonePending
         | NotPublished { .. }
         | NeverSigned { .. }

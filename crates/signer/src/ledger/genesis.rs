@@ -17,12 +17,10 @@ use super::{
     commit::sign_statement,
     draft::Draft,
     error::{ChangeError, LedgerError, Result},
+    new_keys::{NewKeys, Occasion},
     state::State,
 };
-use crate::{
-    custody::Custody,
-    store::{Location, StoredKey},
-};
+use crate::store::{Location, StoredKey};
 
 pub struct Genesis {
     pub origin: Origin,
@@ -38,20 +36,18 @@ impl Genesis {
         self,
         location: &Location,
         head_file: &Path,
-        custody: &Custody,
+        new_keys: &NewKeys,
         clock: &dyn Clock,
     ) -> Result<State> {
-        let first = match &self.import {
-            Some(seed) => custody.import(seed)?,
-            None => custody.generate()?,
-        };
-        let log_key = custody.generate()?;
+        let custody = new_keys.custody();
+        let imported = self.import.as_ref().map(|seed| custody.import(seed));
+        let mut keys = Vec::from_iter(imported.transpose()?);
+        keys.extend(new_keys.several(2 - keys.len(), Occasion::Genesis(&self.origin))?);
         let written = location.create::<_, LedgerError>(self.trial, |store| {
             let time = clock.wall_for(store.head()?);
-            let statement = self.statement(&first, &log_key, time);
-            let signer = first.public;
-            let keys = [first, log_key];
-            let signed = sign_statement(statement, &[signer], &keys, custody)?;
+            let statement = self.statement(&keys[0], &keys[1], time);
+            let signing = || sign_statement(statement, &[keys[0].public], &keys, custody);
+            let signed = store.wait_for(signing)??;
             let mut draft = Draft::first(signed, DAEMON).map_err(ChangeError::from)?;
             for key in keys {
                 draft.add_key(key);
@@ -60,6 +56,7 @@ impl Genesis {
         })?;
         let state = written.expect("the draft has a statement").state;
         state.seen().save(head_file)?;
+        new_keys.forget_used(&state.history)?;
         Ok(state)
     }
 

@@ -1,22 +1,25 @@
-//! Tries the key of a pending rollover, so that a replica which cannot open it says so before the switch.
+//! Keeps the key of a pending rollover open, so that a replica which cannot use it says so before the
+//! switch.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use pith_signer_core::{history::History, public_key::PublicKey};
+use pith_signer_core::{history::History, key_id::KeyId, public_key::PublicKey};
 
 use crate::{
-    custody::{self, Custody},
+    custody::{Custody, CustodyError, SigningKey},
     store::{Store, StoreError},
 };
 
 const TRY_AGAIN_AFTER: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
-pub struct NextKey {
-    tried: Option<PublicKey>,
-    /// `None` for a sealed key that has opened, as nothing can change that.
-    try_again_at: Option<Duration>,
-    warning: Option<String>,
+pub struct NextKey(Option<Tried>);
+
+struct Tried {
+    id: KeyId,
+    public: PublicKey,
+    at: Duration,
+    opened: Result<Arc<dyn SigningKey>, CustodyError>,
 }
 
 impl NextKey {
@@ -29,30 +32,32 @@ impl NextKey {
         now: Duration,
     ) -> Result<(), StoreError> {
         let Some(next) = history.next() else {
-            *self = Self::default();
+            self.0 = None;
             return Ok(());
         };
-        if self.tried == Some(next.public) && self.try_again_at.is_none_or(|time| now < time) {
-            return Ok(());
+        let still_holds = |tried: &Tried| {
+            let is_settled = tried.opened.is_ok() || now < tried.at + TRY_AGAIN_AFTER;
+            tried.public == next.public && is_settled
+        };
+        if !self.0.as_ref().is_some_and(still_holds) {
+            self.0 = Some(Tried {
+                id: next.id.clone(),
+                public: next.public,
+                at: now,
+                opened: custody.open_among(&store.keys()?, next.public),
+            });
         }
-        let stored = store.keys()?;
-        let opened = custody.open_among(&stored, next.public);
-        let failure = opened.and_then(|key| key.check()).err();
-        let is_sealed = stored
-            .iter()
-            .any(|key| key.public == next.public && custody::is_sealed(key));
-        self.tried = Some(next.public);
-        self.try_again_at = (failure.is_some() || !is_sealed).then_some(now + TRY_AGAIN_AFTER);
-        self.warning = failure.map(|cause| {
-            let id = &next.id;
-            format!(
-                "this replica cannot sign with the next key {id}, and will stop at the rollover: {cause}. Mend that, or run `signerctl key cancel`"
-            )
-        });
         Ok(())
     }
 
     pub fn warning(&self) -> Option<String> {
-        self.warning.clone()
+        let Tried { id, opened, .. } = self.0.as_ref()?;
+        let cause = match opened {
+            Ok(key) => key.fault()?,
+            Err(error) => error.clone(),
+        };
+        Some(format!(
+            "this replica cannot sign with the next key {id}, and will stop at the rollover: {cause}. Mend that, or run `signerctl key cancel`"
+        ))
     }
 }

@@ -19,6 +19,7 @@ use super::{
     commit::sign_statement,
     draft::Draft,
     error::LedgerError,
+    new_keys::{NewKeys, Occasion},
     offline::Offline,
     state::State,
 };
@@ -65,6 +66,8 @@ pub struct Approved(Draft);
 pub enum RecoveryError {
     #[error(transparent)]
     Custody(#[from] CustodyError),
+    #[error(transparent)]
+    Ledger(#[from] LedgerError),
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
@@ -121,27 +124,24 @@ impl Plan {
 
     /// The log's key is replaced unless the operator keeps it: it was kept with the others, and after a declared loss the
     /// old one would have signed two checkpoints that conflict.
-    pub fn make_keys(self, state: &State, custody: &Custody) -> Result<Pending, RecoveryError> {
-        let key = custody.generate()?;
-        let log_key = (!self.keep_log_key)
-            .then(|| custody.generate())
-            .transpose()?;
-        let signer = key.public;
+    pub fn make_keys(self, state: &State, new_keys: &NewKeys) -> Result<Pending, RecoveryError> {
+        let count = if self.keep_log_key { 1 } else { 2 };
+        let keys = new_keys.several(count, Occasion::Leak(&state.history))?;
+        let signer = keys[0].public;
         let action = Action::Recover {
             key: NewKey {
                 key_id: state.history.keys().next_id(self.time),
                 public_key_b64: signer,
             },
             cutoffs: self.cutoffs,
-            log_key_b64: log_key.as_ref().map(|key| key.public),
+            log_key_b64: keys.get(1).map(|key| key.public),
             recovery: self.recovery_keys,
         };
         let statement = state.history.draft(action, self.time, state.head);
         let checked = state.history.check_action(&statement);
         checked.map_err(RecoveryError::WouldBreakHistory)?;
-        let keys: Vec<_> = [key].into_iter().chain(log_key).collect();
         Ok(Pending {
-            request: sign_statement(statement, &[signer], &keys, custody)?,
+            request: sign_statement(statement, &[signer], &keys, new_keys.custody())?,
             keys,
             unretract_since: self.unretract_since,
         })

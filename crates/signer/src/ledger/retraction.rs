@@ -163,7 +163,8 @@ pub fn retract(
     if !dry_run {
         let active = commit.history().active().public;
         let key = commit.custody.open_among(&commit.store.keys()?, active)?;
-        commit.draft.log_retractions(list, commit.time, &*key)?;
+        let logging = || commit.draft.log_retractions(list, commit.time, &*key);
+        commit.store.wait_for(logging)??;
     }
     Ok(outcome)
 }

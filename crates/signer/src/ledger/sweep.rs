@@ -1,28 +1,69 @@
 //! Destroys each private key that committed history shows to have no further use.
 
+use std::sync::Arc;
+
 use pith_signer_core::{history::History, public_key::PublicKey};
 
-use super::error::{LedgerError, Result};
-use crate::{custody::Custody, store::Store};
+use super::{
+    errand::Errand,
+    error::{LedgerError, Result},
+};
+use crate::{
+    custody::{Custody, is_sealed},
+    store::{Store, StoredKey},
+};
 
-/// Returns whether all trace of them has left the store's files. One key that cannot be destroyed
-/// does not save the others.
-pub fn destroy_spent_keys(store: &mut Store, custody: &Custody, history: &History) -> Result<bool> {
-    let mut failure = None;
-    for key in store.keys()? {
-        if !is_spent(history, key.public) {
-            continue;
+#[derive(Default)]
+pub struct Sweep {
+    /// Gives the keys that are gone from their token or key service.
+    errand: Errand<Vec<PublicKey>>,
+}
+
+impl Sweep {
+    /// Returns whether all trace of them has left the store's files. A key's row goes last.
+    pub fn run(
+        &mut self,
+        store: &mut Store,
+        custody: &Arc<Custody>,
+        history: &History,
+    ) -> Result<bool> {
+        let mut spent = store.keys()?;
+        spent.retain(|key| is_spent(history, key.public));
+        let count = spent.len();
+        let (sealed, remote): (Vec<_>, Vec<_>) = spent.into_iter().partition(is_sealed);
+        let mut gone: Vec<_> = sealed.iter().map(|key| key.public).collect();
+        let mut outcome = Ok(());
+        if !remote.is_empty() {
+            let custody = custody.clone();
+            let work = move || destroy(&custody, &remote);
+            let polled = self.errand.poll(history.pin(), work);
+            outcome = polled.map(|destroyed| gone.extend(destroyed.into_iter().flatten()));
         }
-        let fingerprint = key.public.fingerprint();
-        if let Err(cause) = custody.destroy(&key) {
-            failure = Some(LedgerError::CannotDestroy { fingerprint, cause });
-            continue;
+        for &public in &gone {
+            store.write(|store, _| store.delete_key(public))?;
+            let fingerprint = public.fingerprint();
+            tracing::info!(%fingerprint, "destroyed a spent private key");
         }
-        store.write(|store, _| store.delete_key(key.public))?;
-        tracing::info!(%fingerprint, "destroyed a spent private key");
+        let scrubbed = store.scrub()?;
+        outcome.map(|()| scrubbed && gone.len() == count)
     }
-    let scrubbed = store.scrub()?;
-    failure.map_or(Ok(scrubbed), Err)
+}
+
+/// One key that cannot be destroyed does not save the others. It fails once only such keys are left.
+fn destroy(custody: &Custody, keys: &[StoredKey]) -> Result<Vec<PublicKey>> {
+    let mut gone = Vec::new();
+    let mut failure = None;
+    for key in keys {
+        let fingerprint = key.public.fingerprint();
+        match custody.destroy(key) {
+            Ok(()) => gone.push(key.public),
+            Err(cause) => failure = Some(LedgerError::CannotDestroy { fingerprint, cause }),
+        }
+    }
+    match failure {
+        Some(failure) if gone.is_empty() => Err(failure),
+        _ => Ok(gone),
+    }
 }
 
 /// A key that the history does not name is kept: another replica may just have scheduled it.

@@ -10,7 +10,7 @@ use crate::store::Probe;
 pub const TICK: Duration = Duration::from_millis(200);
 /// An idle daemon learns within this time that its disk has filled.
 const PROBE_EVERY: Duration = Duration::from_secs(5);
-/// Between checks of the keys, syncs of the `head` file, and tries of a chore that failed.
+/// Between tries to open the keys, syncs of the `head` file, and tries of a chore that failed.
 const SLOW_TICK: Duration = Duration::from_secs(1);
 
 /// Times are on a clock that never goes back.

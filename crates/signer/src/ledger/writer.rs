@@ -4,35 +4,37 @@
 use std::{path::PathBuf, sync::Arc, time::Instant};
 
 use parking_lot::Mutex;
-use pith_signer_core::{caller::DAEMON, key_entry::Publication};
+use pith_signer_core::{caller::DAEMON, history::History, key_entry::Publication};
 
 use super::{
     clock::{self, Clock},
     commit::Commit,
     draft::{Draft, Written},
+    errand::Errand,
     error::{LedgerError, Result},
     follower::{Epochs, Follower},
     head_file::Seen,
     head_reader::HeadReader,
     health::Health,
+    new_keys::{NewKeys, Occasion},
     next_key::NextKey,
     rollover::Policy,
     state::{State, check_may_sign},
-    sweep::destroy_spent_keys,
+    sweep::Sweep,
     timekeeper::Timekeeper,
     upkeep::{Check, Chore, Facts, Upkeep},
 };
 use crate::{
-    custody::Custody,
+    custody::CustodyError,
     publish::Published,
     reason::Reason,
-    store::{HeadRow, Location, Store, StoreStatus},
+    store::{HeadRow, Location, Store, StoreStatus, StoredKey},
 };
 
 /// All that a ledger runs with, besides its store.
 #[derive(Clone)]
 pub struct Setup {
-    pub custody: Arc<Custody>,
+    pub new_keys: Arc<NewKeys>,
     pub clock: Arc<dyn Clock>,
     pub policy: Policy,
     pub publication: Publication,
@@ -50,6 +52,9 @@ pub struct Ledger {
     timekeeper: Timekeeper,
     upkeep: Upkeep,
     next_key: NextKey,
+    /// Makes the key of a periodic rollover.
+    key_maker: Errand<StoredKey>,
+    sweep: Sweep,
     chore_failure: Option<LedgerError>,
     started: Instant,
 }
@@ -59,10 +64,14 @@ impl Ledger {
     /// without signing if the cause can pass or needs an operator's call.
     pub fn start(store: Store, setup: Setup) -> Result<Self> {
         let mut ledger = Self::open(store, setup)?;
+        ledger.published.snapshot().epoch.try_keys();
         if let Err(error) = ledger.tick()
             && error.reason() == Reason::KeyUnavailable
         {
-            ledger.published.snapshot().epoch.check_keys()?;
+            let checked = ledger.published.snapshot().epoch.check_keys();
+            checked
+                .map_err(LedgerError::from)
+                .or_else(wait_if_passing)?;
         }
         Ok(ledger)
     }
@@ -70,7 +79,7 @@ impl Ledger {
     pub(super) fn open(mut store: Store, setup: Setup) -> Result<Self> {
         store.migrate()?;
         let epochs = Epochs {
-            custody: setup.custody.clone(),
+            custody: setup.new_keys.custody().clone(),
             publication: setup.publication.clone(),
         };
         let follower = Follower::open(&mut store, &setup.head_file, epochs);
@@ -91,6 +100,8 @@ impl Ledger {
             health: Health::new(setup.clock.wall()),
             upkeep: Upkeep::default(),
             next_key: NextKey::default(),
+            key_maker: Errand::default(),
+            sweep: Sweep::default(),
             chore_failure: None,
             started: Instant::now(),
             setup,
@@ -123,7 +134,8 @@ impl Ledger {
             let mut commit = Commit {
                 time: self.timekeeper.next_time(row, before.time)?,
                 draft: Draft::after(&before),
-                custody: &self.setup.custody,
+                custody: self.setup.new_keys.custody(),
+                health: &self.health,
                 store,
             };
             let value = work(&mut commit)?;
@@ -230,6 +242,9 @@ impl Ledger {
         for check in actions.checks {
             self.do_check(check)?;
         }
+        let epoch = &self.published.snapshot().epoch;
+        epoch.check_keys()?;
+        epoch.prepare_document();
         self.health.set_blocker(None);
         if let Some(chores) = actions.chores {
             self.do_chores(&chores);
@@ -260,12 +275,11 @@ impl Ledger {
                     self.follower.lock().reopen_keys(&mut self.store);
                 }
                 let snapshot = self.published.snapshot();
-                snapshot.epoch.check_keys()?;
                 let now = self.started.elapsed();
                 self.next_key.check(
                     snapshot.history(),
                     &mut self.store,
-                    &self.setup.custody,
+                    self.setup.new_keys.custody(),
                     now,
                 )?;
             }
@@ -291,19 +305,17 @@ impl Ledger {
     }
 
     fn do_chore(&mut self, chore: Chore) -> Result<()> {
-        let policy = self.setup.policy;
+        let history = self.published.snapshot().history().clone();
         match chore {
-            // Asked again with the head locked, as another replica may have done it.
-            Chore::ScheduleRollover => self.commit(|commit| {
-                match policy.periodic_rotates_at(commit.history(), commit.time) {
-                    Some(rotates_at) => commit.schedule(rotates_at, DAEMON),
-                    None => Ok(()),
-                }
-            })?,
+            Chore::ScheduleRollover => self.schedule_rollover(history)?,
             Chore::FlushIndex => self.published.index.flush(&mut self.store)?,
             Chore::DestroySpentKeys => {
-                let history = self.published.snapshot().history().clone();
-                if destroy_spent_keys(&mut self.store, &self.setup.custody, &history)? {
+                let new_keys = &self.setup.new_keys;
+                let forgotten = new_keys.forget_used(&history);
+                let swept = self
+                    .sweep
+                    .run(&mut self.store, new_keys.custody(), &history)?;
+                if forgotten? && swept {
                     self.upkeep.swept(history.pin());
                 }
             }
@@ -311,9 +323,41 @@ impl Ledger {
         Ok(())
     }
 
+    fn schedule_rollover(&mut self, history: Arc<History>) -> Result<()> {
+        let pin = history.pin();
+        let new_keys = self.setup.new_keys.clone();
+        let is_remote = new_keys.custody().makes_keys_remotely();
+        let make = move || new_keys.one(Occasion::Planned(&history));
+        let made = if is_remote {
+            self.key_maker.poll(pin, make)?
+        } else {
+            Some(make()?)
+        };
+        let Some(new_key) = made else {
+            return Ok(());
+        };
+        let policy = self.setup.policy;
+        // Asked again with the head locked, as another replica may have done it.
+        self.commit(|commit| {
+            let rotates_at = policy.periodic_rotates_at(commit.history(), commit.time);
+            match rotates_at.filter(|_| commit.history().pin() == pin) {
+                Some(rotates_at) => commit.schedule(new_key, rotates_at, DAEMON),
+                None => Ok(()),
+            }
+        })
+    }
+
     pub(super) fn sync_head_file(&self) -> Result<()> {
         self.follower.lock().sync_head_file()
     }
+}
+
+/// A daemon outlasts an outage of its key service, and publishes its log meanwhile.
+fn wait_if_passing(error: LedgerError) -> Result<()> {
+    if error.of_custody().is_some_and(CustodyError::may_pass) {
+        return Ok(());
+    }
+    Err(error)
 }
 
 fn log_new_statements(written: &Written) {

@@ -2,7 +2,9 @@
 //! and what witnesses and calendars say of it.
 
 mod anchoring;
+mod attempt;
 mod checkpoint;
+mod document;
 mod error;
 mod freshness;
 mod outsiders;

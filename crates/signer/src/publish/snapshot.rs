@@ -1,23 +1,26 @@
 //! What the ledger publishes after each commit. Readers take it without waiting for a commit.
 
 use std::sync::{
-    Arc, OnceLock,
+    Arc,
     atomic::{AtomicBool, Ordering::Relaxed},
 };
 
-use bytes::Bytes;
+use futures_util::FutureExt;
 use parking_lot::Mutex;
 use pith_signer_core::{
-    digest::Digest,
     freshness::Freshness,
     history::History,
-    key_document,
     key_entry::Publication,
     log::{Checkpoint, Head},
     time::Time,
 };
 
-use super::{checkpoint::LazyCheckpoint, error::PublishError, freshness::LazyFreshness};
+use super::{
+    checkpoint::LazyCheckpoint,
+    document::{Document, LazyDocument},
+    error::PublishError,
+    freshness::LazyFreshness,
+};
 use crate::{
     custody::{Custody, SigningKey},
     store::{Index, Store},
@@ -28,20 +31,12 @@ type OpenedKey = Result<Arc<dyn SigningKey>, PublishError>;
 /// What changes only when the history or its retractions do.
 pub struct Epoch {
     pub history: Arc<History>,
-    document: Result<Document, PublishError>,
+    document: LazyDocument,
     freshness: LazyFreshness,
     active_key: OpenedKey,
     log_key: OpenedKey,
     /// At the cut-off of each revoked key.
     cutoffs: Vec<LazyCheckpoint>,
-}
-
-/// The key document.
-pub struct Document {
-    pub text: Bytes,
-    pub hash: Digest,
-    /// Made for the first reader who asks for it.
-    pub compressed: OnceLock<Bytes>,
 }
 
 pub struct Snapshot {
@@ -73,11 +68,10 @@ impl Epoch {
             Err(error) => Err(error.clone().into()),
         };
         let cutoffs = history.keys().iter().filter_map(|key| key.cutoff.as_ref());
-        let active_key = open(history.active().public);
         Self {
-            document: Document::write(&history, publication, &active_key),
+            document: LazyDocument::new(publication.clone()),
             freshness: LazyFreshness::default(),
-            active_key,
+            active_key: open(history.active().public),
             log_key: open(history.log_key()),
             cutoffs: cutoffs
                 .map(|cutoff| LazyCheckpoint::new(cutoff.log))
@@ -86,8 +80,13 @@ impl Epoch {
         }
     }
 
-    pub fn document(&self) -> Result<&Document, PublishError> {
-        self.document.as_ref().map_err(Clone::clone)
+    pub async fn document(&self) -> Result<&Document, PublishError> {
+        self.document.get(&self.history, self.active_key()).await
+    }
+
+    /// Has the document signed ahead of its readers, so that it is there during an outage. It never waits.
+    pub fn prepare_document(&self) {
+        self.document().now_or_never();
     }
 
     /// `checked_at` is the time of a head check that was over before this epoch was taken.
@@ -110,50 +109,23 @@ impl Epoch {
         self.failures().iter().all(Option::is_none)
     }
 
-    /// Why each of the two keys could not be opened, and why there is no document.
-    pub fn failures(&self) -> [Option<String>; 3] {
-        let failures = [
-            self.active_key().err(),
-            self.log_key().err(),
-            self.document().err(),
-        ];
-        failures.map(|failure| failure.map(|error| error.to_string()))
+    /// Why each of the two keys could not be opened.
+    pub fn failures(&self) -> [Option<String>; 2] {
+        let keys = [self.active_key(), self.log_key()];
+        keys.map(|key| key.err().map(|error| error.to_string()))
     }
 
-    /// Whether both keys could sign now. It may block.
+    /// Finds out whether both keys can sign. It may block, and [`Epoch::check_keys`] has the outcome.
+    pub fn try_keys(&self) {
+        for key in [&self.log_key, &self.active_key].into_iter().flatten() {
+            let _ = key.check();
+        }
+    }
+
+    /// Whether both keys could sign when they were last tried.
     pub fn check_keys(&self) -> Result<(), PublishError> {
-        self.log_key()?.check()?;
-        self.active_key()?.check()?;
-        self.document()?;
-        Ok(())
-    }
-}
-
-impl Document {
-    /// Ed25519 is deterministic, so every replica signs the same list alike, and none need store that.
-    fn write(
-        history: &History,
-        publication: &Publication,
-        key: &OpenedKey,
-    ) -> Result<Self, PublishError> {
-        let sign = || {
-            Ok(key
-                .clone()?
-                .sign_blocking(history.retraction_header().as_bytes())?)
-        };
-        let text = match history.states_retractions().then(sign) {
-            Some(Ok(signature)) => {
-                key_document::write_with_retractions(history, publication, signature)
-            }
-            // Without its retractions, the document would make them valid again.
-            Some(Err(error)) if history.retractions().number() > 0 => return Err(error),
-            _ => key_document::write(history, publication),
-        };
-        Ok(Self {
-            hash: Digest::of(&text),
-            text: text.into(),
-            compressed: OnceLock::new(),
-        })
+        let fault = self.log_key()?.fault().or(self.active_key()?.fault());
+        fault.map_or(Ok(()), |fault| Err(fault.into()))
     }
 }
 

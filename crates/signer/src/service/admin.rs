@@ -1,8 +1,8 @@
-//! The operators' calls. Only a caller with the permission can become an [`Operator`] and make one.
+//! The operators' calls. Only a caller with the permission can become an [`Operator`] or an [`Observer`].
 
 use std::{sync::Arc, time::Duration};
 
-use pith_signer_core::digest::Digest;
+use pith_signer_core::{digest::Digest, history::History};
 
 use super::{
     adoption::Adoption,
@@ -16,14 +16,15 @@ use super::{
 use crate::{
     access::Caller,
     ledger::{
-        Commit, LedgerError, Sequencer,
-        changes::{self, Cancelled, Revoke, Revoked, Rotate, Rotated},
+        Commit, LedgerError, NewKeys, Occasion, Sequencer, Setup,
+        changes::{self, Cancelled, Mode, Revoke, Revoked, Rotate, Rotated},
         retraction::Retracted,
         rollover::{Policy, When},
     },
     publish::Reader,
     reason::Reason,
     settings::Permission,
+    store::StoredKey,
 };
 
 pub struct Admin {
@@ -32,7 +33,11 @@ pub struct Admin {
     status: Arc<Status>,
     adoption: Adoption,
     policy: Policy,
+    new_keys: Arc<NewKeys>,
 }
+
+/// Whoever may see the status and the log, and change nothing.
+pub struct Observer<'a>(&'a Admin);
 
 pub struct Operator<'a> {
     admin: &'a Admin,
@@ -75,15 +80,21 @@ impl Admin {
         sequencer: Arc<Sequencer>,
         reader: Arc<Reader>,
         status: Arc<Status>,
-        policy: Policy,
+        setup: &Setup,
     ) -> Self {
         Self {
             adoption: Adoption::new(sequencer.clone(), reader.clone()),
             sequencer,
             reader,
             status,
-            policy,
+            policy: setup.policy,
+            new_keys: setup.new_keys.clone(),
         }
+    }
+
+    pub fn observer(&self, caller: &Caller) -> Result<Observer<'_>, Refusal> {
+        caller.require(Permission::Read)?;
+        Ok(Observer(self))
     }
 
     pub fn operator(&self, caller: &Caller) -> Result<Operator<'_>, Refusal> {
@@ -95,15 +106,31 @@ impl Admin {
     }
 }
 
-impl Operator<'_> {
+impl Observer<'_> {
     pub fn status(&self) -> Report {
-        self.admin.status.report()
+        self.0.status.report()
     }
 
     pub async fn stock(&self) -> Option<Stock> {
-        self.admin.status.stock().await
+        self.0.status.stock().await
     }
 
+    pub async fn list(&self, input: ListInput) -> Result<Page, Refusal> {
+        let digest = input.digest.as_deref().map(Digest::from_slice).transpose();
+        let filter = Filter {
+            start: input.start,
+            key: input.key,
+            since: parse_time("since", input.since)?,
+            until: parse_time("until", input.until)?,
+            caller: input.caller,
+            digest: digest.map_err(|error| Refusal::new(Reason::InvalidDigest, error))?,
+        };
+        let reader = self.0.reader.clone();
+        blocking::run(move || listing::page(&reader, &filter)).await
+    }
+}
+
+impl Operator<'_> {
     pub async fn rotate(&self, input: RotateInput) -> Result<Rotated, Refusal> {
         let when = match input.when {
             Some(WhenInput::At(text)) => parse_time("at", Some(text))?.map(When::At),
@@ -117,13 +144,23 @@ impl Operator<'_> {
         let request = Rotate {
             when,
             force: input.force,
-            dry_run: input.dry_run,
         };
         let policy = self.admin.policy;
-        self.change(input.expected_sequence, move |commit, caller| {
-            changes::rotate(commit, policy, request, caller)
-        })
-        .await
+        let rotate = |mode| {
+            let request = request.clone();
+            self.change(input.expected_sequence, move |commit, caller| {
+                changes::rotate(commit, policy, request, mode, caller)
+            })
+        };
+        if input.dry_run {
+            return rotate(Mode::DryRun).await;
+        }
+        // A remote key is not made for a request that is going to be refused.
+        if self.admin.new_keys.custody().makes_keys_remotely() {
+            rotate(Mode::DryRun).await?;
+        }
+        let new_key = self.new_key(|history| Occasion::Planned(history)).await?;
+        rotate(Mode::Commit(Some(new_key))).await
     }
 
     pub async fn cancel(&self, expected_sequence: u64) -> Result<Cancelled, Refusal> {
@@ -135,12 +172,22 @@ impl Operator<'_> {
             key: input.key,
             reason: input.reason,
             since: parse_time("since", input.since)?,
-            dry_run: input.dry_run,
         };
-        self.change(input.expected_sequence, move |commit, caller| {
-            changes::revoke(commit, request, caller)
-        })
-        .await
+        let revoke = |mode| {
+            let request = request.clone();
+            self.change(input.expected_sequence, move |commit, caller| {
+                changes::revoke(commit, request, mode, caller)
+            })
+        };
+        let preview = revoke(Mode::DryRun).await?;
+        if input.dry_run {
+            return Ok(preview);
+        }
+        let mut new_key = None;
+        if preview.new_key.is_some() {
+            new_key = Some(self.new_key(|history| Occasion::Leak(history)).await?);
+        }
+        revoke(Mode::Commit(new_key)).await
     }
 
     /// Takes digests, each with its signature. Returns how many were not in the log yet.
@@ -153,18 +200,11 @@ impl Operator<'_> {
         retraction::retract(&self.admin.sequencer, reader, &self.name, input).await
     }
 
-    pub async fn list(&self, input: ListInput) -> Result<Page, Refusal> {
-        let digest = input.digest.as_deref().map(Digest::from_slice).transpose();
-        let filter = Filter {
-            start: input.start,
-            key: input.key,
-            since: parse_time("since", input.since)?,
-            until: parse_time("until", input.until)?,
-            caller: input.caller,
-            digest: digest.map_err(|error| Refusal::new(Reason::InvalidDigest, error))?,
-        };
-        let reader = self.admin.reader.clone();
-        blocking::run(move || listing::page(&reader, &filter)).await
+    /// Before the commit, and on another thread, so that signing goes on meanwhile.
+    async fn new_key(&self, occasion: fn(&History) -> Occasion<'_>) -> Result<StoredKey, Refusal> {
+        let new_keys = self.admin.new_keys.clone();
+        let snapshot = self.admin.reader.snapshot();
+        blocking::run(move || Ok(new_keys.one(occasion(snapshot.history()))?)).await
     }
 
     async fn change<T: Send + 'static>(

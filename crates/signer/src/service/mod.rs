@@ -15,7 +15,7 @@ mod retraction;
 mod signing;
 mod status;
 
-pub use admin::{ListInput, Operator, RevokeInput, RotateInput, WhenInput};
+pub use admin::{ListInput, Observer, Operator, RevokeInput, RotateInput, WhenInput};
 pub use listing::Listed;
 pub use parts::Service;
 pub use prepare::Issued;
@@ -23,4 +23,4 @@ pub use public::Public;
 pub use refusal::Refusal;
 pub use request::{ContentInput, ReceiptInput, SignInput};
 pub use retraction::RetractInput;
-pub use status::{Report, Status, Stock};
+pub use status::{Expiries, Report, Status, Stock};

@@ -6,6 +6,7 @@ use super::{
     admin::Admin, public::Public, refusal_log::RefusalLog, signing::Signing, status::Status,
 };
 use crate::{
+    access::Callers,
     ledger::{Ledger, LedgerError, Sequencer, Setup},
     metrics::Metrics,
     precautions::Intent,
@@ -27,14 +28,23 @@ impl Service {
         setup: Setup,
         metrics: Arc<Metrics>,
         outsiders: Arc<Outsiders>,
+        callers: Arc<Callers>,
         intent: Intent,
     ) -> Result<Self, LedgerError> {
         let ledger = Ledger::start(location.open()?, setup.clone())?;
         let head_reader = ledger.head_reader(location.clone());
         let health = ledger.health().clone();
-        let reader = Arc::new(Reader::new(location, ledger.published().clone()));
+        let reader = Arc::new(Reader::new(location.clone(), ledger.published().clone()));
         outsiders.attach(&reader);
-        let status = Arc::new(Status::new(&ledger, reader.clone(), outsiders, intent));
+        let status = Status::new(
+            &ledger,
+            reader.clone(),
+            outsiders,
+            callers,
+            location,
+            intent,
+        );
+        let status = Arc::new(status);
         let sequencer = Arc::new(Sequencer::start(ledger));
         Ok(Self {
             signing: Signing::new(
@@ -43,7 +53,7 @@ impl Service {
                 setup.publication.clone(),
                 metrics.clone(),
             ),
-            admin: Admin::new(sequencer, reader.clone(), status.clone(), setup.policy),
+            admin: Admin::new(sequencer, reader.clone(), status.clone(), &setup),
             public: Public::new(head_reader, reader, health, &setup),
             status,
             refusals: RefusalLog::new(metrics),

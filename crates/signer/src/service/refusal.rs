@@ -52,7 +52,9 @@ impl From<AccessError> for Refusal {
     fn from(error: AccessError) -> Self {
         use AccessError::*;
         let reason = match error {
-            NoCredential | UnknownToken | UnknownCertificate => Reason::Unauthenticated,
+            NoCredential | UnknownToken | ExpiredToken { .. } | UnknownCertificate => {
+                Reason::Unauthenticated
+            }
             NotPermitted { .. } => Reason::PermissionDenied,
             RateLimited { .. } => Reason::RateLimited,
             TooManyConnections | TooMuchInFlight | TooSlow { .. } => Reason::Overloaded,
@@ -90,7 +92,9 @@ fn advice(error: &ChangeError) -> &'static str {
         }
         BreaksList(_) => "; use `signerctl key revoke --since`",
         SinceInFuture { .. } => " of --since",
-        NonePending | TooFar | NotPublished { .. } | BadReason(_) | BreaksHistory(_) => "",
+        NoNewKey | NonePending | TooFar | NotPublished { .. } | BadReason(_) | BreaksHistory(_) => {
+            ""
+        }
     }
 }
 

@@ -117,10 +117,7 @@ impl Signing {
             && only.as_ref().ok().is_none_or(Request::is_quick)
         {
             let mut prepared = prepare(snapshot, &self.reader, &self.publication, requests);
-            if prepared.iter().any(is_unsigned) {
-                let _turn = caller.cores().acquire().await;
-                sign_the_rest(snapshot, &mut prepared).await;
-            }
+            sign_the_rest(snapshot, &mut prepared, caller).await;
             return Ok(prepared);
         }
         let mut slices = Vec::new();
@@ -153,15 +150,17 @@ impl Signing {
             let reader = self.reader.clone();
             let publication = self.publication.clone();
             move || {
-                let _held = large;
-                let prepared = prepare(&snapshot, &reader, &publication, &requests[slice.items]);
-                // A caller takes its turns at a token as it does on the cores.
-                let turn = prepared.iter().any(is_unsigned).then_some(core);
-                Ok((prepared, turn))
+                let _held = (core, large);
+                Ok(prepare(
+                    &snapshot,
+                    &reader,
+                    &publication,
+                    &requests[slice.items],
+                ))
             }
         };
-        let (mut prepared, _turn) = blocking::run(work).await?;
-        sign_the_rest(snapshot, &mut prepared).await;
+        let mut prepared = blocking::run(work).await?;
+        sign_the_rest(snapshot, &mut prepared, caller).await;
         Ok(prepared)
     }
 }
@@ -207,12 +206,13 @@ fn is_unsigned(item: &Item<Prepared>) -> bool {
 }
 
 /// A key in memory has signed while preparing. Any other is asked here, for all the items at once.
-async fn sign_the_rest(snapshot: &Snapshot, items: &mut [Item<Prepared>]) {
+async fn sign_the_rest(snapshot: &Snapshot, items: &mut [Item<Prepared>], caller: &Caller) {
     let unsigned = items.iter().filter(|item| is_unsigned(item)).flatten();
     let digests: Vec<_> = unsigned.map(|item| item.digest.0.to_vec()).collect();
     if digests.is_empty() {
         return;
     }
+    let _turn = caller.remote_key().acquire_many(digests.len() as u32).await;
     let signing = async { Ok(snapshot.epoch.active_key()?.sign_batch(digests).await?) };
     let signed: Result<_, Refusal> = signing.await;
     let unsigned = items.iter_mut().filter(|item| is_unsigned(item));

@@ -1,6 +1,9 @@
 //! How the daemon is doing, for operators, probes and metrics.
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, SystemTime},
+};
 
 use parking_lot::Mutex;
 use pith_signer_core::time::Time;
@@ -8,14 +11,20 @@ use tokio::time::timeout;
 
 use super::{blocking, refusal::Refusal};
 use crate::{
+    access::Callers,
+    expiry::Expiry,
     ledger::{Health, Ledger},
     precautions::{self, Intent, Precaution},
     publish::{Heard, Outsiders, Reader, Snapshot},
+    reason::Reason,
     settings::Settings,
+    store::Location,
 };
 
 /// A status call or a scrape must be answered even if the store is not.
 const TIME_FOR_STOCK: Duration = Duration::from_secs(1);
+/// A certificate expires, or is renewed, with no word to the ledger.
+const LOOK_AGAIN_AFTER: Duration = Duration::from_secs(1);
 
 pub struct Status {
     health: Health,
@@ -24,6 +33,8 @@ pub struct Status {
     /// Held while the store is read, so that reads which hang do not pile up.
     taking_stock: Arc<tokio::sync::Mutex<()>>,
     outsiders: Arc<Outsiders>,
+    callers: Arc<Callers>,
+    location: Location,
     /// A warning, until a reload succeeds.
     failed_reload: Mutex<Option<String>>,
 }
@@ -38,6 +49,13 @@ pub struct Report {
     /// `None` while the store does not answer.
     pub store_size: Option<u64>,
     pub heard: Heard,
+    pub expiries: Expiries,
+}
+
+pub struct Expiries {
+    pub all: Vec<Expiry>,
+    /// By this machine's clock, which certificates and tokens go by.
+    pub now: Time,
 }
 
 /// What has to be read from the store when it is asked for.
@@ -51,6 +69,8 @@ impl Status {
         ledger: &Ledger,
         reader: Arc<Reader>,
         outsiders: Arc<Outsiders>,
+        callers: Arc<Callers>,
+        location: Location,
         intent: Intent,
     ) -> Self {
         Self {
@@ -59,6 +79,8 @@ impl Status {
             intent: intent.into(),
             taking_stock: Arc::default(),
             outsiders,
+            callers,
+            location,
             failed_reload: Mutex::default(),
         }
     }
@@ -66,16 +88,38 @@ impl Status {
     pub fn report(&self) -> Report {
         let mut warnings = self.health.warnings();
         warnings.extend(self.failed_reload.lock().clone());
+        warnings.extend(self.callers.unfit_certificate());
         let heard = self.outsiders.heard();
         warnings.extend(heard.warnings());
         Report {
             snapshot: self.reader.snapshot(),
-            blocker: self.health.blocker().map(Refusal::from),
+            blocker: self.blocker(),
             warnings,
             now: self.health.log_time(),
             store_size: self.health.store_size(),
             heard,
+            expiries: self.expiries(),
         }
+    }
+
+    /// Why a Sign call would fail. For a certificate, that is a call over the network.
+    fn blocker(&self) -> Option<Refusal> {
+        if let Some(blocker) = self.health.blocker() {
+            return Some(blocker.into());
+        }
+        let Expiries { all, now } = self.expiries();
+        let expired = all.iter().find(|expiry| expiry.stops_calls_at(now))?;
+        Some(Refusal::new(
+            Reason::CertificateExpired,
+            expired.warning(now)?,
+        ))
+    }
+
+    pub fn expiries(&self) -> Expiries {
+        let mut all = self.callers.expiries();
+        all.extend(self.location.certificate_expiry());
+        let now = Time::of(SystemTime::now());
+        Expiries { all, now }
     }
 
     /// `None` while the store does not answer.
@@ -101,11 +145,27 @@ impl Status {
 
     /// Waits until a Sign call would succeed, or with `false` until one would fail.
     pub async fn wait_for_readiness(&self, wanted: bool) {
-        self.health.wait_for_readiness(wanted).await;
+        while self.blocker().is_none() != wanted {
+            let changed = self
+                .health
+                .wait_for_readiness(self.health.blocker().is_some());
+            let _ = timeout(LOOK_AGAIN_AFTER, changed).await;
+        }
     }
 
     pub fn set_failed_reload(&self, warning: Option<String>) {
         *self.failed_reload.lock() = warning;
+    }
+}
+
+impl Expiries {
+    /// But for one that is the blocker.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let others = self
+            .all
+            .iter()
+            .filter(|expiry| !expiry.stops_calls_at(self.now));
+        others.filter_map(|expiry| expiry.warning(self.now))
     }
 }
 

@@ -69,6 +69,11 @@ pub trait Database: Send {
     /// Ends the transaction, if there is one, in whatever state the connection is.
     fn rollback(&mut self);
 
+    /// Shows that a writer who waits for something else is still there, and gives it more time.
+    fn keep_alive(&mut self) -> Result<()> {
+        Ok(())
+    }
+
     /// Returns the number of rows changed.
     fn execute(&mut self, sql: &'static str, params: &[Param]) -> Result<u64>;
 

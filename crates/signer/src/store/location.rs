@@ -11,6 +11,7 @@ use super::{
     sqlite::{Mode, Sqlite},
     transaction::Store,
 };
+use crate::expiry::Expiry;
 
 #[derive(Clone)]
 pub enum Location {
@@ -19,6 +20,14 @@ pub enum Location {
 }
 
 impl Location {
+    /// Of our own certificate for the database, if there is one.
+    pub fn certificate_expiry(&self) -> Option<Expiry> {
+        match self {
+            Self::Postgres(server) => server.certificate_expiry(),
+            Self::Sqlite(_) => None,
+        }
+    }
+
     /// Opens a store that exists and is in a format that we know.
     pub fn open(&self) -> Result<Store> {
         let Some(mut store) = self.existing()? else {

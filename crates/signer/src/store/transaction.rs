@@ -1,5 +1,11 @@
 //! One connection to the store, and the transactions that all its reads and writes are made in.
 
+use std::{
+    sync::mpsc::{self, RecvTimeoutError},
+    thread,
+    time::Duration,
+};
+
 use pith_signer_core::log::Head;
 
 use super::{
@@ -8,6 +14,9 @@ use super::{
     head::{HeadRow, StoreStatus, check_format},
     retractions,
 };
+
+/// Well within the silence after which PostgreSQL ends a transaction.
+const KEEP_ALIVE_EVERY: Duration = Duration::from_millis(500);
 
 pub struct Store {
     pub(super) database: Box<dyn Database>,
@@ -52,6 +61,22 @@ impl Store {
         let result = attempt();
         self.database.rollback();
         result
+    }
+
+    /// Keeps the open transaction alive while `work` waits for something else. `work` must have a
+    /// deadline, as every other writer waits too.
+    pub fn wait_for<T: Send>(&mut self, work: impl FnOnce() -> T + Send) -> Result<T> {
+        let (working, done) = mpsc::channel::<()>();
+        thread::scope(|scope| {
+            let worker = thread::Builder::new().spawn_scoped(scope, || {
+                let _working = working;
+                work()
+            })?;
+            while done.recv_timeout(KEEP_ALIVE_EVERY) == Err(RecvTimeoutError::Timeout) {
+                self.database.keep_alive()?;
+            }
+            Ok(worker.join().expect("a panic ends the process"))
+        })
     }
 
     /// It takes no lock.

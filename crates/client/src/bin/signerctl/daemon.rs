@@ -98,6 +98,9 @@ pub fn failure(error: Error) -> Failure {
         Error::Refused(refusal) => {
             Exit::Refused.because(format_args!("{message} [{}]", printable(&refusal.reason)))
         }
+        Error::Unreachable {
+            has_advice: true, ..
+        } => Exit::Unreachable.because(message),
         Error::Unreachable { server, .. } => {
             let what = if server.starts_with("unix:") {
                 "--server or SIGNER_SERVER names the socket in its data folder"

@@ -79,9 +79,12 @@ fn run(cli: Cli) -> Result<Exit> {
         Command::Key(Key::Rotate(arguments)) => key_changes::rotate(daemon, &arguments, output),
         Command::Key(Key::Cancel(consent)) => key_changes::cancel(daemon, &consent, output),
         Command::Key(Key::Revoke(arguments)) => key_changes::revoke(daemon, arguments, output),
-        Command::Token(Token::New { name, allow, out }) => {
-            offline::token(&name, &allow, out, output)
-        }
+        Command::Token(Token::New {
+            name,
+            allow,
+            expires,
+            out,
+        }) => offline::token(&name, &allow, expires, out, output),
         Command::Recovery(Recovery::Keygen { out }) => offline::keygen(&out, output),
         Command::Recovery(Recovery::Sign {
             request,

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use pith_signer_audit::{internal::is_url, watch::WitnessState};
-use pith_signer_core::{caller, history::Endorsement};
+use pith_signer_core::{caller, history::Endorsement, time::Time};
 use pith_signer_files::{self as files, FileError, Readers};
 use pith_signer_secrets::{
     key_file,
@@ -18,21 +18,32 @@ use zeroize::Zeroizing;
 use crate::output::Output;
 
 /// The token goes only to its file, so that no terminal or log keeps it.
-pub fn token(name: &str, allow: &[String], path: Option<PathBuf>, output: Output) -> Result<()> {
+pub fn token(
+    name: &str,
+    allow: &[String],
+    expires: Option<Time>,
+    path: Option<PathBuf>,
+    output: Output,
+) -> Result<()> {
     caller::check_name(name).map_err(|rule| Exit::Usage.because(rule))?;
     let path = path.unwrap_or_else(|| format!("{name}.token").into());
     let line = Zeroizing::new(["pst_", &random::hex(), "\n"].concat());
     files::create(&path, line.as_bytes(), Readers::Owner)?;
     let hash = caller::token_hash(line.as_bytes());
+    let expiry = expires.map(|time| format!(", expires = \"{time}\""));
+    let item = format!("{{ sha256 = \"{hash}\"{} }}", expiry.unwrap_or_default());
     terminal::note(format_args!(
-        "The token is in {}. Add this to the daemon's settings, in place of any entry of that name, and send it SIGHUP:",
+        "The token is in {}. Add this to the daemon's settings, in place of any entry of that name, and send it SIGHUP.\n\
+         To keep that entry's token working meanwhile, add only {item} to its `tokens`.",
         files::output_name(&path)
     ));
+    let credential = match expires {
+        Some(_) => format!("tokens = [{item}]"),
+        None => format!("token_sha256 = \"{hash}\""),
+    };
     output.beside(&path).print(
-        format_args!(
-            "\n[[callers]]\nname = \"{name}\"\ntoken_sha256 = \"{hash}\"\nallow = {allow:?}"
-        ),
-        json!({ "name": name, "token_sha256": hash, "allow": allow }),
+        format_args!("\n[[callers]]\nname = \"{name}\"\n{credential}\nallow = {allow:?}"),
+        json!({ "name": name, "token_sha256": hash, "allow": allow, "expires": expires }),
     )
 }
 

@@ -7,7 +7,8 @@ use tonic::Request;
 
 use super::handler::{Answer, Handler, caller_of, given};
 use crate::service::{
-    ListInput, Listed, Operator, Refusal, Report, RetractInput, RevokeInput, RotateInput, WhenInput,
+    ListInput, Listed, Observer, Operator, Refusal, Report, RetractInput, RevokeInput, RotateInput,
+    WhenInput,
 };
 
 impl Handler {
@@ -32,7 +33,9 @@ impl AdminService for Handler {
         &self,
         request: Request<proto::GetStatusRequest>,
     ) -> Answer<proto::GetStatusResponse> {
-        self.as_operator("GetStatus", request, get_status).await
+        let caller = caller_of(&request);
+        let status = async { Ok(get_status(self.0.admin.observer(&caller)?).await) };
+        self.answer(&caller, "GetStatus", status.await)
     }
 
     async fn rotate_key(
@@ -75,28 +78,30 @@ impl AdminService for Handler {
         &self,
         request: Request<proto::ListEntriesRequest>,
     ) -> Answer<proto::ListEntriesResponse> {
-        self.as_operator("ListEntries", request, list_entries).await
+        let caller = caller_of(&request);
+        let request = request.into_inner();
+        let page = async { list_entries(self.0.admin.observer(&caller)?, request).await };
+        self.answer(&caller, "ListEntries", page.await)
     }
 }
 
-async fn get_status(
-    operator: Operator<'_>,
-    _: proto::GetStatusRequest,
-) -> Result<proto::GetStatusResponse, Refusal> {
-    let stock = operator.stock().await;
+async fn get_status(observer: Observer<'_>) -> proto::GetStatusResponse {
+    let stock = observer.stock().await;
     let precautions = stock.iter().flat_map(|stock| &stock.precautions);
     let Report {
         snapshot,
         blocker,
         warnings,
         heard,
+        expiries,
         ..
-    } = operator.status();
+    } = observer.status();
     let history = snapshot.history();
     let active = history.active();
     let blocker = blocker.map(|refusal| refusal.message);
     let witnessed = heard.witnesses.map(|report| report.witnessed);
-    Ok(proto::GetStatusResponse {
+    let precautions = precautions.map(ToString::to_string);
+    proto::GetStatusResponse {
         origin: history.origin().to_string(),
         ready: blocker.is_none(),
         problems: blocker.into_iter().chain(warnings).collect(),
@@ -111,9 +116,9 @@ async fn get_status(
         witnessed_size: witnessed.map(|last| last.map_or(0, |(size, _)| size)),
         witnessed_at: text(witnessed.flatten().map(|(_, time)| time)),
         version: env!("CARGO_PKG_VERSION").into(),
-        precautions: precautions.map(ToString::to_string).collect(),
+        precautions: precautions.chain(expiries.warnings()).collect(),
         anchored_size: heard.anchors.map(|report| report.anchored),
-    })
+    }
 }
 
 async fn rotate_key(
@@ -215,7 +220,7 @@ async fn retract(
 }
 
 async fn list_entries(
-    operator: Operator<'_>,
+    observer: Observer<'_>,
     request: proto::ListEntriesRequest,
 ) -> Result<proto::ListEntriesResponse, Refusal> {
     let input = ListInput {
@@ -226,7 +231,7 @@ async fn list_entries(
         caller: given(request.caller),
         digest: Some(request.sha256).filter(|digest| !digest.is_empty()),
     };
-    let page = operator.list(input).await?;
+    let page = observer.list(input).await?;
     Ok(proto::ListEntriesResponse {
         entries: page.entries.into_iter().map(log_entry).collect(),
         next_index: page.next,

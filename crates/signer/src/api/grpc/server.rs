@@ -5,6 +5,7 @@ use std::{io::ErrorKind, sync::Arc, time::Duration};
 use futures_util::{FutureExt, future::try_join};
 use hyper::{server::conn::http2, service::service_fn};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use pith_signer_certificates::advise;
 use pith_signer_proto::{
     FILE_DESCRIPTOR_SET, MAX_REQUEST_BYTES,
     admin_service_server::{self, AdminServiceServer},
@@ -75,7 +76,7 @@ impl Server {
             }
             Ok(Err(error)) if error.kind() == ErrorKind::InvalidData => {
                 let _span = tracing::warn_span!("connection", peer = address).entered();
-                let refusal = Refusal::new(Reason::Unauthenticated, error);
+                let refusal = Refusal::new(Reason::Unauthenticated, with_advice(&error));
                 let refusals = &self.gate.service.refusals;
                 refusals.record("", "TLS handshake", &[&refusal]);
             }
@@ -108,6 +109,14 @@ impl Server {
         let serving = listener::drive(connection, unwelcome, self.stopping.clone()).map(Ok);
         // A failed write ends the connection, and nobody is left to tell.
         let _ = try_join(pace.run(serving), writing).await;
+    }
+}
+
+fn with_advice(error: &io::Error) -> String {
+    let cause = error.to_string();
+    match advise(&cause) {
+        Some(advice) => format!("{cause}; {advice}"),
+        None => cause,
     }
 }
 

@@ -48,12 +48,14 @@ impl SignerService for Handler {
         request: Request<proto::GetKeyDocumentRequest>,
     ) -> Answer<proto::GetKeyDocumentResponse> {
         let snapshot = self.0.public.latest().await;
-        let response = snapshot
-            .epoch
-            .document()
-            .map(|document| proto::GetKeyDocumentResponse {
-                document_json: String::from_utf8_lossy(&document.text).into(),
-            });
+        let response =
+            snapshot
+                .epoch
+                .document()
+                .await
+                .map(|document| proto::GetKeyDocumentResponse {
+                    document_json: String::from_utf8_lossy(&document.text).into(),
+                });
         self.answer(
             &caller_of(&request),
             "GetKeyDocument",

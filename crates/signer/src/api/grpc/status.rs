@@ -17,9 +17,8 @@ fn code(reason: Reason) -> Code {
         Unauthenticated => Code::Unauthenticated,
         PermissionDenied => Code::PermissionDenied,
         RateLimited | Overloaded => Code::ResourceExhausted,
-        StoreUnavailable | StoreDamaged | ReadOnly | KeyUnavailable | ClockJumped => {
-            Code::Unavailable
-        }
+        StoreUnavailable | StoreDamaged | ReadOnly | KeyUnavailable | ClockJumped
+        | CertificateExpired => Code::Unavailable,
         HistoryChanged => Code::Aborted,
     }
 }

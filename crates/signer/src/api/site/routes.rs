@@ -61,7 +61,7 @@ async fn home(State(service): Shared, Query(query): Parameters, request: HeaderM
 
 async fn key_document(State(service): Shared, request: HeaderMap) -> Response {
     let epoch = &service.public.latest().await.epoch;
-    let document = match epoch.document() {
+    let document = match epoch.document().await {
         Ok(document) => document,
         Err(error) => return unavailable(&service, error.into()),
     };

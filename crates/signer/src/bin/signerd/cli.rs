@@ -48,7 +48,7 @@ pub enum Command {
     },
     /// Restore a backup, and catch up with the published log so that it may sign again
     Restore(Restore),
-    /// Seal the private keys under a new seal key or passphrase
+    /// Seal the private keys under a new seal key, a passphrase, or a key in a key service
     Reseal(Reseal),
     /// Move the data folder's SQLite store to the PostgreSQL database in the settings
     MoveStore {
@@ -137,6 +137,12 @@ pub struct Reseal {
     /// The new passphrase; - is stdin
     #[arg(long, value_name = "FILE")]
     pub passphrase_file: Option<PathBuf>,
+    /// An encryption key in the Vault that the settings name
+    #[arg(long, value_name = "NAME")]
+    pub vault_key: Option<String>,
+    /// A symmetric key in AWS KMS: its ARN, id or alias/NAME
+    #[arg(long, value_name = "KEY")]
+    pub aws_kms_key: Option<String>,
 }
 
 #[derive(Subcommand)]

@@ -1,7 +1,7 @@
 //! Gives each of the library's errors its exit status, and the options that put it right.
 
 use pith_signer::{
-    custody::{CustodyError, SealError},
+    custody::{CustodyError, SetupError},
     daemon::{DaemonError, Listener},
     installation::LockError,
     ledger::{ChangeError, HeadFileError, LedgerError, clock::ClockJump, recovery::RecoveryError},
@@ -50,11 +50,11 @@ convert!(
     ServerError => usage,
     TlsError => usage,
     ContactsError => usage,
-    SealError => usage,
+    SetupError => usage,
     LockError => refused,
-    RecoveryError => refused,
+    RecoveryError => of_recovery,
     ClockJump => refused,
-    CustodyError => refused,
+    CustodyError => |error: CustodyError| of_ledger(error.into()),
     StoreError => |error: StoreError| of_ledger(error.into()),
     HeadFileError => |error: HeadFileError| of_ledger(error.into()),
     LedgerError => of_ledger,
@@ -77,7 +77,12 @@ fn refused(error: impl std::error::Error) -> Failure {
 }
 
 fn of_ledger(error: LedgerError) -> Failure {
+    let is_about_the_pin = error
+        .of_custody()
+        .is_some_and(CustodyError::is_about_the_pin);
     let exit = match error.reason() {
+        // The shipped unit does not restart after this status, as each start would try the PIN.
+        _ if is_about_the_pin => Exit::Usage,
         Reason::StoreUnavailable => Exit::Unreachable,
         _ => Exit::Refused,
     };
@@ -91,6 +96,14 @@ fn of_ledger(error: LedgerError) -> Failure {
         _ => "",
     };
     exit.because(format_args!("{error}{advice}"))
+}
+
+fn of_recovery(error: RecoveryError) -> Failure {
+    match error {
+        RecoveryError::Ledger(error) => of_ledger(error),
+        RecoveryError::Custody(error) => of_ledger(error.into()),
+        _ => refused(error),
+    }
 }
 
 /// A restore gives no verdict, so files that disagree are a refusal whatever the cause.

@@ -68,10 +68,11 @@ fn revoking_the_active_key_is_four_statements_or_none() {
 fn a_retry_of_a_change_that_landed_is_refused() {
     let mut rig = Rig::new();
     *rig.fault.lock() = Some(Fault::LandedButFailed);
+    let new_key = rig.new_key().unwrap();
     let mut rotate = || {
         rig.ledger.commit(|commit| {
             commit.expect_sequence(1)?;
-            commit.rotate_now("test")
+            commit.rotate_now(new_key.clone(), "test")
         })
     };
     assert_eq!(

@@ -84,9 +84,9 @@ fn a_reader_that_is_a_long_way_behind_waits_for_its_ledger() {
 #[test]
 fn a_reader_that_is_dropped_has_let_go_of_custody() {
     let rig = Rig::new();
-    let holders = Arc::strong_count(&rig.setup.custody);
+    let holders = Arc::strong_count(rig.setup.new_keys.custody());
     drop(rig.ledger.head_reader(rig.location.clone()));
-    assert_eq!(Arc::strong_count(&rig.setup.custody), holders);
+    assert_eq!(Arc::strong_count(rig.setup.new_keys.custody()), holders);
 }
 
 #[test]

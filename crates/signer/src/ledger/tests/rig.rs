@@ -17,14 +17,14 @@ use pith_signer_harness::Sandbox;
 use crate::{
     custody::{Custody, SealSource},
     ledger::{
-        Batch, Genesis, Ledger, Logged, Setup, batch,
-        changes::{self, Revoke, Rotate},
+        Batch, Genesis, Ledger, Logged, NewKeys, Occasion, Setup, batch,
+        changes::{self, Mode, Revoke, Rotate},
         clock::Clock,
         error::Result,
         rollover::{Periodic, Policy, When},
     },
     settings::Settings,
-    store::{Location, testing::NextFault},
+    store::{Location, StoredKey, testing::NextFault},
 };
 
 pub const MICROSECOND: Duration = Duration::from_micros(1);
@@ -105,8 +105,9 @@ impl Rig {
             wall: Mutex::new("2027-01-01T00:00:00Z".parse().unwrap()),
             uptime: Mutex::default(),
         });
+        let custody = Custody::under(seal.read(&Settings::default()));
         let setup = Setup {
-            custody: Custody::new(seal.read(), None).into(),
+            new_keys: NewKeys::new(custody.into(), sandbox.path("spare-keys.json")).into(),
             clock: clock.clone(),
             policy: Policy {
                 periodic,
@@ -124,7 +125,7 @@ impl Rig {
             trial: false,
         };
         genesis
-            .create(&location, &setup.head_file, &setup.custody, &*clock)
+            .create(&location, &setup.head_file, &setup.new_keys, &*clock)
             .unwrap();
         let fault = NextFault::default();
         let store = location.open().unwrap().with_faults(&fault);
@@ -214,16 +215,17 @@ impl Rig {
         }
     }
 
+    pub fn new_key(&self) -> Result<StoredKey> {
+        self.setup.new_keys.one(Occasion::Planned(&self.history()))
+    }
+
     pub fn rotate(&mut self, when: When) -> Result<Time> {
         let policy = self.setup.policy;
-        let request = Rotate {
-            when,
-            force: false,
-            dry_run: false,
-        };
+        let request = Rotate { when, force: false };
+        let mode = Mode::Commit(Some(self.new_key()?));
         let rotated = self
             .ledger
-            .commit(|commit| changes::rotate(commit, policy, request, "test"))?;
+            .commit(|commit| changes::rotate(commit, policy, request, mode, "test"))?;
         Ok(rotated.rotates_at)
     }
 
@@ -238,19 +240,18 @@ impl Rig {
             key: key.into(),
             reason: "drill".into(),
             since,
-            dry_run: false,
         };
+        let mode = Mode::Commit(Some(self.new_key()?));
         self.ledger
-            .commit(|commit| changes::revoke(commit, request, "test"))?;
+            .commit(|commit| changes::revoke(commit, request, mode, "test"))?;
         Ok(())
     }
 
     /// What an auditor checks, and that every released signature is where its caller was told.
     pub fn audit(&self) {
         let snapshot = self.ledger.published().snapshot();
-        let history =
-            key_document::read(str::from_utf8(&snapshot.epoch.document().unwrap().text).unwrap())
-                .unwrap();
+        let document = futures_executor::block_on(snapshot.epoch.document()).unwrap();
+        let history = key_document::read(str::from_utf8(&document.text).unwrap()).unwrap();
         let mut store = self.location.open().unwrap();
         let entries = store.entries(0..snapshot.head.size).unwrap();
         let mut auditor = Auditor::new(&history, Tree::default(), Time::EPOCH);

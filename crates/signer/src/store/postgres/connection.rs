@@ -76,6 +76,16 @@ impl Connection {
         let _ = self.end(async |session| Ok(session.client.batch_execute("ROLLBACK").await?));
     }
 
+    pub fn keep_alive(&mut self) -> Result<()> {
+        if let Phase::Open {
+            deadline: Some(deadline),
+        } = &mut self.phase
+        {
+            *deadline = Instant::now() + MAX_HOLD;
+        }
+        self.read(async |client| client.batch_execute("SELECT 1").await)
+    }
+
     /// In the open transaction, or else in one of its own.
     pub fn read<T>(&mut self, work: impl AsyncFn(&Client) -> Result<T, Error>) -> Result<T> {
         if !matches!(self.phase, Phase::Outside) {

@@ -75,6 +75,10 @@ impl Database for Postgres {
         self.connection.rollback();
     }
 
+    fn keep_alive(&mut self) -> Result<()> {
+        Ok(self.connection.keep_alive()?)
+    }
+
     fn execute(&mut self, sql: &'static str, params: &[Param]) -> Result<u64> {
         let params = bind(params);
         let connection = &mut self.connection;

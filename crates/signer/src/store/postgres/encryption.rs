@@ -5,6 +5,7 @@ use std::{
     sync::Arc,
 };
 
+use pith_signer_certificates::{CertificateError, Identity, Validity, read_roots};
 use rustls::{
     ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme,
     client::{
@@ -19,10 +20,7 @@ use rustls::{
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::error::ServerError;
-use crate::{
-    settings,
-    tls::{self, TlsError},
-};
+use crate::{settings, tls};
 
 /// As the URL has them.
 #[derive(Default)]
@@ -99,11 +97,11 @@ impl Encryption {
         files.into_iter().filter_map(Option::as_deref)
     }
 
-    /// Reads the files.
-    pub fn load(&self) -> Result<MakeRustlsConnect, TlsError> {
+    /// Reads the files. With the connector comes the validity of the client's certificate, if it has one.
+    pub fn load(&self) -> Result<(MakeRustlsConnect, Option<Validity>), CertificateError> {
         let Self(asked) = self;
         let roots = match &asked.root_certificate {
-            Some(path) => tls::roots(path)?,
+            Some(path) => read_roots(path)?,
             None if self.is_on() => tls::system_roots(),
             None => RootCertStore::empty(),
         };
@@ -124,17 +122,19 @@ impl Encryption {
         } else {
             builder.with_root_certificates(roots)
         };
-        let mut config = match asked.certificate.as_ref().zip(asked.key.as_ref()) {
-            Some((certificate, key)) => builder
-                .with_client_auth_cert(tls::certificates(certificate)?, tls::private_key(key)?)
-                .map_err(TlsError::BadClientCertificate)?,
+        let files = asked.certificate.as_ref().zip(asked.key.as_ref());
+        let identity = files.map(|(certificate, key)| Identity::read(certificate, key));
+        let identity = identity.transpose()?;
+        let mut config = match &identity {
+            Some(identity) => builder.with_client_cert_resolver(identity.resolver()),
             None => builder.with_no_client_auth(),
         };
         config.enable_sni = !asked.omits_server_name;
         if asked.is_direct {
             config.alpn_protocols = vec![b"postgresql".into()];
         }
-        Ok(MakeRustlsConnect::new(config))
+        let validity = identity.as_ref().map(Identity::validity);
+        Ok((MakeRustlsConnect::new(config), validity))
     }
 }
 

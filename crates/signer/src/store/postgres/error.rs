@@ -2,12 +2,13 @@
 
 use std::{io, sync::Arc};
 
+use pith_signer_certificates::{CertificateError, advise};
 use pith_signer_core::text::{printable, with_causes};
 use pith_signer_files::FileError;
 use tokio_postgres::error::{DbError, Severity, SqlState};
 
 use super::transaction::MAX_HOLD;
-use crate::{store::error::StoreError, tls::TlsError};
+use crate::store::error::StoreError;
 
 const LOOK: &str = "check the database and the [postgres] settings";
 
@@ -38,7 +39,7 @@ pub enum ServerError {
     #[error(transparent)]
     PasswordFile(#[from] FileError),
     #[error(transparent)]
-    Tls(#[from] TlsError),
+    Tls(#[from] CertificateError),
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -83,7 +84,7 @@ impl PostgresFailure {
             Self::MayNotScrub { table, role } => format!(
                 "run `ALTER TABLE {table} OWNER TO {role}`, or on PostgreSQL 17 or later `GRANT MAINTAIN ON {table} TO {role}`"
             ),
-            _ => LOOK.into(),
+            _ => advise(&self.to_string()).unwrap_or(LOOK).into(),
         }
     }
 

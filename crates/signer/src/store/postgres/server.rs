@@ -7,6 +7,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use pith_signer_certificates::Validity;
 use pith_signer_files as files;
 use tokio_postgres::{Config, config::SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
@@ -16,7 +17,10 @@ use super::{
     address::Address, encryption::Encryption, error::ServerError, parameters::Parameters,
     session::Session, transaction::APPLICATION,
 };
-use crate::settings;
+use crate::{
+    expiry::{Credential, Expiry},
+    settings,
+};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
 
@@ -29,6 +33,8 @@ pub struct Server(Arc<Shared>);
 pub struct Credentials {
     password: Option<Zeroizing<String>>,
     tls: MakeRustlsConnect,
+    /// Of the client's certificate.
+    validity: Option<Validity>,
 }
 
 struct Shared {
@@ -58,9 +64,12 @@ impl Server {
         }
         let password_file = settings.password_file.clone();
         let password = password_file.as_deref().map(files::read_secret);
+        let password = password.transpose()?;
+        let (tls, validity) = encryption.load()?;
         let credentials = Credentials {
-            password: password.transpose()?,
-            tls: encryption.load()?,
+            password,
+            tls,
+            validity,
         };
         Ok(Self(Arc::new(Shared {
             hosts,
@@ -82,9 +91,22 @@ impl Server {
             credentials.password = Some(files::read_secret(path)?);
         }
         if self.0.encryption.files().all(can_be_read_again) {
-            credentials.tls = self.0.encryption.load()?;
+            (credentials.tls, credentials.validity) = self.0.encryption.load()?;
         }
         Ok(credentials)
+    }
+
+    pub(crate) fn credential_files(&self) -> impl Iterator<Item = &Path> {
+        let password_file = self.0.password_file.as_deref();
+        let files = self.0.encryption.files().chain(password_file);
+        files.filter(|path| can_be_read_again(path))
+    }
+
+    pub fn certificate_expiry(&self) -> Option<Expiry> {
+        Some(Expiry {
+            credential: Credential::DatabaseCertificate,
+            validity: self.0.credentials.lock().validity?,
+        })
     }
 
     /// For sessions that are opened from now on.

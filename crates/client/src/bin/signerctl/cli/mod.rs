@@ -6,7 +6,12 @@ mod log;
 use std::{path::PathBuf, time::Duration};
 
 use clap::{ArgGroup, Args, Parser, Subcommand};
-use pith_signer_core::{digest::Digest, pin::Pin, time::parse_duration};
+use pith_signer_core::{
+    digest::Digest,
+    pin::Pin,
+    time::{Time, parse_duration},
+};
+use pith_signer_terminal::future_time;
 
 pub use self::{key::*, log::*};
 
@@ -171,8 +176,11 @@ pub enum Token {
         /// The caller's name
         name: String,
         /// Its permissions, with commas between. `digest` amounts to record, event and bundle too
-        #[arg(long, value_name = "LIST", required = true, value_delimiter = ',', value_parser = ["record", "event", "bundle", "digest", "admin"])]
+        #[arg(long, value_name = "LIST", required = true, value_delimiter = ',', value_parser = ["record", "event", "bundle", "digest", "read", "admin"])]
         allow: Vec<String>,
+        /// When it stops working: a time, or a duration from now such as 90d [default: never]
+        #[arg(long, value_name = "TIME", value_parser = future_time)]
+        expires: Option<Time>,
         /// Where to write the token [default: NAME.token]
         #[arg(long, value_name = "FILE")]
         out: Option<PathBuf>,

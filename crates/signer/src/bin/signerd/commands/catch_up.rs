@@ -1,6 +1,7 @@
 //! The second half of `signerd restore`: audits the published log into the store, and lets it sign.
 
 use pith_signer::{
+    custody::Custody,
     installation::Installation,
     ledger::{LedgerError, Offline, StrayMarkers},
     store::{Store, StoreStatus},
@@ -43,6 +44,9 @@ pub fn run(installation: &Installation, store: Store, site: &Site, yes: bool) ->
     let reaches = ledger.check_extends_head_file();
     reaches.or_exit(Exit::Refused, too_short)?;
 
+    let custody = installation.custody()?;
+    find_later_keys(&custody, &mut ledger)?;
+
     let head = ledger.state().head;
     let entries = count(head.size, "entry");
     terminal::note(format_args!(
@@ -56,7 +60,7 @@ pub fn run(installation: &Installation, store: Store, site: &Site, yes: bool) ->
     ledger.resume()?;
     let root = head.root;
     terminal::print(format_args!("caught up at {entries}, with the root {root}"))?;
-    warn_of_missing_keys(installation, &mut ledger)
+    warn_of_missing_keys(&custody, &mut ledger)
 }
 
 /// The store still cannot sign afterwards. With it comes `false` if it could already, and lacked nothing.
@@ -90,8 +94,25 @@ pub fn take_missing(
     Ok((ledger, was_behind))
 }
 
-fn warn_of_missing_keys(installation: &Installation, ledger: &mut Offline) -> Result<()> {
-    let custody = installation.custody()?;
+/// A key that was made after the backup is still in its token or key service, if it has one.
+pub fn find_later_keys(custody: &Custody, ledger: &mut Offline) -> Result<()> {
+    let history = ledger.state().history.clone();
+    let stored = ledger.store().keys()?;
+    for (name, public) in history.live_keys() {
+        if stored.iter().any(|key| key.public == public) {
+            continue;
+        }
+        if let Some(key) = custody.find_stray(history.origin(), &stored, public)? {
+            ledger.store().write(|store, _| store.put_key(&key))?;
+            terminal::note(format_args!(
+                "The backup is older than {name}, which was found where it was made."
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn warn_of_missing_keys(custody: &Custody, ledger: &mut Offline) -> Result<()> {
     let stored = ledger.store().keys()?;
     let keys = ledger.state().history.keys();
     for key in keys.iter().filter(|key| !key.is_spent()) {

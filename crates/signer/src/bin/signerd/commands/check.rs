@@ -3,22 +3,26 @@
 use std::{fmt::Display, fs, os::unix::fs::PermissionsExt, path::Path};
 
 use pith_signer::{
+    custody::Custody,
+    expiry::Expiry,
     installation::Installation,
     ledger::{
-        Seen, State, StrayMarkers, check_may_sign,
+        NewKeys, Seen, State, StrayMarkers, check_may_sign,
         clock::{self, ClockGuard, Reading, SystemClock},
         rollover::Policy,
     },
     precautions::{self, Intent, Precaution},
     publish::Contacts,
     store::{Server, Store},
-    tls::ServerTls,
 };
-use pith_signer_core::{history::History, text::count};
+use pith_signer_core::{
+    history::History,
+    text::{count, printable},
+};
 use pith_signer_files as files;
 use pith_signer_terminal::{self as terminal, Context, Exit};
 
-use super::{init::has_throwaway_key, move_store};
+use super::{check_credentials, init::has_throwaway_key, move_store};
 use crate::error::{Result, fail};
 
 /// Permission bits. A group may have access: that is how systemd and Kubernetes hand out secrets and
@@ -35,21 +39,43 @@ pub fn run(installation: &Installation) -> Result<()> {
             terminal::print(format_args!("FAILED  {what:12} {failure}"))
         }
     };
-    let mut store = open(installation);
+    let mut expiries = Vec::new();
+    let mut store = open(installation, &mut expiries);
     let trial = match &mut store {
         Ok(store) => store.is_trial().unwrap_or(false),
         Err(_) => false,
     };
     report("settings", settings(installation, trial))?;
     report("permissions", permissions(installation))?;
+    if let Some(outcome) = check_credentials::certificate(installation, &mut expiries) {
+        report("certificate", outcome)?;
+    }
     match store.and_then(|store| load(installation, store)) {
         Err(failure) => report("store", Err(failure))?,
         Ok((mut store, state)) => {
             report("store", log(&mut store, &state))?;
-            report("keys", keys(installation, &mut store, &state, trial))?;
+            // One for all, so that a wrong PIN is tried once.
+            let new_keys = installation.new_keys();
+            let mut strays = Vec::new();
+            match new_keys {
+                Err(error) => report("keys", Err(error.into()))?,
+                Ok(new_keys) => {
+                    report("keys", keys(new_keys.custody(), &mut store, &state, trial))?;
+                    report(
+                        "custody",
+                        custody(&new_keys, &mut store, &state, &mut strays),
+                    )?;
+                }
+            }
             report("clock", clock(&mut store, &state))?;
             warn(installation, &mut store, &state, trial)?;
+            for stray in strays {
+                print_warning("stray key", &stray)?;
+            }
         }
+    }
+    for warning in check_credentials::warnings(installation, expiries) {
+        print_warning("expiry", &warning)?;
     }
     if failures > 0 {
         fail!(Refused, "{} failed", count(failures, "check"));
@@ -60,37 +86,41 @@ pub fn run(installation: &Installation) -> Result<()> {
 /// These do not fail the check.
 fn warn(installation: &Installation, store: &mut Store, state: &State, trial: bool) -> Result<()> {
     let history = &state.history;
-    let print = |what: &str, warning: &dyn Display| {
-        terminal::print(format_args!("warning {what:12} {warning}"))
-    };
     // A store that cannot be read has failed above.
     let outstanding = precautions::outstanding(store, history, Intent::of(&installation.settings));
     for precaution in outstanding.unwrap_or_default() {
         match precaution {
-            Precaution::Adopt(_) => print("adoption", &precaution)?,
-            Precaution::BackUp(_) => print("backup", &precaution)?,
+            Precaution::Adopt(_) => print_warning("adoption", &precaution)?,
+            Precaution::BackUp(_) => print_warning("backup", &precaution)?,
         }
     }
     if StrayMarkers::find(store, state).is_ok_and(|found| found != StrayMarkers::None) {
         let warning = "the log marks a list that the store lacks, as release 0.1.0 can leave it, so audits are undecided; make again with `signerctl log retract` any retraction that is missing, or else retract the marker";
-        print("retractions", &warning)?;
+        print_warning("retractions", &warning)?;
     }
     if !trial && history.recovery().is_none() {
         let warning = "there are no recovery keys, and none can be added: a lost seal key or token, or a thief who rotates, ends this registry's key history; guard the backups";
-        print("recovery", &warning)?;
+        print_warning("recovery", &warning)?;
     }
     Ok(())
 }
 
-fn open(installation: &Installation) -> Result<Store> {
+fn print_warning(what: &str, warning: &dyn Display) -> Result<()> {
+    Ok(terminal::print(format_args!(
+        "warning {what:12} {warning}"
+    ))?)
+}
+
+fn open(installation: &Installation, expiries: &mut Vec<Expiry>) -> Result<Store> {
     move_store::check_not_needed(installation)?;
-    Ok(installation.location()?.open()?)
+    let location = installation.location()?;
+    expiries.extend(location.certificate_expiry());
+    Ok(location.open()?)
 }
 
 fn settings(installation: &Installation, trial: bool) -> Result<String> {
     let settings = &installation.settings;
     Policy::new(settings, trial).map_err(|error| Exit::Usage.because(error))?;
-    ServerTls::load(settings)?;
     let contacts = Contacts::load(settings)?;
     let mut found = vec![count(settings.callers.len() as u64, "caller")];
     found.extend(
@@ -109,7 +139,7 @@ fn settings(installation: &Installation, trial: bool) -> Result<String> {
 fn permissions(installation: &Installation) -> Result<String> {
     let folder = &installation.folder;
     let mut secrets = installation.settings.secret_files();
-    secrets.push(installation.seal().path().into());
+    secrets.extend(installation.seal().path().map(Into::into));
     secrets.extend(
         installation
             .settings
@@ -161,12 +191,7 @@ fn log(store: &mut Store, state: &State) -> Result<String> {
     Ok(format!("{entries}, {statements}"))
 }
 
-fn keys(
-    installation: &Installation,
-    store: &mut Store,
-    state: &State,
-    trial: bool,
-) -> Result<String> {
+fn keys(custody: &Custody, store: &mut Store, state: &State, trial: bool) -> Result<String> {
     let history = &state.history;
     if !trial && has_throwaway_key(history) {
         fail!(
@@ -174,16 +199,11 @@ fn keys(
             "this store has the throwaway key from keys.example/"
         );
     }
-    live_keys(installation, store, history)
+    live_keys(custody, store, history)
 }
 
 /// Opens and tries each key that is still needed.
-pub fn live_keys(
-    installation: &Installation,
-    store: &mut Store,
-    history: &History,
-) -> Result<String> {
-    let custody = installation.custody()?;
+pub fn live_keys(custody: &Custody, store: &mut Store, history: &History) -> Result<String> {
     let stored = store.keys()?;
     let mut names = Vec::new();
     for (name, public) in history.live_keys() {
@@ -193,6 +213,30 @@ pub fn live_keys(
         names.push(name);
     }
     Ok(format!("{} can sign", names.join(" and ")))
+}
+
+/// Adds a warning for each key in a token or a key service that the store does not name. Any of them may
+/// be in use by a newer copy of the store, so only an operator can know that it is not.
+fn custody(
+    new_keys: &NewKeys,
+    store: &mut Store,
+    state: &State,
+    warnings: &mut Vec<String>,
+) -> Result<String> {
+    let custody = new_keys.custody();
+    for stray in custody.strays(state.history.origin(), &store.keys()?)? {
+        let advice = if new_keys.is_spare(&stray.name, &state.history) {
+            "it is a prepared recovery's or a spare, and the next key change takes it"
+        } else {
+            "destroy it there once you are sure that no prepared recovery, replica or newer store has it"
+        };
+        let handle = printable(&stray.handle);
+        let place = stray.place;
+        warnings.push(format!(
+            "{place} has {handle}, which the store does not name; {advice}"
+        ));
+    }
+    Ok(format!("new keys are {}", custody.describe_new_keys()?))
 }
 
 fn clock(store: &mut Store, state: &State) -> Result<String> {

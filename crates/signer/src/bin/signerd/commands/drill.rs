@@ -13,7 +13,7 @@ use pith_signer_terminal::{self as terminal, Context, Exit};
 use super::{catch_up, check};
 use crate::error::Result;
 
-/// Of the installation it uses only the seal key or the token.
+/// Of the installation it uses only the seal, the token or the key service.
 pub fn run(installation: &Installation, backup: &mut Store, site: Option<&Site>) -> Result<()> {
     let folder = tempfile::Builder::new().prefix("signerd-drill-").tempdir();
     let folder = folder.or_exit(Exit::Refused, "cannot make a temporary folder; set TMPDIR")?;
@@ -42,7 +42,9 @@ pub fn run(installation: &Installation, backup: &mut Store, site: Option<&Site>)
     }
 
     let history = ledger.state().history.clone();
-    let keys = check::live_keys(installation, ledger.store(), &history);
+    let custody = installation.custody()?;
+    catch_up::find_later_keys(&custody, &mut ledger)?;
+    let keys = check::live_keys(&custody, ledger.store(), &history);
     let keys = keys.or_exit(
         Exit::Refused,
         "a restore from this backup could not sign; take a new one, or check the seal key",

@@ -45,14 +45,15 @@ pub fn run(installation: &Installation, arguments: Init) -> Result<()> {
         history.pin()
     ))?;
     let seal = installation.seal();
-    if seal.path().starts_with(&installation.folder) && seal.path().exists() {
+    let seal_file = seal.path().filter(|path| path.exists());
+    if let Some(path) = seal_file.filter(|path| path.starts_with(&installation.folder)) {
         terminal::note(format_args!(
             "The seal key is {}, beside the store that it protects.\n\
              Move it out of that folder, and name its new place in the settings as seal.key_file.",
-            files::name(seal.path())
+            files::name(path)
         ));
     }
-    if seal.path().exists() {
+    if seal_file.is_some() {
         terminal::note(
             "Keep a copy of the seal key or passphrase: a backup does not hold it, and is useless without it.",
         );
@@ -123,10 +124,22 @@ pub fn create(installation: &Installation, genesis: Genesis) -> Result<State> {
     }
     if installation.seals_new_keys() || genesis.import.is_some() {
         installation.seal().create_if_missing()?;
-        installation.seal().read()?;
+        installation.seal().read(&installation.settings)?;
     }
-    let custody = installation.custody()?;
-    Ok(genesis.create(&location, &installation.head_file(), &custody, &SystemClock)?)
+    let new_keys = installation.new_keys()?;
+    let state = genesis.create(
+        &location,
+        &installation.head_file(),
+        &new_keys,
+        &SystemClock,
+    )?;
+    let settings = &installation.settings;
+    if settings.vault.is_some() || settings.aws_kms.is_some() {
+        // These tables alone, with no `custody`, leave the keys sealed.
+        let place = new_keys.custody().describe_new_keys()?;
+        terminal::note(format_args!("New keys are {place}."));
+    }
+    Ok(state)
 }
 
 pub fn recovery_keys(arguments: &RecoveryKeyFiles) -> Result<Option<RecoveryKeys>> {

@@ -4,6 +4,7 @@ mod backup;
 mod catch_up;
 mod catch_up_vouchers;
 mod check;
+mod check_credentials;
 mod dev;
 mod drill;
 mod init;

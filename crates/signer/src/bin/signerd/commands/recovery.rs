@@ -48,7 +48,7 @@ pub fn prepare(installation: &Installation, arguments: &Prepare) -> Result<()> {
     }
     let plan = Plan::new(&mut ledger, request, &SystemClock)?;
     prepare_seal(installation, arguments.new_seal_key)?;
-    let pending = plan.make_keys(ledger.state(), &installation.custody()?)?;
+    let pending = plan.make_keys(ledger.state(), &installation.new_keys()?)?;
 
     let words = describe(&pending.request.statement)?;
     let request = format!("{:#}\n", serde_json::json!(pending.request));
@@ -141,12 +141,11 @@ fn prepare_seal(installation: &Installation, new_seal_key: bool) -> Result<()> {
     if new_seal_key && !seal.create_if_missing()? {
         fail!(
             Refused,
-            "--new-seal-key writes a key file that is missing, and {} is not one; leave the option out to use it",
-            files::name(seal.path())
+            "--new-seal-key writes a key file that is missing, and {seal} is not one; leave the option out to use it"
         );
     }
     if installation.seals_new_keys() {
-        seal.read().or_exit(
+        seal.read(&installation.settings).or_exit(
             Exit::Refused,
             "the new keys cannot be sealed (if the seal key is lost, add --new-seal-key)",
         )?;
@@ -164,7 +163,7 @@ fn may_be_behind(ledger: &mut Offline) -> bool {
 
 pub fn apply(installation: &Installation, approvals: &[PathBuf], yes: bool) -> Result<()> {
     let store = installation.location()?.open()?;
-    let custody = installation.custody()?;
+    let new_keys = installation.new_keys()?;
     let _lock = installation.lock()?;
     let path = installation.pending_recovery();
     let text =
@@ -188,7 +187,7 @@ pub fn apply(installation: &Installation, approvals: &[PathBuf], yes: bool) -> R
             Err(error) => fail!(Refused, "{name} {error}"),
         }
     }
-    let approved = pending.approved(&mut ledger, &custody)?;
+    let approved = pending.approved(&mut ledger, new_keys.custody())?;
     terminal::note(describe(&pending.request.statement)?);
     note_retractions(&pending, &mut ledger)?;
     terminal::confirm("Apply it?", yes)?;
@@ -196,6 +195,7 @@ pub fn apply(installation: &Installation, approvals: &[PathBuf], yes: bool) -> R
     approved.apply(&mut ledger)?;
     files::written(&path, fs::remove_file(&path))?;
     let history = &ledger.state().history;
+    new_keys.forget_used(history)?;
     terminal::print(format_args!(
         "active key   {}\nfingerprint  {}\npin          {}",
         history.active().id,

@@ -2,7 +2,7 @@
 //! If it is cut short, running it again finishes it.
 
 use pith_signer::{
-    custody::{Custody, CustodyError, SealSource, is_sealed},
+    custody::{Custody, CustodyError, Seal, SealSource, is_sealed},
     installation::Installation,
     store::{Store, StoredKey},
 };
@@ -16,10 +16,15 @@ use crate::{
 };
 
 pub fn run(installation: &Installation, arguments: Reseal) -> Result<()> {
-    let new = match arguments.key_file {
-        Some(path) => SealSource::KeyFile(path),
-        None => SealSource::PassphraseFile(arguments.passphrase_file.unwrap_or_default()),
-    };
+    let given = [
+        arguments.key_file.map(SealSource::KeyFile),
+        arguments.passphrase_file.map(SealSource::PassphraseFile),
+        arguments.vault_key.map(SealSource::VaultKey),
+        arguments.aws_kms_key.map(SealSource::AwsKmsKey),
+    ];
+    let new = given.into_iter().flatten().next();
+    let new = new.expect("the command line requires one");
+    let settings = &installation.settings;
     let mut store = installation.location()?.open()?;
     let custody = installation.custody()?;
     let _lock = installation.lock()?;
@@ -33,12 +38,12 @@ pub fn run(installation: &Installation, arguments: Reseal) -> Result<()> {
     let keys = count(sealed.len() as u64, "key");
     match open_all(&custody, &sealed) {
         Ok(()) => {
-            reseal(&mut store, &custody, &sealed[0], &new)?;
+            new.create_if_missing()?;
+            reseal(&mut store, &custody, &sealed[0], &new.read(settings)?)?;
             terminal::print(format_args!("resealed {keys}"))?;
         }
         // An earlier run was cut short after its commit.
-        Err(_) if open_all(&Custody::new(new.read(), None), &sealed).is_ok() => {
-            let new = files::name(new.path());
+        Err(_) if open_all(&Custody::under(new.read(settings)), &sealed).is_ok() => {
             terminal::print(format_args!(
                 "resealed {keys} already: {new} opens the store now"
             ))?;
@@ -58,36 +63,25 @@ fn open_all(custody: &Custody, keys: &[StoredKey]) -> Result<(), CustodyError> {
     keys.iter().try_for_each(|key| custody.open(key).map(drop))
 }
 
-fn reseal(
-    store: &mut Store,
-    custody: &Custody,
-    sample: &StoredKey,
-    new: &SealSource,
-) -> Result<()> {
-    new.create_if_missing()?;
-    let seal = new.read()?;
-    // Once before the store is locked, as deriving a key from a passphrase is slow.
-    custody.reseal(sample, &seal)?;
+fn reseal(store: &mut Store, custody: &Custody, sample: &StoredKey, seal: &Seal) -> Result<()> {
+    // Once before the store is locked, as a passphrase or a key service is slow the first time.
+    custody.reseal(sample, seal)?;
     terminal::note("If this is cut short, keep both the old and the new secret, and run it again.");
     store.write::<_, CommandError>(|store, _| {
         for key in store.keys()? {
-            store.put_key(&custody.reseal(&key, &seal)?)?;
+            store.put_key(&custody.reseal(&key, seal)?)?;
         }
         Ok(())
     })
 }
 
 fn say_next_steps(old: &SealSource, new: &SealSource) {
-    let (setting, secret) = match new {
-        SealSource::KeyFile(_) => ("key_file", "key"),
-        SealSource::PassphraseFile(_) => ("passphrase_file", "passphrase"),
-    };
-    let value = if files::is_standard_stream(new.path()) {
-        format!("a file with that {secret}")
+    let setting = new.setting();
+    let value = if new.path().is_some_and(files::is_standard_stream) {
+        "a file with that secret".into()
     } else {
-        files::name(new.path())
+        new.to_string()
     };
-    let old = files::name(old.path());
     terminal::note(format_args!(
         "Now set seal.{setting} to {value} in the settings of every replica, and take a new backup.\n\
          Earlier backups still need {old}; destroy it together with them."

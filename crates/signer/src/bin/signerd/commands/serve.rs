@@ -56,7 +56,7 @@ pub fn serve(
     };
     let setup = Setup {
         policy: Policy::new(settings, trial).or_exit(Exit::Usage, "settings")?,
-        custody: installation.custody()?.into(),
+        new_keys: installation.new_keys()?.into(),
         clock: Arc::new(SystemClock),
         publication: Publication {
             site: site.clone(),

@@ -1,14 +1,18 @@
 //! The settings file. Every setting is optional, and an unknown one is an error.
 
+mod callers;
+mod custody;
+
 use std::{
     env,
     net::SocketAddr,
-    num::NonZeroU32,
     path::{Path, PathBuf},
     time::Duration,
 };
 
-use pith_signer_core::{caller::check_name, digest::Digest, text::printable, time::parse_duration};
+pub use callers::{Caller, Permission, Token};
+pub use custody::{AwsKms, Pkcs11, Place, Seal, Vault};
+use pith_signer_core::{caller::check_name, text::printable, time::parse_duration};
 use pith_signer_files::{self as files, FileError};
 use serde::{Deserialize, Deserializer, de::Error};
 
@@ -32,8 +36,11 @@ pub struct Settings {
     pub metrics: Option<Listen>,
     pub grpc: Option<Grpc>,
     pub callers: Vec<Caller>,
+    custody: Option<Place>,
     pub seal: Seal,
     pub pkcs11: Option<Pkcs11>,
+    pub vault: Option<Vault>,
+    pub aws_kms: Option<AwsKms>,
     pub postgres: Option<Postgres>,
     pub witnesses: Option<Witnesses>,
     pub anchors: Option<Anchors>,
@@ -63,44 +70,6 @@ pub struct Grpc {
     pub client_ca_file: Option<PathBuf>,
     #[serde(default)]
     pub allow_plaintext: bool,
-}
-
-#[derive(Clone, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Caller {
-    pub name: String,
-    #[serde(default, deserialize_with = "token_hash")]
-    pub token_sha256: Option<Digest>,
-    pub cert_name: Option<String>,
-    pub allow: Vec<Permission>,
-    /// Signatures a second.
-    pub rate: Option<NonZeroU32>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Permission {
-    Record,
-    Event,
-    Bundle,
-    Digest,
-    Admin,
-}
-
-#[derive(Clone, Default, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Seal {
-    pub key_file: Option<PathBuf>,
-    pub credential: Option<String>,
-    pub passphrase_file: Option<PathBuf>,
-}
-
-#[derive(Clone, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Pkcs11 {
-    pub module: PathBuf,
-    pub token: String,
-    pub pin_file: PathBuf,
 }
 
 #[derive(Clone, Default, PartialEq, Deserialize)]
@@ -159,18 +128,6 @@ pub enum SettingsError {
     },
 }
 
-impl Permission {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Record => "record",
-            Self::Event => "event",
-            Self::Bundle => "bundle",
-            Self::Digest => "digest",
-            Self::Admin => "admin",
-        }
-    }
-}
-
 impl Witnesses {
     pub fn every(&self) -> Duration {
         self.every.unwrap_or(Duration::from_secs(10))
@@ -205,18 +162,6 @@ fn interval<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Duratio
     }
 }
 
-/// The value is not repeated: it may be the token itself.
-fn token_hash<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Digest>, D::Error> {
-    let wrong = || {
-        Error::custom(
-            "token_sha256 is the token's hash in 64 hex characters, as `signerctl token new` prints it",
-        )
-    };
-    Digest::deserialize(deserializer)
-        .map(Some)
-        .map_err(|_| wrong())
-}
-
 impl Settings {
     pub fn read(path: &Path) -> Result<Self, SettingsError> {
         let text = files::read_text(path)?;
@@ -241,6 +186,7 @@ impl Settings {
                 rule,
             })?;
         }
+        settings.imply_aws_kms();
         settings.resolve_paths(path.parent().unwrap_or(Path::new("")));
         Ok(settings)
     }
@@ -249,14 +195,7 @@ impl Settings {
         if self.url.as_deref().is_some_and(|url| !is_site_url(url)) {
             return Err("url is the root of the public site, such as \"https://registry.example\"");
         }
-        let seals = [
-            self.seal.key_file.is_some(),
-            self.seal.credential.is_some(),
-            self.seal.passphrase_file.is_some(),
-        ];
-        if seals.into_iter().filter(|&is_set| is_set).count() > 1 {
-            return Err("[seal] takes only one of key_file, credential and passphrase_file");
-        }
+        self.check_custody()?;
         if self.limits.in_flight_mib < 64 || self.limits.connections < 4 {
             return Err("limits.in_flight_mib is at least 64, and limits.connections at least 4");
         }
@@ -275,9 +214,7 @@ impl Settings {
         if earlier.iter().any(|other| caller.clashes_with(other)) {
             return Err("another caller has the same name, token or cert_name");
         }
-        if caller.token_sha256.is_some() == caller.cert_name.is_some() {
-            return Err("give it either token_sha256 or cert_name");
-        }
+        caller.check_credentials()?;
         let grpc = self.grpc.as_ref();
         if caller.cert_name.is_some() && grpc.is_none_or(|grpc| grpc.client_ca_file.is_none()) {
             return Err("cert_name needs grpc.client_ca_file");
@@ -314,6 +251,10 @@ impl Settings {
             paths.push(&mut pkcs11.module);
             paths.push(&mut pkcs11.pin_file);
         }
+        if let Some(vault) = &mut self.vault {
+            paths.push(&mut vault.token_file);
+            paths.extend(&mut vault.ca_file);
+        }
         if let Some(witnesses) = &mut self.witnesses {
             paths.push(&mut witnesses.policy_file);
         }
@@ -332,11 +273,19 @@ impl Settings {
         if let Some(pkcs11) = &self.pkcs11 {
             files.push(pkcs11.pin_file.clone());
         }
+        if let Some(vault) = &self.vault {
+            files.push(vault.token_file.clone());
+        }
         files
     }
 }
 
 impl Grpc {
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        let files = [&self.cert_file, &self.key_file, &self.client_ca_file];
+        files.into_iter().filter_map(Option::as_deref)
+    }
+
     fn check(&self) -> Result<(), &'static str> {
         let tls = self.cert_file.is_some();
         if tls != self.key_file.is_some() || (self.client_ca_file.is_some() && !tls) {
@@ -348,17 +297,6 @@ impl Grpc {
             );
         }
         Ok(())
-    }
-}
-
-impl Caller {
-    fn clashes_with(&self, other: &Self) -> bool {
-        let same_token = self.token_sha256.is_some() && self.token_sha256 == other.token_sha256;
-        let same_cert_name = match (&self.cert_name, &other.cert_name) {
-            (Some(ours), Some(theirs)) => ours.eq_ignore_ascii_case(theirs),
-            _ => false,
-        };
-        self.name == other.name || same_token || same_cert_name
     }
 }
 
