@@ -23,10 +23,10 @@ import { commonSize, forkBetween, holdsFork } from "./fork-evidence.js";
 
 /**
  * @typedef {object} AuditOptions
- * @property {Text | undefined} keys
- * @property {string | undefined} trust
- * @property {Text | undefined} policy
- * @property {{ reader: LogReader, paths: string[] } | undefined} mirror That of an earlier audit.
+ * @property {Text | undefined} [keys]
+ * @property {string | undefined} [trust]
+ * @property {Text | undefined} [policy]
+ * @property {{ reader: LogReader, paths: string[] } | undefined} [mirror] That of an earlier audit.
  */
 
 /**

@@ -25,7 +25,8 @@ import { settleKeysInUse } from "./keys-in-use.js";
 import { ageLimitOf, checkArguments } from "./options.js";
 import { describePlace } from "./place.js";
 import { checkPolicyLogs } from "./policy.js";
-import { SignatureCheck } from "./signature-check.js";
+import { pairOf } from "./retractions.js";
+import { checkSignature, statedFindings } from "./signature-check.js";
 import { Sources } from "./sources.js";
 
 /**
@@ -66,8 +67,8 @@ export async function judge(text, options, report) {
   if (document instanceof BrokenRule) {
     throw document;
   }
-  const sources = await judgeDocument(document, options.raw, inHand, report);
-  judgeUnrelated(sources, inHand, evidence, report);
+  await judgeDocument(document, options.raw, inHand, report);
+  judgeUnrelated(inHand, evidence, report);
 }
 
 /**
@@ -142,32 +143,40 @@ async function judgeDocument(document, raw, inHand, report) {
   const sources = new Sources(inHand, new Set(walk.signatures.map(({ digest }) => digest)));
   for (const signature of walk.signatures) {
     const subject = describePlace(signature.place);
-    const check = new SignatureCheck(signature, sources);
-    const broken = await attempt(() => about(subject, () => check.run()));
+    const found = statedFindings(signature);
+    const broken = await attempt(() =>
+      about(subject, () => checkSignature(signature, sources, found)),
+    );
     if (broken) {
       report.add(broken);
     }
-    report.facts.signatures.push({ ...check.found, verdict: broken ? broken.verdict : "valid" });
-    check.found.warnings.forEach((warning) => report.warn(`${subject}: ${warning}`));
+    report.facts.signatures.push({ ...found, verdict: broken ? broken.verdict : "valid" });
+    found.warnings.forEach((warning) => report.warn(`${subject}: ${warning}`));
   }
-  return sources;
 }
 
 /**
- * @param {Sources} sources After every signature has taken its own.
+ * Finds the proofs and anchors that are for none of the report's signatures.
  * @param {InHand} inHand
  * @param {Evidence | null} evidence
  * @param {Report} report
  */
-function judgeUnrelated(sources, { proofs, anchors }, evidence, report) {
-  for (const { index } of proofs.filter((proof) => sources.isUnrelated(proof))) {
+function judgeUnrelated({ proofs, anchors }, evidence, report) {
+  const pairs = new Set(
+    report.facts.signatures.map(
+      ({ fingerprint, sha256: digest }) => fingerprint && pairOf({ fingerprint, digest }),
+    ),
+  );
+  /** @param {{ entry: import("./entry.js").Entry }} item */
+  const isUnrelated = ({ entry }) => !pairs.has(pairOf(entry));
+  for (const { index } of proofs.filter(isUnrelated)) {
     report.warn(`the proof of entry ${index} is for no signature in the document`);
   }
-  for (const { entry } of anchors.filter((anchor) => sources.isUnrelated(anchor))) {
+  for (const { entry } of anchors.filter(isUnrelated)) {
     report.warn(`the anchor of ${entry.digest} is for no signature in the document`);
   }
   const enclosed = evidence ? [...evidence.proofs, ...evidence.anchors] : [];
-  if (report.problems.length === 0 && enclosed.some((item) => sources.isUnrelated(item))) {
+  if (report.problems.length === 0 && enclosed.some(isUnrelated)) {
     report.add(
       undecided(
         "evidence-related",

@@ -25,16 +25,17 @@ export async function settleKeysInUse(saved, { mirror, pin, proofs }, report) {
     return { keys: saved, log: null, proofs: [] };
   }
   let keys = saved;
-  const offering = await report.check(() =>
-    about("the log", () => {
-      if (mirror) {
+  let isLogUsable = false;
+  if (mirror) {
+    await report.check(() =>
+      about("the log", () => {
         // The newer history and its retractions stay in use even if the log is then set aside.
         keys = keysAfterOffer(saved, mirror.keys);
         checkPinAfterOffer(keys, pin);
-      }
-      return mirror;
-    }),
-  );
+        isLogUsable = true;
+      }),
+    );
+  }
   const { history } = keys;
   /** @type {ExaminedProof[]} */
   const examined = [];
@@ -42,10 +43,10 @@ export async function settleKeysInUse(saved, { mirror, pin, proofs }, report) {
     examined.push(await examineProof(proof, history));
   }
   await report.check(() => checkHeadsInHand(history, examined));
-  const log =
-    offering &&
-    (await report.check(() =>
-      about("the log", () => admitLog(offering, history, examined, report)),
-    ));
+  if (!mirror || !isLogUsable) {
+    return { keys, log: null, proofs: examined };
+  }
+  const admit = () => admitLog(mirror, history, examined, report);
+  const log = await report.check(() => about("the log", admit));
   return { keys, log: log ?? null, proofs: examined };
 }

@@ -5,6 +5,7 @@
 
 import { undecided, underRule } from "./broken-rule.js";
 import { checkEntryBesideList, checkListReach } from "./list-receipts.js";
+import { remembered } from "./memory.js";
 import { pairOf } from "./retractions.js";
 
 /**
@@ -28,9 +29,7 @@ export function searchLog({ keys, tiles }, digests) {
       checkEntryBesideList(keys.retractions, entry, index);
       search.lastTime = entry.time;
       if (entry.kind !== "statement" && digests.has(entry.digest)) {
-        const earlier = search.found.get(pairOf(entry)) ?? [];
-        earlier.push({ entry, index });
-        search.found.set(pairOf(entry), earlier);
+        remembered(search.found, pairOf(entry), () => []).push({ entry, index });
       }
     });
     return search;

@@ -1,16 +1,21 @@
 // What the signatures of one document are checked against, with the work that they share.
 
 /** @import { Anchor } from "./anchor.js" */
-/** @import { Cosigning } from "./cosignatures.js" */
+/** @import { BrokenRule } from "./broken-rule.js" */
 /** @import { Entry } from "./entry.js" */
 /** @import { Log } from "./forks.js" */
 /** @import { Keys } from "./keys.js" */
 /** @import { Policy } from "./policy.js" */
 /** @import { ExaminedProof } from "./proof.js" */
+/** @import { Stated } from "./signature-block.js" */
+/** @import { SigningKey } from "./signing-key.js" */
 
-import { cosigningOf } from "./cosignatures.js";
+import { attempt } from "./broken-rule.js";
+import { toHex } from "./bytes.js";
 import { searchLog } from "./log-search.js";
+import { remembered } from "./memory.js";
 import { pairOf } from "./retractions.js";
+import { SignatureLogging } from "./signature-logging.js";
 import { WitnessedList } from "./witnessed-list.js";
 
 /**
@@ -28,10 +33,8 @@ export class Sources {
   #proofs;
   #anchors;
   #digests;
-  /** @type {Set<string>} */
-  #taken = new Set();
-  /** @type {Map<ExaminedProof, Cosigning>} */
-  #cosignings = new Map();
+  /** @type {Map<string, Promise<{ logging: SignatureLogging, broken: BrokenRule | void }>>} */
+  #loggings = new Map();
   /** @type {ReturnType<typeof searchLog> | null} */
   #search = null;
 
@@ -53,31 +56,20 @@ export class Sources {
   }
 
   /**
-   * The proofs and anchors that are for a signature.
-   * @param {string} pair
+   * Worked out once for all the copies of a signature, or a file with many copies and many proofs
+   * would take their product in time.
+   * @param {Stated} signature
+   * @param {SigningKey} key The one that made it.
    */
-  takeFor(pair) {
-    this.#taken.add(pair);
-    return { proofs: this.#proofs.get(pair) ?? [], anchors: this.#anchors.get(pair) ?? [] };
-  }
-
-  /**
-   * Whether a proof or an anchor has turned out to be for no signature.
-   * @param {{ entry: Entry }} item
-   */
-  isUnrelated({ entry }) {
-    return !this.#taken.has(pairOf(entry));
-  }
-
-  /** @param {ExaminedProof} proof */
-  async cosigningOf(proof) {
-    if (!this.policy) {
-      return null;
-    }
-    const cosigning =
-      this.#cosignings.get(proof) ?? (await cosigningOf(proof.checkpoint, this.policy));
-    this.#cosignings.set(proof, cosigning);
-    return cosigning;
+  loggingOf(signature, key) {
+    const pair = pairOf({ fingerprint: key.fingerprint, digest: signature.digest });
+    return remembered(this.#loggings, `${pair} ${toHex(signature.bytes)}`, async () => {
+      const proofs = this.#proofs.get(pair) ?? [];
+      const anchors = this.#anchors.get(pair) ?? [];
+      const logging = new SignatureLogging(signature, key, this);
+      const broken = await attempt(() => logging.establish(pair, { proofs, anchors }));
+      return { logging, broken };
+    });
   }
 
   /** @param {Log} log */
@@ -95,9 +87,7 @@ function groupByPair(items) {
   /** @type {Map<string, T[]>} */
   const groups = new Map();
   for (const item of items) {
-    const group = groups.get(pairOf(item.entry)) ?? [];
-    group.push(item);
-    groups.set(pairOf(item.entry), group);
+    remembered(groups, pairOf(item.entry), () => []).push(item);
   }
   return groups;
 }

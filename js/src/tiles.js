@@ -7,6 +7,7 @@
 import { undecided, underRule } from "./broken-rule.js";
 import { toHex } from "./bytes.js";
 import { ENTRY_LENGTH, readEntry } from "./entry.js";
+import { remembered } from "./memory.js";
 import {
   EMPTY_HEAD,
   GrowingTree,
@@ -170,16 +171,4 @@ function tilePath(level, number) {
   const digits = `${number}`;
   const padded = digits.padStart(Math.ceil(digits.length / 3) * 3, "0");
   return `log/tile/${level}/${padded.replace(/\d{3}(?!$)/g, "x$&/")}`;
-}
-
-/**
- * @template T
- * @param {Map<string, T>} memory
- * @param {string} name
- * @param {() => T} make
- */
-function remembered(memory, name, make) {
-  const value = memory.get(name) ?? make();
-  memory.set(name, value);
-  return value;
 }
