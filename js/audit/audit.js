@@ -21,6 +21,8 @@ import { Tiles } from "../src/tiles.js";
 import { auditEntries } from "./entries.js";
 import { commonSize, forkBetween, holdsFork } from "./fork-evidence.js";
 
+const WITNESSED_PATH = "log/witnessed/checkpoint";
+
 /**
  * @typedef {object} AuditOptions
  * @property {Text | undefined} [keys]
@@ -43,13 +45,13 @@ export async function audit(reader, options) {
   const { reader: readEarlier, paths = [] } = options.mirror ?? {};
   const earlier =
     readEarlier && paths.includes(CHECKPOINT_PATH) ? await openMirror(readEarlier) : null;
+  const witnessed = policy && (await attempt(() => witnessedViewOf(site, policy)));
+  const audited = witnessed && !(witnessed instanceof BrokenRule) ? witnessed.view : site;
   if (earlier) {
-    await checkBesideMirror(site, earlier);
+    await checkBesideMirror(audited, earlier);
   }
   checkBesideSaved(site.keys, [earlier?.keys ?? [], saved ?? []].flat());
-  const witnessed = policy && (await attempt(() => witnessedHeadOf(site, policy)));
-  const isWitnessed = witnessed && !(witnessed instanceof BrokenRule);
-  const tiles = isWitnessed ? new Tiles(site.readFile, witnessed.head) : site.tiles;
+  const { tiles } = audited;
   if (tiles.head.size <= site.keys.history.last.head.size) {
     throw undecided("audit-reach", "the checkpoint does not reach the last statement");
   }
@@ -88,20 +90,18 @@ async function openSite(reader) {
 async function checkBesideMirror(site, earlier) {
   const relation = relationOf(earlier.keys.history, site.keys.history);
   const isBeforeRecovery = relation === "older" && recoveriesOf(site) !== recoveriesOf(earlier);
-  if (relation === "unrelated" || isBeforeRecovery) {
-    return;
-  }
   const size = commonSize(site, earlier);
   const root = await underRule("not valid", "audit-tiles", "the log", () =>
     site.tiles.rootAt(size),
   );
-  if (root !== (await earlier.tiles.rootAt(size))) {
+  const haveOneRoot = root === (await earlier.tiles.rootAt(size));
+  if (!haveOneRoot && relation !== "unrelated" && !isBeforeRecovery) {
     throw await forkBetween("audit-mirror-fork", earlier, site);
   }
   if (relation === "fork") {
     throw await forkBetween("audit-mirror-history", earlier, site);
   }
-  if (size < earlier.tiles.head.size) {
+  if (haveOneRoot && size < earlier.tiles.head.size) {
     throw notValid("audit-mirror-size", "the log is shorter than the earlier mirror");
   }
 }
@@ -136,15 +136,16 @@ function checkBesideSaved(offered, saved) {
 }
 
 /**
+ * The site as of its witnessed checkpoint.
  * @param {Mirror} site
  * @param {Policy} policy
  */
-async function witnessedHeadOf({ readFile, keys, tiles }, policy) {
+async function witnessedViewOf({ readFile, keys, tiles }, policy) {
   checkPolicyLogs(policy, keys.history);
   if (policy.quorum === "none") {
     return null;
   }
-  const file = (await readFile("log/witnessed/checkpoint")) ?? "";
+  const file = (await readFile(WITNESSED_PATH)) ?? "";
   const checkpoint = await underRule(
     "undecided",
     "audit-witnessed",
@@ -160,5 +161,12 @@ async function witnessedHeadOf({ readFile, keys, tiles }, policy) {
   if (!isSigned || !meetsQuorum || head.size < tiles.head.size) {
     throw undecided("audit-witnessed", "no quorum is shown to have seen the whole log");
   }
-  return { head, time };
+  /** @type {Mirror} */
+  const view = {
+    readFile: (path) => readFile(path === CHECKPOINT_PATH ? WITNESSED_PATH : path),
+    checkpoint,
+    keys,
+    tiles: new Tiles(readFile, head),
+  };
+  return { view, time };
 }

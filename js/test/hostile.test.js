@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 
 import { verify } from "../index.js";
-import { keyDocument, vector } from "./page-vectors.js";
+import { cosignedProof, keyDocument, vector } from "./page-vectors.js";
 
 const MILLION = 1_000_000;
 const record = vector("record");
@@ -59,12 +59,15 @@ test("long runs of white space are read in one pass", async () => {
   }
 });
 
-test("many copies of a signature and of its proof do not multiply", async () => {
-  const copies = 2000;
+test("many copies of a signature and of its proof do not multiply", async (context) => {
+  const copies = 100;
+  const checks = context.mock.method(crypto.subtle, "verify");
   const text = recordWith(`"copies":[${new Array(copies).fill(record).join()}]`);
-  const result = await verify(text, { keys, proofs: [vector("proof").repeat(copies)] });
+  const proofs = [cosignedProof().repeat(copies)];
+  const result = await verify(text, { keys, proofs, policy: vector("policy") });
   assert.equal(result.verdict, "valid");
-  assert.equal(result.signatures.filter(({ logged }) => logged).length, copies + 1);
+  assert.equal(result.signatures.filter(({ witnessedAt }) => witnessedAt).length, copies + 1);
+  assert.ok(checks.mock.callCount() < 4 * copies);
 });
 
 test("a search is refused past its limit", async () => {

@@ -108,3 +108,10 @@ test("a proof of no use is warned of under a quorum of none", async () => {
   assert.equal(result.verdict, "valid");
   assert.match(result.signatures[0].warnings.join(), /of no use/);
 });
+
+test("an evidence file's retraction outlasts a log that leaves its list out", async () => {
+  const { text } = loadCase("key-retracted/under-a-pin-alone");
+  const { options } = loadCase("log-signer/the-key-that-the-logs-own-history-brings");
+  const result = await verify(text, options);
+  assert.equal(result.problems[0].rule, "key-retracted");
+});
