@@ -28,6 +28,7 @@ pub enum Fate {
 
 #[derive(Default)]
 struct State {
+    mark: &'static str,
     fate: Fate,
     latency: Duration,
     sent: String,
@@ -51,7 +52,14 @@ impl Relay {
     }
 
     pub fn set_fate(&self, fate: Fate) {
-        self.state.lock().unwrap().fate = fate;
+        self.set_fate_of("", fate);
+    }
+
+    /// Only for the requests whose head has this text. The rest are passed.
+    pub fn set_fate_of(&self, mark: &'static str, fate: Fate) {
+        let mut state = self.state.lock().unwrap();
+        state.mark = mark;
+        state.fate = fate;
     }
 
     /// Added to each request.
@@ -89,14 +97,25 @@ fn pass_requests(
     state: &Mutex<State>,
 ) -> io::Result<()> {
     let mut buffer = vec![0; 1 << 16];
+    let mut fate = Fate::Passed;
     while let count @ 1.. = caller.read(&mut buffer)? {
         let text = String::from_utf8_lossy(&buffer[..count]);
         let mut locked = state.lock().unwrap();
         locked.sent += &text;
-        let State { fate, latency, .. } = *locked;
+        let State {
+            mark,
+            fate: set,
+            latency,
+            ..
+        } = *locked;
         drop(locked);
         let is_start = text.contains(END_OF_REQUEST_LINE);
         if is_start {
+            fate = if text.contains(mark) {
+                set
+            } else {
+                Fate::Passed
+            };
             thread::sleep(latency);
         }
         match fate {

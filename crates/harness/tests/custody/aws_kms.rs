@@ -1,6 +1,6 @@
 //! AWS KMS, as MiniStack emulates it.
 
-use pith_signer_harness::{Kms, isolated};
+use pith_signer_harness::{Fate, Kms, isolated};
 use serde_json::{Value, json};
 
 use crate::{
@@ -73,7 +73,7 @@ fn a_disabled_key_stops_signing_until_it_is_enabled() {
             }
         };
         on_each("DisableKey");
-        assert_key_unavailable(&daemon, "that the key is enabled");
+        assert_key_unavailable(&daemon, "has the key disabled");
         on_each("EnableKey");
         assert_resumes(registry, &daemon);
         assert!(!daemon.stop().contains(Kms::SECRET));
@@ -121,5 +121,43 @@ fn a_missing_region_is_named() {
             .says("set aws_kms.region");
         registry.configure(&format!("[aws_kms]\nregion = '{}'\n", Kms::REGION));
         run("signerd check").ok().says("can sign");
+    });
+}
+
+#[test]
+#[ignore = "needs MiniStack and the feature aws-kms"]
+fn a_new_key_that_kms_does_not_show_yet_is_not_made_again() {
+    with_kms(|registry, _| {
+        let relay = registry.service.relay();
+        let unknown = Fate::Answered(400, r#"{"__type":"NotFoundException"}"#);
+        relay.set_fate_of("DescribeKey", unknown);
+        let prepare = "signerd recovery prepare --out request.json --keep-log-key";
+        for _ in 0..3 {
+            registry.run(prepare).exits(1);
+        }
+        registry.service.mend();
+        registry.run(prepare).ok();
+        assert_eq!(registry.service.key_count(), 3);
+    });
+}
+
+#[test]
+#[ignore = "needs MiniStack and the feature aws-kms"]
+fn a_disabled_spare_holds_up_neither_a_rollover_nor_a_restore() {
+    with_kms(|registry, kms| {
+        let live = signing_keys(kms);
+        registry
+            .run("signerd recovery prepare --out request.json")
+            .ok();
+        for key in signing_keys(kms).iter().filter(|key| !live.contains(key)) {
+            kms.ask("DisableKey", json!({ "KeyId": key["KeyId"] }));
+        }
+        registry.run("signerd backup signer.backup").ok();
+        let daemon = registry.serve();
+        registry.run("signerctl key rotate --now --yes").ok();
+        registry.audit(&daemon);
+        registry
+            .run("signerd restore signer.backup --drill --log mirror")
+            .ok();
     });
 }

@@ -132,7 +132,9 @@ impl KeyService for AwsKms {
     }
 
     fn public_key(&self, arn: &str) -> Answer<PublicKey> {
-        self.describe(arn)?;
+        if !self.describe(arn)?.enabled {
+            return Err(Fault::Disabled);
+        }
         let request = self.client.get_public_key().key_id(arn);
         let answer = self.call("GetPublicKey", request.send())?;
         let der = answer.public_key.ok_or_else(incomplete)?;
@@ -219,9 +221,8 @@ fn fault<E: Error + ProvideErrorMetadata + 'static>(action: &str, error: &SdkErr
         }
         "ThrottlingException" | "LimitExceededException" => Fault::Throttled("aws_kms.rate"),
         "AccessDeniedException" => denied("the role's policy, and the key's"),
-        "DisabledException" | "KMSInvalidStateException" => {
-            denied("that the key is enabled, and its deletion not scheduled")
-        }
+        "DisabledException" => Fault::Disabled,
+        "KMSInvalidStateException" => denied("that the key's deletion is not scheduled"),
         "ExpiredTokenException"
         | "IncompleteSignature"
         | "InvalidSignatureException"

@@ -5,10 +5,7 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use pith_signer_core::public_key::Signature;
 
-use super::{
-    error::{CustodyError, Result},
-    name::KeyName,
-};
+use super::error::{CustodyError, Result};
 use crate::store::StoredKey;
 
 /// The first byte of a stored key, which says whose it is. These are stored, so none ever changes.
@@ -24,14 +21,12 @@ pub mod form {
 
 /// Its calls may block. No signing commit waits for one that leaves the process.
 pub trait Backend: Send + Sync {
-    /// Makes a key. Whatever part of it lives outside the store is durable on return, under `name`.
-    fn generate(&self, name: &KeyName) -> Result<StoredKey>;
-
     /// It may succeed for a key that cannot sign; [`SigningKey::check`] tells.
     fn open(&self, key: &StoredKey) -> Result<Arc<dyn SigningKey>>;
 
-    /// Destroys what lives outside the store, and never another key. It can be repeated.
-    fn destroy(&self, key: &StoredKey) -> Result<()>;
+    /// Destroys what lives outside the store, and never another key. It can be repeated, and
+    /// returns whether the key was there.
+    fn destroy(&self, key: &StoredKey) -> Result<bool>;
 }
 
 /// Every signature that it returns is valid under its public key.

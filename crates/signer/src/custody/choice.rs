@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use pith_signer_core::{origin::Origin, public_key::PublicKey};
 use pith_signer_secrets::private_key::Seed;
+use serde::{Deserialize, Serialize};
 
 use super::{
     backend::{Backend, SigningKey, form},
@@ -26,12 +27,19 @@ pub struct Custody {
     new_keys: Option<u8>,
 }
 
+/// How a token or a key service knows a key that it has made.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Handle {
+    form: u8,
+    text: String,
+}
+
 /// A key of this registry's in a token or a key service, which the store does not name.
 pub struct Stray {
     pub place: String,
     /// As the service's own tools know it.
     pub handle: String,
-    pub name: String,
+    pub name: KeyName,
 }
 
 impl Custody {
@@ -90,23 +98,26 @@ impl Custody {
         })
     }
 
-    pub fn generate(&self, name: &KeyName) -> Result<StoredKey> {
-        match self.new_keys {
-            Some(form) => self.remote(form)?.generate(name),
-            None => self.sealed.generate(name),
-        }
+    /// Makes a key where new ones go, which is not the store. It is durable there on return.
+    /// With `was_tried`, one that has the name already is taken.
+    pub fn create(&self, name: &KeyName, was_tried: bool) -> Result<Handle> {
+        let form = self.new_keys.expect("keys are made remotely");
+        let remote = self.remote(form)?;
+        let found = if was_tried { remote.find(name)? } else { None };
+        let text = found.map_or_else(|| remote.create(name), Ok)?;
+        Ok(Handle { form, text })
     }
 
-    /// The key that an earlier [`Custody::generate`] made outside the store, if it did.
-    pub fn find_generated(&self, name: &KeyName) -> Result<Option<StoredKey>> {
-        match self.new_keys {
-            Some(form) => self.remote(form)?.find(name),
-            None => Ok(None),
+    /// The key as a store would hold it. `None` if new keys go somewhere else by now.
+    pub fn created(&self, handle: &Handle) -> Result<Option<StoredKey>> {
+        if self.new_keys != Some(handle.form) {
+            return Ok(None);
         }
+        self.remote(handle.form)?.stored(&handle.text).map(Some)
     }
 
-    /// An imported key is always sealed: it has been outside a token, and cannot claim otherwise.
-    pub fn import(&self, seed: &Seed) -> Result<StoredKey> {
+    /// For an imported key too: it has been outside a token, and cannot claim otherwise.
+    pub fn seal(&self, seed: &Seed) -> Result<StoredKey> {
         self.sealed.seal()?.wrap(seed)
     }
 
@@ -136,8 +147,8 @@ impl Custody {
         new.wrap(&self.sealed.seal()?.unwrap(key)?)
     }
 
-    /// Destroys what lives outside the store. It can be repeated.
-    pub fn destroy(&self, key: &StoredKey) -> Result<()> {
+    /// Destroys what lives outside the store. It can be repeated, and returns whether the key was there.
+    pub fn destroy(&self, key: &StoredKey) -> Result<bool> {
         self.holder(key)?.destroy(key)
     }
 
@@ -150,7 +161,7 @@ impl Custody {
             strays.extend(listed.into_iter().map(|key| Stray {
                 place: remote.place(),
                 handle: key.handle,
-                name: key.name,
+                name: KeyName::found(key.name),
             }));
         }
         Ok(strays)
@@ -167,7 +178,7 @@ impl Custody {
             for listed in remote.list_others(origin, stored)? {
                 match remote.stored(&listed.handle) {
                     Ok(key) if key.public == public => return Ok(Some(key)),
-                    Err(error) if error.may_pass() => return Err(error),
+                    Err(error) if !error.is_about_the_key() => return Err(error),
                     _ => {}
                 }
             }

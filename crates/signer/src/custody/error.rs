@@ -106,6 +106,8 @@ pub enum Fault {
     NoKey,
     #[error("holds a different key under the key's name; restore the right key")]
     OtherKey,
+    #[error("has the key disabled; enable it or, if it is spent, schedule its deletion")]
+    Disabled,
     #[error("cannot use the seal's key: {0}; check the [seal] settings. {AFTER_RESEAL}")]
     SealKey(String),
     #[error(
@@ -123,8 +125,21 @@ impl CustodyError {
         };
         matches!(
             fault,
-            Unreachable(_) | NoAnswer(_) | Sealed | Throttled(_) | Denied { .. } | Failed(_)
+            Unreachable(_)
+                | NoAnswer(_)
+                | Sealed
+                | Disabled
+                | Throttled(_)
+                | Denied { .. }
+                | Failed(_)
         )
+    }
+
+    /// Whether the service answers, and this one key is of no use.
+    pub fn is_about_the_key(&self) -> bool {
+        let is_it =
+            |fault: &Fault| matches!(fault, Fault::NoKey | Fault::OtherKey | Fault::Disabled);
+        matches!(self, Self::Remote { fault, .. } if is_it(fault))
     }
 
     /// Whether the key is sound, and would sign something else.

@@ -20,7 +20,7 @@ mod tests;
 mod vault;
 
 pub use backend::SigningKey;
-pub use choice::{Custody, Stray};
+pub use choice::{Custody, Handle, Stray};
 pub use error::{CustodyError, SetupError};
 pub use name::KeyName;
 pub use seal::Seal;

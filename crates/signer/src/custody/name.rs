@@ -15,8 +15,12 @@ impl KeyName {
         Self(format!("{PREFIX}{}-{:.16}", tag(origin), *random::hex()))
     }
 
+    pub(super) fn found(name: String) -> Self {
+        Self(name)
+    }
+
     pub fn is_of(&self, origin: &Origin) -> bool {
-        may_be_of(&self.0, origin)
+        self.0.starts_with(&format!("{PREFIX}{}-", tag(origin)))
     }
 
     pub fn as_str(&self) -> &str {

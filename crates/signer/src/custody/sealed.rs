@@ -4,12 +4,11 @@ use std::{future::ready, sync::Arc};
 
 use futures_util::future::BoxFuture;
 use pith_signer_core::public_key::Signature;
-use pith_signer_secrets::{private_key::PrivateKey, random};
+use pith_signer_secrets::private_key::PrivateKey;
 
 use super::{
     backend::{Backend, SigningKey, form},
     error::{CustodyError, Result, SetupError},
-    name::KeyName,
     seal::Seal,
 };
 use crate::store::StoredKey;
@@ -38,18 +37,14 @@ impl Sealed {
 }
 
 impl Backend for Sealed {
-    fn generate(&self, _: &KeyName) -> Result<StoredKey> {
-        self.seal()?.wrap(&random::bytes())
-    }
-
     fn open(&self, key: &StoredKey) -> Result<Arc<dyn SigningKey>> {
         let seed = self.seal()?.unwrap(key)?;
         Ok(Arc::new(PrivateKey::from_seed(&seed)))
     }
 
     /// All of a sealed key is in the store.
-    fn destroy(&self, _: &StoredKey) -> Result<()> {
-        Ok(())
+    fn destroy(&self, _: &StoredKey) -> Result<bool> {
+        Ok(true)
     }
 }
 

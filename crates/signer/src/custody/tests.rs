@@ -52,8 +52,14 @@ fn in_token(module: &Path, pin: &str) -> Custody {
     Custody::new(seal(SealSource::KeyFile, &"11".repeat(32)), &settings).unwrap()
 }
 
-fn name() -> KeyName {
-    KeyName::random(&"registry.example".parse().unwrap())
+impl Custody {
+    fn generate(&self) -> Result<StoredKey> {
+        if !self.makes_keys_remotely() {
+            return self.seal(&pith_signer_secrets::random::bytes());
+        }
+        let name = KeyName::random(&"registry.example".parse().unwrap());
+        Ok(self.created(&self.create(&name, false)?)?.unwrap())
+    }
 }
 
 /// Runs the calling test again in a process with a token of its own: SoftHSM finds its files by a
@@ -87,7 +93,7 @@ fn inspect<T>(module: &Path, work: impl FnOnce(&Session) -> T) -> T {
 
 /// Puts another key under a label, and returns it.
 fn replace_key(module: &Path, label: &[u8]) -> PublicKey {
-    let other = in_token(module, SoftHsm::PIN).generate(&name()).unwrap();
+    let other = in_token(module, SoftHsm::PIN).generate().unwrap();
     inspect(module, |session| {
         let labelled = |label: &[u8]| {
             let wanted = [Attribute::Label(label.into())];
@@ -125,16 +131,16 @@ fn assert_refused<T>(result: Result<T>, saying: &str) {
 /// `start` gives the same custody each time, as a restart does.
 fn keeps_its_promises(start: impl Fn() -> Custody) {
     let custody = start();
-    let first = custody.generate(&name()).unwrap();
-    let second = custody.generate(&name()).unwrap();
+    let first = custody.generate().unwrap();
+    let second = custody.generate().unwrap();
     assert_ne!(first.public, second.public);
     let seed = Seed::new([7; 32]);
-    let imported = custody.import(&seed).unwrap();
+    let imported = custody.seal(&seed).unwrap();
     assert_eq!(imported.public, PrivateKey::from_seed(&seed).public());
     assert!(is_sealed(&imported) && !imported.wrapped.windows(32).any(|window| window == *seed));
     assert_ne!(
         imported.wrapped,
-        custody.import(&seed).unwrap().wrapped,
+        custody.seal(&seed).unwrap().wrapped,
         "a nonce is never used twice"
     );
     drop(custody);
@@ -201,7 +207,7 @@ fn a_token_keeps_the_promises_of_custody() {
 #[test]
 fn every_byte_of_a_sealed_key_is_authenticated() {
     let custody = under_key("11");
-    let key = custody.generate(&name()).unwrap();
+    let key = custody.generate().unwrap();
     for position in 0..key.wrapped.len() {
         let mut changed = key.clone();
         changed.wrapped[position] ^= 0x80;
@@ -211,7 +217,7 @@ fn every_byte_of_a_sealed_key_is_authenticated() {
 
 #[test]
 fn one_trailing_newline_is_no_part_of_a_passphrase() {
-    let key = under_passphrase("correct horse").generate(&name()).unwrap();
+    let key = under_passphrase("correct horse").generate().unwrap();
     for same in ["correct horse\n", "correct horse\r\n"] {
         assert!(signs(&under_passphrase(same), &key).unwrap());
     }
@@ -222,7 +228,7 @@ fn one_trailing_newline_is_no_part_of_a_passphrase() {
 
 #[test]
 fn a_seal_key_is_the_same_in_either_case_and_with_space_or_a_label() {
-    let key = under_key("ab").generate(&name()).unwrap();
+    let key = under_key("ab").generate().unwrap();
     let hex = "AB".repeat(32);
     for text in [format!(" {hex} \n"), format!("sha256:{hex}")] {
         let custody = Custody::under(seal(SealSource::KeyFile, &text));
@@ -233,9 +239,9 @@ fn a_seal_key_is_the_same_in_either_case_and_with_space_or_a_label() {
 #[test]
 fn an_empty_secret_or_a_passphrase_given_as_a_key_is_refused() {
     for empty in ["", "\n", " \r\n"] {
-        assert_refused(under_passphrase(empty).generate(&name()), "is empty");
+        assert_refused(under_passphrase(empty).generate(), "is empty");
     }
-    assert_refused(under_key("no").generate(&name()), "not 64 hex characters");
+    assert_refused(under_key("no").generate(), "not 64 hex characters");
 }
 
 #[test]
@@ -243,7 +249,7 @@ fn an_empty_secret_or_a_passphrase_given_as_a_key_is_refused() {
 fn a_key_is_made_in_the_token_cannot_leave_it_and_is_destroyed_there() {
     with_token(|module| {
         use Attribute::*;
-        let key = in_token(module, SoftHsm::PIN).generate(&name()).unwrap();
+        let key = in_token(module, SoftHsm::PIN).generate().unwrap();
         inspect(module, |session| {
             let private = session
                 .find_objects(&[Class(ObjectClass::PRIVATE_KEY)])
@@ -276,7 +282,7 @@ fn a_key_is_made_in_the_token_cannot_leave_it_and_is_destroyed_there() {
 fn a_different_key_under_the_label_is_refused_and_left_alone() {
     with_token(|module| {
         let custody = in_token(module, SoftHsm::PIN);
-        let key = custody.generate(&name()).unwrap();
+        let key = custody.generate().unwrap();
         let opened = custody.open(&key).unwrap();
         opened.sign_blocking(b"message").unwrap();
         let [form::IN_TOKEN, label @ ..] = &key.wrapped[..] else {
@@ -295,7 +301,7 @@ fn a_different_key_under_the_label_is_refused_and_left_alone() {
 fn a_dropped_session_heals_within_the_call() {
     with_token(|module| {
         let custody = in_token(module, SoftHsm::PIN);
-        let key = custody.generate(&name()).unwrap();
+        let key = custody.generate().unwrap();
         Pkcs11::new(module).unwrap().finalize().unwrap();
         assert!(signs(&custody, &key).unwrap());
     });
@@ -306,14 +312,14 @@ fn a_dropped_session_heals_within_the_call() {
 fn a_wrong_pin_is_not_tried_again() {
     with_token(|module| {
         let custody = in_token(module, "another-pin");
-        assert_refused(custody.generate(&name()), "refused the PIN");
+        assert_refused(custody.generate(), "refused the PIN");
         // A second try would now succeed.
         inspect(module, |session| {
             session
                 .set_pin(&SoftHsm::PIN.into(), &"another-pin".into())
                 .unwrap()
         });
-        assert_refused(custody.generate(&name()), "refused the PIN");
-        in_token(module, "another-pin").generate(&name()).unwrap();
+        assert_refused(custody.generate(), "refused the PIN");
+        in_token(module, "another-pin").generate().unwrap();
     });
 }

@@ -40,7 +40,7 @@ impl Genesis {
         clock: &dyn Clock,
     ) -> Result<State> {
         let custody = new_keys.custody();
-        let imported = self.import.as_ref().map(|seed| custody.import(seed));
+        let imported = self.import.as_ref().map(|seed| custody.seal(seed));
         let mut keys = Vec::from_iter(imported.transpose()?);
         keys.extend(new_keys.several(2 - keys.len(), Occasion::Genesis(&self.origin))?);
         let written = location.create::<_, LedgerError>(self.trial, |store| {

@@ -18,16 +18,19 @@ use pith_signer_core::{
     time::Time,
 };
 use pith_signer_files::{self as files, Readers};
+use pith_signer_secrets::random;
 use serde::{Deserialize, Serialize};
 
 use super::error::{LedgerError, Result};
 use crate::{
-    custody::{Custody, KeyName},
+    custody::{Custody, Handle, KeyName},
     store::StoredKey,
 };
 
 /// Whoever had stolen the service's credentials could have signed with an older spare.
 const MAX_AGE_AFTER_A_LEAK: Duration = Duration::from_secs(15 * 60);
+/// KMS may at first deny that it has a key which it has just made. Until then no other is made.
+const TIME_TO_APPEAR: Duration = Duration::from_secs(5 * 60);
 
 pub struct NewKeys {
     custody: Arc<Custody>,
@@ -48,6 +51,8 @@ struct Spare {
     name: KeyName,
     made_at: Time,
     /// `None` if the service's answer was lost, so that it may or may not have the key.
+    handle: Option<Handle>,
+    /// `None` until the service has shown it.
     public: Option<PublicKey>,
 }
 
@@ -67,9 +72,8 @@ impl NewKeys {
 
     /// It may block for long. Until a history names them, the same keys are given again.
     pub fn several(&self, count: usize, occasion: Occasion) -> Result<Vec<StoredKey>> {
-        let new_name = || KeyName::random(occasion.origin());
         if !self.custody.makes_keys_remotely() {
-            let generate = |_| Ok(self.custody.generate(&new_name())?);
+            let generate = |_| Ok(self.custody.seal(&random::bytes())?);
             return (0..count).map(generate).collect();
         }
         let file = self.file.lock();
@@ -81,34 +85,36 @@ impl NewKeys {
             let is_new = position == spares.len();
             if is_new {
                 spares.push(Spare {
-                    name: new_name(),
+                    name: KeyName::random(occasion.origin()),
                     made_at: now,
+                    handle: None,
                     public: None,
                 });
                 write(&file, &spares)?;
             }
             let spare = &mut spares[position];
-            position += 1;
             if is_new || occasion.may_take(spare, now) {
-                keys.extend(self.fetch(spare, is_new)?);
+                if spare.handle.is_none() {
+                    spare.handle = Some(self.custody.create(&spare.name, !is_new)?);
+                    write(&file, &spares)?;
+                }
+                keys.extend(self.fetch(&mut spares[position], now)?);
                 write(&file, &spares)?;
             }
+            position += 1;
         }
         Ok(keys)
     }
 
-    /// `None` if the key that was made is gone, or is in another service.
-    fn fetch(&self, spare: &mut Spare, is_new: bool) -> Result<Option<StoredKey>> {
-        let mut found = None;
-        if !is_new {
-            found = self.custody.find_generated(&spare.name)?;
-        }
-        if let Some(public) = spare.public {
-            return Ok(found.filter(|key| key.public == public));
-        }
-        let key = found.map_or_else(|| self.custody.generate(&spare.name), Ok)?;
-        spare.public = Some(key.public);
-        Ok(Some(key))
+    /// `None` if the key that was made is gone, is disabled, or is in another service.
+    fn fetch(&self, spare: &mut Spare, now: Time) -> Result<Option<StoredKey>> {
+        let handle = spare.handle.as_ref().expect("it has been made");
+        let may_yet_appear = spare.public.is_none() && now.since(spare.made_at) < TIME_TO_APPEAR;
+        let found = match self.custody.created(handle) {
+            Err(error) if error.is_about_the_key() && !may_yet_appear => None,
+            found => found?,
+        };
+        Ok(found.filter(|key| *spare.public.get_or_insert(key.public) == key.public))
     }
 
     /// So that no store which has rolled back is ever given them again. It does not wait for keys that
@@ -127,8 +133,8 @@ impl NewKeys {
     }
 
     /// Whether a later change would take this key.
-    pub fn is_spare(&self, name: &str, history: &History) -> bool {
-        let is_it = |spare: &Spare| spare.name.as_str() == name && spare.is_free_in(history);
+    pub fn is_spare(&self, name: &KeyName, history: &History) -> bool {
+        let is_it = |spare: &Spare| spare.name == *name && spare.is_free_in(history);
         read(&self.file.lock()).iter().any(is_it)
     }
 }

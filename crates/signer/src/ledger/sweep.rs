@@ -13,10 +13,13 @@ use crate::{
     store::{Store, StoredKey},
 };
 
+/// A key, and whether it was there to be destroyed.
+type Gone = (PublicKey, bool);
+
 #[derive(Default)]
 pub struct Sweep {
     /// Gives the keys that are gone from their token or key service.
-    errand: Errand<Vec<PublicKey>>,
+    errand: Errand<Vec<Gone>>,
 }
 
 impl Sweep {
@@ -31,7 +34,7 @@ impl Sweep {
         spent.retain(|key| is_spent(history, key.public));
         let count = spent.len();
         let (sealed, remote): (Vec<_>, Vec<_>) = spent.into_iter().partition(is_sealed);
-        let mut gone: Vec<_> = sealed.iter().map(|key| key.public).collect();
+        let mut gone: Vec<_> = sealed.iter().map(|key| (key.public, true)).collect();
         let mut outcome = Ok(());
         if !remote.is_empty() {
             let custody = custody.clone();
@@ -39,10 +42,14 @@ impl Sweep {
             let polled = self.errand.poll(history.pin(), work);
             outcome = polled.map(|destroyed| gone.extend(destroyed.into_iter().flatten()));
         }
-        for &public in &gone {
+        for &(public, was_there) in &gone {
             store.write(|store, _| store.delete_key(public))?;
             let fingerprint = public.fingerprint();
-            tracing::info!(%fingerprint, "destroyed a spent private key");
+            if was_there {
+                tracing::info!(%fingerprint, "destroyed a spent private key");
+            } else {
+                tracing::info!(%fingerprint, "a spent key is not in its token or service; another replica has destroyed it, or it is where earlier settings named");
+            }
         }
         let scrubbed = store.scrub()?;
         outcome.map(|()| scrubbed && gone.len() == count)
@@ -50,13 +57,13 @@ impl Sweep {
 }
 
 /// One key that cannot be destroyed does not save the others. It fails once only such keys are left.
-fn destroy(custody: &Custody, keys: &[StoredKey]) -> Result<Vec<PublicKey>> {
+fn destroy(custody: &Custody, keys: &[StoredKey]) -> Result<Vec<Gone>> {
     let mut gone = Vec::new();
     let mut failure = None;
     for key in keys {
         let fingerprint = key.public.fingerprint();
         match custody.destroy(key) {
-            Ok(()) => gone.push(key.public),
+            Ok(was_there) => gone.push((key.public, was_there)),
             Err(cause) => failure = Some(LedgerError::CannotDestroy { fingerprint, cause }),
         }
     }

@@ -68,11 +68,16 @@ impl Upkeep {
             self.last_slow_tick = Some(facts.now);
         }
         let mut checks = Vec::new();
+        let is_thorough = is_slow_tick || facts.is_blocked;
+        // First, so that an activation finds the next key open, and knows if it is failing.
+        if is_thorough {
+            checks.push(Check::TryKeys);
+        }
         if facts.activation_is_due {
             checks.push(Check::Activate);
         }
-        if is_slow_tick || facts.is_blocked {
-            checks.extend([Check::SyncHeadFile, Check::TryKeys]);
+        if is_thorough {
+            checks.push(Check::SyncHeadFile);
         }
         // An activation is a write too.
         if has_passed(PROBE_EVERY, self.last_write) && !facts.activation_is_due {
@@ -137,7 +142,7 @@ mod tests {
         let first = upkeep.tick(quiet(Duration::ZERO));
         assert_eq!(
             first.checks,
-            [SyncHeadFile, TryKeys, ProbeStore(Probe::Heavy)]
+            [TryKeys, SyncHeadFile, ProbeStore(Probe::Heavy)]
         );
         assert_eq!(first.chores.unwrap(), [DestroySpentKeys]);
         upkeep.wrote(Duration::ZERO);
@@ -168,7 +173,7 @@ mod tests {
             ..quiet(TICK)
         };
         let checks = upkeep.tick(facts).checks;
-        assert_eq!(checks, [SyncHeadFile, TryKeys, ProbeStore(Probe::Heavy)]);
+        assert_eq!(checks, [TryKeys, SyncHeadFile, ProbeStore(Probe::Heavy)]);
     }
 
     #[test]

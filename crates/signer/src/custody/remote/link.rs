@@ -1,15 +1,12 @@
 //! Asks a service for signatures, and believes none until it has verified it.
 
-use std::{
-    sync::{Arc, Weak, mpsc},
-    thread,
-};
+use std::sync::{Arc, Weak, mpsc};
 
 use parking_lot::Mutex;
 use pith_signer_core::public_key::{PublicKey, Signature};
-use tokio::sync::Semaphore;
 
 use super::{
+    deadlines::Deadlines,
     key::Key,
     service::{Capacity, KeyService},
 };
@@ -18,14 +15,12 @@ use crate::custody::error::{CustodyError, Fault, Result};
 /// Only a signature shows that a key is the right one and that we may use it. Nothing else that a key
 /// signs starts so, or has this length, and the signature is dropped.
 const PROBE: &[u8] = b"pith-signer/probe/v1\n";
-/// A call into a token cannot be cancelled, so each one that hangs keeps a thread.
-const MAX_CALLS_AT_ONCE: usize = 8;
 
 pub struct Link {
     service: Arc<dyn KeyService>,
     pub capacity: Capacity,
     keys: Mutex<Vec<Weak<Key>>>,
-    callers: Arc<Semaphore>,
+    callers: Deadlines,
     /// Last, so that its receiver hears only once the service has been let go.
     _alive: mpsc::Sender<()>,
 }
@@ -36,7 +31,7 @@ impl Link {
             capacity: service.capacity(),
             service,
             keys: Mutex::default(),
-            callers: Semaphore::new(MAX_CALLS_AT_ONCE).into(),
+            callers: Deadlines::default(),
             _alive: alive,
         }
     }
@@ -77,23 +72,14 @@ impl Link {
 
     /// Past the queue, and within the deadline whatever the service does.
     pub fn sign_at_once(self: &Arc<Self>, key: &Arc<Key>, message: &[u8]) -> Result<Signature> {
-        let turn = self.callers.clone().try_acquire_owned();
-        let turn = turn.map_err(|_| self.give_up_on(key))?;
-        let (reply, answer) = mpsc::channel();
         let call = {
             let link = self.clone();
             let key = key.clone();
             let message = message.to_vec();
-            move || {
-                let signed = link.sign(&key, &[&message]);
-                drop(turn);
-                let _ = reply.send(signed);
-            }
+            move || link.sign(&key, &[&message])
         };
-        // If no thread starts, the reply is dropped, which ends the wait.
-        let _ = thread::Builder::new().name("key-call".into()).spawn(call);
-        let signatures = answer.recv_timeout(self.capacity.deadline);
-        Ok(signatures.map_err(|_| self.give_up_on(key))??[0])
+        let signatures = self.callers.run(self.capacity.deadline, call);
+        Ok(signatures.ok_or_else(|| self.give_up_on(key))??[0])
     }
 
     pub fn probe(self: &Arc<Self>, key: &Arc<Key>) -> Result<()> {

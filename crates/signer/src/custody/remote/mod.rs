@@ -3,6 +3,7 @@
 //! The rules here hold for every service: each signature is verified, each call has a deadline, a key
 //! that has failed refuses at once, and an open key is tried until it signs again.
 
+mod deadlines;
 mod key;
 mod link;
 mod queue;
@@ -11,8 +12,9 @@ mod service;
 mod tests;
 mod threads;
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
+use deadlines::Deadlines;
 use futures_util::future::BoxFuture;
 use key::Key;
 use pith_signer_core::{origin::Origin, public_key::Signature};
@@ -26,7 +28,11 @@ use super::{
 };
 use crate::store::StoredKey;
 
+/// A token can be slow to make a key, and KMS to list an account's.
+const TIME_TO_MANAGE: Duration = Duration::from_secs(120);
+
 pub struct Remote {
+    managers: Deadlines,
     service: Arc<dyn KeyService>,
     threads: Arc<Threads>,
 }
@@ -39,6 +45,7 @@ struct OpenKey {
 impl Remote {
     pub fn start(service: Arc<dyn KeyService>) -> Self {
         Self {
+            managers: Deadlines::default(),
             threads: Threads::start(service.clone()).into(),
             service,
         }
@@ -52,15 +59,22 @@ impl Remote {
         self.service.place()
     }
 
-    pub fn find(&self, name: &KeyName) -> Result<Option<StoredKey>> {
-        let listed = self.blamed(self.service.list())?;
-        let found = listed.iter().find(|key| key.name == name.as_str());
-        found.map(|key| self.stored(&key.handle)).transpose()
+    /// Returns the key's handle.
+    pub fn create(&self, name: &KeyName) -> Result<String> {
+        let name = name.clone();
+        self.manage(move |service| service.create(name.as_str()))
+    }
+
+    /// The handle of the key that was created under this name.
+    pub fn find(&self, name: &KeyName) -> Result<Option<String>> {
+        let listed = self.manage(|service| service.list())?;
+        let found = listed.into_iter().find(|key| key.name == name.as_str());
+        Ok(found.map(|key| key.handle))
     }
 
     /// This registry's keys, but for those in `stored`.
     pub fn list_others(&self, origin: &Origin, stored: &[StoredKey]) -> Result<Vec<Listed>> {
-        let mut listed = self.blamed(self.service.list())?;
+        let mut listed = self.manage(|service| service.list())?;
         listed.retain(|key| {
             let wrapped = self.wrapped(&key.handle);
             name::may_be_of(&key.name, origin) && stored.iter().all(|key| key.wrapped != wrapped)
@@ -70,17 +84,24 @@ impl Remote {
 
     /// The key as a store would hold it.
     pub fn stored(&self, handle: &str) -> Result<StoredKey> {
-        Ok(StoredKey {
-            public: self.blamed(self.service.public_key(handle))?,
-            wrapped: self.wrapped(handle),
-        })
+        let wrapped = self.wrapped(handle);
+        let handle = handle.to_owned();
+        let public = self.manage(move |service| service.public_key(&handle))?;
+        Ok(StoredKey { public, wrapped })
     }
 
     fn wrapped(&self, handle: &str) -> Vec<u8> {
         [&[self.form()], handle.as_bytes()].concat()
     }
 
-    fn blamed<T>(&self, answer: Answer<T>) -> Result<T> {
+    /// Any call but for a signature.
+    fn manage<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&dyn KeyService) -> Answer<T> + Send + 'static,
+    ) -> Result<T> {
+        let service = self.service.clone();
+        let answer = self.managers.run(TIME_TO_MANAGE, move || call(&*service));
+        let answer = answer.unwrap_or(Err(Fault::NoAnswer(TIME_TO_MANAGE)));
         answer.map_err(|fault| self.service.blame(fault))
     }
 }
@@ -93,11 +114,6 @@ fn handle(key: &StoredKey) -> Result<&str> {
 }
 
 impl Backend for Remote {
-    fn generate(&self, name: &KeyName) -> Result<StoredKey> {
-        let handle = self.blamed(self.service.create(name.as_str()))?;
-        self.stored(&handle)
-    }
-
     fn open(&self, key: &StoredKey) -> Result<Arc<dyn SigningKey>> {
         Ok(Arc::new(OpenKey {
             key: self.threads.link.open(handle(key)?, key.public),
@@ -106,16 +122,20 @@ impl Backend for Remote {
     }
 
     /// Someone else's key under the handle is left alone.
-    fn destroy(&self, key: &StoredKey) -> Result<()> {
-        let handle = handle(key)?;
-        let destroyed = match self.service.public_key(handle) {
-            Ok(found) if found == key.public => self.service.destroy(handle),
-            other => other.map(drop),
-        };
-        match destroyed {
-            Err(Fault::NoKey | Fault::OtherKey) => Ok(()),
-            other => self.blamed(other),
-        }
+    fn destroy(&self, key: &StoredKey) -> Result<bool> {
+        let handle = handle(key)?.to_owned();
+        let public = key.public;
+        self.manage(move |service| {
+            let destroyed = match service.public_key(&handle) {
+                Ok(found) if found == public => service.destroy(&handle),
+                Ok(_) => Err(Fault::OtherKey),
+                Err(fault) => Err(fault),
+            };
+            match destroyed {
+                Err(Fault::NoKey | Fault::OtherKey) => Ok(false),
+                other => other.map(|()| true),
+            }
+        })
     }
 }
 

@@ -141,10 +141,10 @@ impl Call {
         messages.map(Vec::as_slice).collect()
     }
 
-    /// With one signature for each of its messages.
-    pub fn answer(self, outcome: Result<Vec<Signature>>) {
+    /// With one signature for each of its messages. After a failure, no other answer counts.
+    pub fn answer(&self, outcome: Result<Vec<Signature>>) {
         let mut start = 0;
-        for part in self.0 {
+        for part in &self.0 {
             let own = start..start + part.positions.len();
             start = own.end;
             let signatures = outcome.as_ref().map(|signatures| &signatures[own]);
@@ -154,13 +154,13 @@ impl Call {
 }
 
 impl Part {
-    fn answer(self, outcome: Result<&[Signature]>) {
+    fn answer(&self, outcome: Result<&[Signature]>) {
         let mut slot = self.batch.progress.lock();
         let Some(mut progress) = slot.take() else {
             return;
         };
         if let Ok(signatures) = outcome {
-            progress.signatures[self.positions].copy_from_slice(signatures);
+            progress.signatures[self.positions.clone()].copy_from_slice(signatures);
             progress.missing -= signatures.len();
             if progress.missing > 0 {
                 *slot = Some(progress);

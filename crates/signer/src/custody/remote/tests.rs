@@ -21,7 +21,7 @@ use super::*;
 struct InMemory {
     key: PrivateKey,
     capacity: Capacity,
-    /// A call waits while this is locked.
+    /// Any call but a probe waits while this is locked.
     gate: Mutex<()>,
     spoils_the_last: AtomicBool,
     /// The first byte of each message in each call, probes apart.
@@ -58,8 +58,8 @@ impl KeyService for InMemory {
             self.calls
                 .lock()
                 .push(messages.iter().map(|message| message[0]).collect());
+            drop(self.gate.lock());
         }
-        drop(self.gate.lock());
         let mut signatures: Vec<_> = messages
             .iter()
             .map(|message| self.key.sign(message))
@@ -150,16 +150,20 @@ fn one_false_signature_fails_its_batch_and_the_key_refuses_until_a_probe_passes(
 }
 
 #[test]
-fn a_call_that_never_returns_fails_those_behind_it_too() {
+fn a_call_that_never_returns_fails_those_behind_it_and_the_key_though_a_probe_would_pass() {
     let (service, key) = open(Capacity {
         deadline: Duration::from_millis(50),
         ..ONE_CALL_OF_FOUR
     });
-    let _gate = service.gate.lock();
+    let gate = service.gate.lock();
     let batches = [0, 1].map(|mark| key.sign_batch(batch(mark, 4)));
     for answer in block_on(join_all(batches)) {
         assert!(answer.unwrap_err().to_string().contains("gave no answer"));
     }
+    std::thread::sleep(Duration::from_millis(1500));
+    assert!(key.fault().is_some());
+    drop(gate);
+    eventually("it has healed", || key.fault().is_none());
 }
 
 #[test]

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use super::{
     key::Key,
     link::Link,
-    queue::{Queue, Signed},
+    queue::{Call, Queue, Signed},
     service::KeyService,
 };
 
@@ -35,7 +35,7 @@ pub struct Threads {
 struct Work {
     queue: Queue,
     /// For each signing thread, the call that it is in and when that began.
-    calls: Vec<Mutex<Option<(Arc<Key>, Instant)>>>,
+    calls: Vec<Mutex<Option<(Arc<Call>, Instant)>>>,
     /// When the next call may begin, if the service has a quota.
     next_turn: Mutex<Instant>,
 }
@@ -100,8 +100,9 @@ impl Work {
             if let Some(rate) = link.capacity.calls_a_second {
                 self.wait_for_turn(Duration::from_secs(1) / rate.get());
             }
+            let call = Arc::new(call);
             let key = call.key();
-            *self.calls[number].lock() = Some((key.clone(), Instant::now()));
+            *self.calls[number].lock() = Some((call.clone(), Instant::now()));
             let allowed = key.refuse_if_failing();
             let outcome = allowed.and_then(|()| link.sign(key, &call.messages()));
             *self.calls[number].lock() = None;
@@ -119,20 +120,31 @@ impl Work {
     }
 
     fn watch(&self, link: &Arc<Link>, stop: &mpsc::Receiver<()>) {
+        let mut given_up: Vec<Arc<Call>> = Vec::new();
         while stop.recv_timeout(WATCH_EVERY) == Err(RecvTimeoutError::Timeout) {
-            for call in &self.calls {
-                let is_late =
-                    |(_, began): &mut (_, Instant)| began.elapsed() > link.capacity.deadline;
-                if let Some((key, _)) = call.lock().take_if(is_late) {
-                    link.give_up_on(&key);
+            let late = self.late_calls(link.capacity.deadline);
+            for call in &late {
+                if !given_up.iter().any(|other| Arc::ptr_eq(call, other)) {
+                    call.answer(Err(link.give_up_on(call.key())));
                 }
             }
+            given_up = late;
+            // A probe has a thread of its own, and could pass though no batch would.
+            let all_hang = given_up.len() == self.calls.len();
             for key in link.open_keys() {
-                if key.is_due_for_a_probe() {
+                if all_hang {
+                    link.give_up_on(&key);
+                } else if key.is_due_for_a_probe() {
                     // The outcome is in the key.
                     let _ = link.probe(&key);
                 }
             }
         }
+    }
+
+    fn late_calls(&self, deadline: Duration) -> Vec<Arc<Call>> {
+        let under_way = self.calls.iter().filter_map(|slot| slot.lock().clone());
+        let late = under_way.filter(|(_, began)| began.elapsed() > deadline);
+        late.map(|(call, _)| call).collect()
     }
 }

@@ -227,6 +227,8 @@ fn custody(
     for stray in custody.strays(state.history.origin(), &store.keys()?)? {
         let advice = if new_keys.is_spare(&stray.name, &state.history) {
             "it is a prepared recovery's or a spare, and the next key change takes it"
+        } else if !stray.name.is_of(state.history.origin()) {
+            "release 0.1.0 made it, for this registry or for another that shares the token; leave it unless you are sure"
         } else {
             "destroy it there once you are sure that no prepared recovery, replica or newer store has it"
         };
