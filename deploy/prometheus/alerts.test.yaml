@@ -372,3 +372,17 @@ tests:
       - expr: count by (caller) (ALERTS{alertname="SignerCallerSurges", alertstate="firing"})
         eval_time: 26h30m
         exp_samples: []
+
+  - name: A credential that nears its end is named once for all replicas, until it is renewed
+    interval: 1m
+    input_series:
+      - { series: 'signerd_credential_renewal_needed{job="pith-signer", instance="a", credential="grpc.cert_file"}', values: 0x4 1x10 0x5 }
+      - { series: 'signerd_credential_renewal_needed{job="pith-signer", instance="b", credential="grpc.cert_file"}', values: 0x4 1x10 0x5 }
+      - { series: 'signerd_credential_renewal_needed{job="pith-signer", instance="a", credential="token:builder"}', values: 0x21 }
+    promql_expr_test:
+      - expr: count by (credential) (ALERTS{alertname="SignerCredentialExpiring", alertstate="firing"})
+        eval_time: 12m
+        exp_samples: [{ labels: '{credential="grpc.cert_file"}', value: 1 }]
+      - expr: count by (credential) (ALERTS{alertname="SignerCredentialExpiring", alertstate="firing"})
+        eval_time: 18m
+        exp_samples: []

@@ -73,6 +73,13 @@ groups:
         annotations:
           summary: A rollover will close adoption for ever, and nothing has been adopted. Run signerctl log adopt, or set waive_adoption on every replica.
 
+      - alert: SignerCredentialExpiring
+        expr: max by (job, credential) (signerd_credential_renewal_needed) == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.credential }} expires soon, or has expired. Run signerctl status, and renew it."
+
       - alert: SignerRolloverOverdue
         expr: signerd_next_rollover_seconds < -60
         labels: { severity: critical }
