@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, de::Error};
 pub struct Caller {
     pub name: String,
     token_sha256: Option<TokenHash>,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "list_of_tokens")]
     tokens: Vec<Token>,
     pub cert_name: Option<String>,
     pub allow: Vec<Permission>,
@@ -18,8 +18,7 @@ pub struct Caller {
     pub rate: Option<NonZeroU32>,
 }
 
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(try_from = "toml::Value")]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Token {
     pub hash: Digest,
     pub expires: Option<Time>,
@@ -67,6 +66,17 @@ impl Caller {
         };
         self.name == other.name || self.tokens().any(is_theirs) || same_cert_name
     }
+}
+
+/// serde's own error would repeat what stands in the list's place, which may be the token itself.
+fn list_of_tokens<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Token>, D::Error> {
+    let toml::Value::Array(items) = toml::Value::deserialize(deserializer)? else {
+        return Err(Error::custom(
+            "tokens is a list, such as [{ sha256 = \"…\" }]",
+        ));
+    };
+    let tokens = items.into_iter().map(Token::try_from);
+    tokens.collect::<Result<_, _>>().map_err(Error::custom)
 }
 
 /// No value is repeated in an error: any of them may be the token itself.

@@ -32,10 +32,13 @@ pub struct Threads {
     _ending: Ending,
 }
 
+/// With when it began.
+type CallUnderWay = (Arc<Call>, Instant);
+
 struct Work {
     queue: Queue,
-    /// For each signing thread, the call that it is in and when that began.
-    calls: Vec<Mutex<Option<(Arc<Call>, Instant)>>>,
+    /// One for each signing thread.
+    calls: Vec<Mutex<Option<CallUnderWay>>>,
     /// When the next call may begin, if the service has a quota.
     next_turn: Mutex<Instant>,
 }
