@@ -26,6 +26,7 @@ from ..story import (
     RECLAIMED,
     RECORD,
     RECORDS_GROUP,
+    RECOVERED,
     RETRACTED,
     RETRACTED_RECOVERED,
     RETRACTED_REVOKED,
@@ -180,6 +181,10 @@ def kept(suite: Suite) -> None:
         "A newer file and an older mirror with no list", Verify(newer_file, RETRACTED, log=LOGGED)
     )
     rule.keeps("Only the file has a list", Verify(evidence(keys=RETRACTED), log=LOGGED))
+    rule.keeps(
+        "Only the file has a list, and the mirror has a recovery",
+        Verify(evidence(keys=RETRACTED), log=RECOVERED),
+    )
     rule.breaks("The same list", Audit(RETRACTED, RETRACTED), SOUND)
 
 

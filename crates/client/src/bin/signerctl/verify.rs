@@ -20,8 +20,9 @@ use crate::{
 };
 
 struct Run {
-    /// With `--keys`, which only evidence files can do without.
-    verifier: Option<Verifier>,
+    /// From `--keys`, which only evidence files can do without. The verifier may have the log's keys in
+    /// their place, and an evidence file's come before those.
+    keys: Option<(Trust, Verifier)>,
     pin: Option<Pin>,
     evidence: Evidence,
     policy: Policy,
@@ -67,16 +68,15 @@ impl Run {
         if let Some(limit) = arguments.max_age {
             policy = policy.max_age(limit, SystemTime::now());
         }
-        let verifier = trust.map(|trust| {
-            let saved = trust.published().clone();
-            let verifier = Verifier::new(trust, evidence.clone(), policy.clone());
+        let keys = trust.map(|saved| {
+            let verifier = Verifier::new(saved.clone(), evidence.clone(), policy.clone());
             if let Some(in_use) = verifier.trust().published().history() {
-                sources::warn_if_behind(&saved, in_use);
+                sources::warn_if_behind(saved.published(), in_use);
             }
-            verifier
+            (saved, verifier)
         });
         Ok(Self {
-            verifier,
+            keys,
             pin: arguments.trust,
             evidence,
             policy,
@@ -142,10 +142,10 @@ impl Run {
         let text = document.text()?;
         let evidence = || self.evidence.clone();
         let policy = || self.policy.clone();
-        match (EvidenceFile::recognise(text), &self.verifier, self.pin) {
-            (None, Some(verifier), _) => Ok(verifier.verify(text)),
-            (Some(file), Some(verifier), _) => {
-                Ok(file.verify(verifier.trust().clone(), evidence(), policy()))
+        match (EvidenceFile::recognise(text), &self.keys, self.pin) {
+            (None, Some((_, verifier)), _) => Ok(verifier.verify(text)),
+            (Some(file), Some((saved, _)), _) => {
+                Ok(file.verify(saved.clone(), evidence(), policy()))
             }
             (Some(file), None, Some(pin)) => Ok(file.verify_from_pin(pin, evidence(), policy())),
             _ => {
