@@ -74,7 +74,7 @@ test("weak points and a large S are refused even if the engine would take them",
   }
 });
 
-test("every key that the engine makes is on the curve", async () => {
+test("every key that the engine makes is taken", async () => {
   const header = fromHex("302e020100300506032b657004220420");
   for (let seed = 0; seed < 100; seed += 1) {
     const pkcs8 = joinBytes(header, new Uint8Array(32).fill(seed));
