@@ -14,6 +14,7 @@ export default [
       "prefer-const": "error",
     },
   },
+  { files: ["page/**"], languageOptions: { globals: globals.browser } },
   {
     files: ["conformance/adapter.js", "conformance/chromium.js", "test/**"],
     languageOptions: { globals: globals.nodeBuiltin },

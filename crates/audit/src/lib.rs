@@ -50,6 +50,7 @@ mod log;
 mod markers;
 mod mirror;
 mod mirror_lists;
+mod mirror_page;
 mod other_view;
 mod proxy;
 mod published;

@@ -18,7 +18,7 @@ use crate::{
     archive::{Archive, Divergence, Held, NoArchive, divergence},
     error::{Error, LocalError, Misbehaviour},
     evidence::{self, Side},
-    markers,
+    markers, mirror_page,
     published::{Published, Snapshot},
     site::{CHECKPOINT_PATH, Site},
 };
@@ -170,7 +170,8 @@ impl Mirror {
         )?;
         self.prune(published.head().size);
         let last_marker = published.history().retractions().list().log_index;
-        markers::note(&self.root, last_marker, published.head().size)
+        markers::note(&self.root, last_marker, published.head().size)?;
+        mirror_page::write(&self.root, published)
     }
 
     /// Drops the partial tiles of the earlier checkpoint that are full in a log of `size`.

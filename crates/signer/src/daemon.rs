@@ -18,7 +18,7 @@ use tokio::{
 use crate::{
     access::Callers,
     api::{
-        self, grpc,
+        self, connection,
         listener::{self, Stopping},
     },
     installation::{Installation, Lock},
@@ -256,7 +256,7 @@ impl Running<'_> {
             tasks.push(tokio::spawn(metrics));
         }
         let server =
-            grpc::Server::new(self.service.clone(), self.callers.clone(), stopping.clone());
+            connection::Server::new(self.service.clone(), self.callers.clone(), stopping.clone());
         if let Some(port) = ports.grpc {
             let server = server.clone();
             let handle = move |stream, seat| server.clone().remote(stream, seat);

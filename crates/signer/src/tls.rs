@@ -63,7 +63,7 @@ impl ServerTls {
             .expect(VERSIONS)
             .with_client_cert_verifier(verifier.clone())
             .with_cert_resolver(identity.resolver());
-        config.alpn_protocols = vec![b"h2".into()];
+        config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
         config.session_storage = Arc::new(NoServerSessionStorage {});
         Ok(Some(Self {
             config: config.into(),

@@ -4,6 +4,7 @@ use pith_signer_core::{
     anchor::AnchorClaim, document::Inspection, history::Status, key_id::KeyId,
     public_key::Fingerprint, time::Time,
 };
+use serde::{Serialize, Serializer, ser::SerializeStruct};
 
 use crate::{
     problem::{Outcome, Problem},
@@ -111,6 +112,23 @@ impl Verdict {
     #[doc(hidden)]
     pub fn inspection(&self) -> Option<&Inspection> {
         self.inspection.as_ref()
+    }
+}
+
+/// As `signerctl verify --json` prints it. Members may be added.
+impl Serialize for Signature {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut members = serializer.serialize_struct("Signature", 9)?;
+        members.serialize_field("place", self.place())?;
+        members.serialize_field("key_id", self.key_id())?;
+        members.serialize_field("fingerprint", &self.fingerprint())?;
+        members.serialize_field("key_status", &self.key_status())?;
+        members.serialize_field("claimed_at", &self.claimed_at())?;
+        members.serialize_field("logged", &self.logged())?;
+        members.serialize_field("logged_at", &self.logged_at())?;
+        members.serialize_field("witnessed_at", &self.witnessed_at())?;
+        members.serialize_field("anchors", self.anchors())?;
+        members.end()
     }
 }
 

@@ -51,7 +51,7 @@ fn verify(case: &Case) -> Result<Value> {
         (None, Some(trust)) => Verifier::new(trust, evidence, policy).verify(&document),
         (None, None) => return Err(UNREADABLE),
         (Some(file), Some(trust)) => file.verify(trust, evidence, policy),
-        (Some(file), None) => file.verify_from_pin(pin.unwrap(), evidence, policy),
+        (Some(file), None) => file.verify_from_pin(pin.ok_or(UNREADABLE)?, evidence, policy),
     };
     let mut answer = json!({ "verdict": verdict.outcome().to_string() });
     if verdict.is_valid() {
@@ -179,7 +179,7 @@ fn pin(case: &Case) -> Result<Option<Pin>> {
 }
 
 fn text(path: &Path) -> Result<String> {
-    String::from_utf8(fs::read(path).unwrap()).map_err(|_| UNREADABLE)
+    pith_signer_core::text::decode(&fs::read(path).unwrap()).map_err(|_| UNREADABLE)
 }
 
 fn copy_folder(from: &Path, to: &Path) {

@@ -13,8 +13,8 @@ const CASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../conformance/case
 
 #[derive(Clone)]
 pub struct Case {
-    name: String,
-    members: Value,
+    pub name: String,
+    pub members: Value,
 }
 
 impl Case {

@@ -11,6 +11,7 @@ mod connections;
 mod database_faults;
 mod disk_full;
 mod expiry;
+mod json_api;
 mod monitoring;
 mod overload;
 mod paths;

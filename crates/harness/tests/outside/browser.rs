@@ -16,6 +16,9 @@ const LAUNCH: &str = r#"exec chromium "$@" 3<&0 4>&1 </dev/null >chromium.log 2>
 const FLAGS: &str = "--headless --remote-debugging-pipe --disable-gpu --disable-quic --no-first-run \
     --disable-background-networking --disable-component-update --disable-sync --user-data-dir=profile";
 
+pub const PHONE: u32 = 320;
+pub const DESKTOP: u32 = 1280;
+
 pub struct Browser {
     child: Child,
     messages: Receiver<Value>,
@@ -26,6 +29,12 @@ pub struct Browser {
 }
 
 impl Browser {
+    pub fn at(url: &str) -> Self {
+        let mut browser = Self::new();
+        browser.open(url);
+        browser
+    }
+
     pub fn new() -> Self {
         let folder = Sandbox::new();
         let mut command = folder.command("sh -c");
@@ -103,7 +112,7 @@ impl Browser {
     pub fn evaluate(&mut self, expression: &str) -> Value {
         let mut reply = self.call(
             "Runtime.evaluate",
-            json!({ "expression": expression, "returnByValue": true }),
+            json!({ "expression": expression, "returnByValue": true, "awaitPromise": true, "userGesture": true }),
         );
         assert!(reply["exceptionDetails"].is_null(), "{expression}: {reply}");
         reply["result"]["value"].take()
@@ -114,6 +123,53 @@ impl Browser {
             .as_str()
             .unwrap()
             .into()
+    }
+
+    /// A value for each element that matches, from an expression in which it is `it`.
+    pub fn each(&mut self, selector: &str, expression: &str) -> Value {
+        self.evaluate(&format!(
+            "[...document.querySelectorAll({selector:?})].map(it => {expression})"
+        ))
+    }
+
+    /// In place of what the field has.
+    pub fn type_into(&mut self, id: &str, text: &str) {
+        self.evaluate(&format!(
+            "{{ const it = document.getElementById({id:?}); it.focus(); it.select() }}"
+        ));
+        self.call("Input.insertText", json!({ "text": text }));
+    }
+
+    /// `Tab` or `Enter`.
+    pub fn press(&mut self, key: &str) {
+        let (code, text) = if key == "Tab" { (9, "") } else { (13, "\r") };
+        for kind in ["keyDown", "keyUp"] {
+            let event =
+                json!({ "type": kind, "key": key, "windowsVirtualKeyCode": code, "text": text });
+            self.call("Input.dispatchKeyEvent", event);
+        }
+    }
+
+    pub fn set_width(&mut self, width: u32) {
+        let screen =
+            json!({ "width": width, "height": 640, "deviceScaleFactor": 1, "mobile": width < 600 });
+        self.call("Emulation.setDeviceMetricsOverride", screen);
+    }
+
+    pub fn overflows_sideways(&mut self) -> bool {
+        self.evaluate("document.documentElement.scrollWidth > document.documentElement.clientWidth")
+            == true
+    }
+
+    /// Requires that the page has only the elements that it came with, and has broken no policy.
+    #[track_caller]
+    pub fn assert_nothing_ran(&mut self) {
+        assert_eq!(self.each("script, img", "it.type"), json!(["module"]));
+        assert!(
+            !self
+                .reported("Log.entryAdded", "/entry/source")
+                .contains(&"security")
+        );
     }
 
     /// Does something that loads a page, and waits for the page.

@@ -3,9 +3,12 @@
 mod auditor;
 mod browser;
 mod builder;
+mod checker;
 mod go_client;
 mod grpcurl;
+mod lookup;
 mod page;
+mod python_builder;
 mod registry;
 mod routes;
 mod rules;

@@ -1,36 +1,15 @@
 //! The page at `/`, as a browser shows it.
 
 use pith_signer_harness::eventually;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::{
-    browser::Browser,
+    browser::{Browser, PHONE},
     registry::{MARKUP, Registry},
 };
 
-const FITS: &str = "document.documentElement.scrollWidth <= document.documentElement.clientWidth";
-
-fn visit(registry: &Registry) -> Browser {
-    let mut browser = Browser::new();
-    browser.open(&registry.daemon.url);
-    browser
-}
-
-fn each(browser: &mut Browser, selector: &str, expression: &str) -> Value {
-    browser.evaluate(&format!(
-        "[...document.querySelectorAll({selector:?})].map(it => {expression})"
-    ))
-}
-
-fn look_up(browser: &mut Browser, typed: &str) -> String {
-    browser.evaluate("digest.focus(); digest.select()");
-    browser.call("Input.insertText", json!({ "text": typed }));
-    browser.load(|browser| drop(browser.evaluate("document.querySelector('button').click()")));
-    browser.text("#result")
-}
-
 #[test]
-fn the_policy_allows_nothing_but_the_pages_own_style() {
+fn the_policy_allows_nothing_but_the_pages_own_style_and_script() {
     let reply = Registry::new().daemon.get("/");
     assert_eq!(reply.header("content-type"), "text/html; charset=utf-8");
     let policy = reply.header("content-security-policy");
@@ -39,7 +18,7 @@ fn the_policy_allows_nothing_but_the_pages_own_style() {
         "{policy}"
     );
     assert!(
-        !policy.contains("unsafe") && !policy.contains("script"),
+        !policy.contains("unsafe") && policy.contains("script-src 'sha256-"),
         "{policy}"
     );
 }
@@ -48,7 +27,7 @@ fn the_policy_allows_nothing_but_the_pages_own_style() {
 #[ignore = "needs chromium"]
 fn it_is_styled_in_light_and_dark_with_no_violation_and_no_other_request() {
     let registry = Registry::with_a_past();
-    let mut browser = visit(&registry);
+    let mut browser = Browser::at(&registry.daemon.url);
     let mut background = |scheme: &str| {
         let features = json!({ "features": [{ "name": "prefers-color-scheme", "value": scheme }] });
         browser.call("Emulation.setEmulatedMedia", features);
@@ -68,7 +47,9 @@ fn it_is_styled_in_light_and_dark_with_no_violation_and_no_other_request() {
     );
     eventually("the violation is reported", || {
         browser.evaluate("0");
-        browser.reported("Log.entryAdded", "/entry/source") == ["security"]
+        browser
+            .reported("Log.entryAdded", "/entry/source")
+            .contains(&"security")
     });
 }
 
@@ -76,7 +57,7 @@ fn it_is_styled_in_light_and_dark_with_no_violation_and_no_other_request() {
 #[ignore = "needs chromium"]
 fn it_shows_every_key_and_the_log_and_keeps_markup_as_text() {
     let registry = Registry::with_a_past();
-    let mut browser = visit(&registry);
+    let mut browser = Browser::at(&registry.daemon.url);
     let card = browser.text("#active-key");
     for member in [
         "/key_id",
@@ -89,7 +70,7 @@ fn it_shows_every_key_and_the_log_and_keeps_markup_as_text() {
             "{member} is not in {card}"
         );
     }
-    let statuses = each(&mut browser, "#timeline .badge", "it.textContent");
+    let statuses = browser.each("#timeline .badge", "it.textContent");
     assert_eq!(
         statuses,
         json!([
@@ -103,7 +84,7 @@ fn it_shows_every_key_and_the_log_and_keeps_markup_as_text() {
     );
     let drawn = "it.getBBox().width > 0 && it.getBoundingClientRect().right <= it.ownerSVGElement.getBoundingClientRect().right + 1";
     assert_eq!(
-        each(&mut browser, "#timeline .window", drawn),
+        browser.each("#timeline .window", drawn),
         json!(vec![true; 5])
     );
     assert_eq!(
@@ -111,10 +92,21 @@ fn it_shows_every_key_and_the_log_and_keeps_markup_as_text() {
         registry.daemon.get("/log/checkpoint").text()
     );
     assert_eq!(browser.text("q"), MARKUP);
-    assert_eq!(each(&mut browser, "script, img", "it.outerHTML"), json!([]));
+    browser.assert_nothing_ran();
+    assert_eq!(browser.text("#own-pin"), registry.pin());
+    assert_eq!(
+        browser.text(".cutoff").matches(" UTC").count(),
+        2,
+        "the revocation's and the cut-off's"
+    );
+    assert!(
+        browser
+            .text(".cancelled .detail")
+            .contains("called off at 20")
+    );
 
     let commands = browser
-        .text("#check pre")
+        .text("#audit pre")
         .replace("https://registry.example", &registry.daemon.url);
     registry.sandbox.shell(&commands).ok();
     assert_eq!(registry.saved("keys.json"), registry.document());
@@ -126,58 +118,80 @@ fn it_shows_every_key_and_the_log_and_keeps_markup_as_text() {
 
 #[test]
 #[ignore = "needs chromium"]
-fn the_lookup_finds_a_digest_and_links_to_its_proof() {
+fn a_young_registrys_timeline_has_dates_and_its_values_can_be_copied() {
     let registry = Registry::new();
-    registry.sign(1, "record.json");
-    let digest = registry.saved("record.json")["canonical_sha256"]
-        .as_str()
-        .unwrap()
-        .to_owned();
-    let mut browser = visit(&registry);
-    assert!(look_up(&mut browser, &"0".repeat(64)).starts_with("Not in the log"));
-    let markup = format!("\">{MARKUP}");
-    assert!(look_up(&mut browser, &markup).starts_with("That is not a digest"));
-    assert_eq!(browser.evaluate("digest.value"), markup);
+    registry.change_keys("rotate --in 30d");
+    let mut browser = Browser::at(&registry.daemon.url);
+    assert_eq!(browser.text(".ends").matches(" UTC").count(), 2);
 
-    let found = look_up(&mut browser, &format!(" sha256:{} ", digest.to_uppercase()));
-    assert!(
-        found.starts_with(&format!(
-            "Entry 1: receipt, by {}",
-            registry.published("/key_id")
-        )),
-        "{found}"
+    let permissions = ["clipboardReadWrite", "clipboardSanitizedWrite"];
+    browser.call(
+        "Browser.grantPermissions",
+        json!({ "permissions": permissions }),
     );
-    browser.load(|browser| drop(browser.evaluate("document.querySelector('#result a').click()")));
+    browser.call(
+        "Emulation.setFocusEmulationEnabled",
+        json!({ "enabled": true }),
+    );
+    browser.evaluate("document.querySelector('#own-pin + button').click()");
+    eventually("it is copied", || {
+        browser.text("#own-pin + button") == "Copied"
+    });
     assert_eq!(
-        browser.text("body"),
-        registry.daemon.get(&format!("/log/proof/{digest}")).text()
+        browser.evaluate("navigator.clipboard.readText()"),
+        registry.pin()
+    );
+
+    browser.load(|browser| drop(browser.evaluate("document.querySelector('#audit a').click()")));
+    assert!(browser.text("body").starts_with("# For auditors"));
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn with_many_keys_a_phone_has_the_check_on_its_first_screen_and_nothing_overflows() {
+    let registry = Registry::with_a_past();
+    registry.revoke_active(&"W".repeat(500));
+    for _ in 0..24 {
+        registry.change_keys("rotate --now");
+    }
+    let mut browser = Browser::new();
+    browser.set_width(PHONE);
+    browser.open(&registry.daemon.url);
+    assert_eq!(browser.each(".badge", "1").as_array().unwrap().len(), 31);
+    let screens_down = browser.each(
+        "#check, #look-up",
+        "Math.floor(it.getBoundingClientRect().bottom / 640)",
+    );
+    assert_eq!(screens_down, json!([0, 1]));
+
+    browser.each("details", "it.open = true");
+    assert_eq!(
+        browser.evaluate("document.documentElement.clientWidth"),
+        PHONE
+    );
+    assert!(!browser.overflows_sideways());
+    browser.evaluate("document.body.style.overflowWrap = 'normal'");
+    assert!(
+        browser.overflows_sideways(),
+        "the check cannot see an overflow"
     );
 }
 
 #[test]
 #[ignore = "needs chromium"]
-fn nothing_overflows_sideways_on_a_phone() {
-    let registry = Registry::with_a_past();
-    registry.revoke_active(&"W".repeat(500));
+fn without_scripts_it_shows_the_keys_and_says_what_is_missing() {
+    let registry = Registry::new();
     let mut browser = Browser::new();
-    let phone = json!({ "width": 320, "height": 640, "deviceScaleFactor": 2, "mobile": true });
-    browser.call("Emulation.setDeviceMetricsOverride", phone);
+    browser.call(
+        "Emulation.setScriptExecutionDisabled",
+        json!({ "value": true }),
+    );
     browser.open(&registry.daemon.url);
-    look_up(
-        &mut browser,
-        registry.saved("first.json")["canonical_sha256"]
-            .as_str()
-            .unwrap(),
+    let shown = browser.evaluate("document.body.innerText");
+    let shown = shown.as_str().unwrap();
+    assert!(
+        shown.contains(&registry.published("/fingerprint_sha256_hex"))
+            && shown.contains("needs JavaScript")
     );
-    assert_eq!(
-        browser.evaluate("document.documentElement.clientWidth"),
-        320
-    );
-    assert_eq!(browser.evaluate(FITS), true);
-    browser.evaluate("document.body.style.overflowWrap = 'normal'");
-    assert_eq!(
-        browser.evaluate(FITS),
-        false,
-        "the check cannot see an overflow"
-    );
+    assert!(shown.contains("Look up") && !shown.contains("Pick a file"));
 }

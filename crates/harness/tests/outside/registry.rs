@@ -34,7 +34,11 @@ pub fn python(sandbox: &Sandbox, script: impl AsRef<Path>, arguments: &str) -> R
 impl Registry {
     /// Its log holds `create` alone.
     pub fn new() -> Self {
-        let sandbox = Sandbox::new();
+        Self::in_sandbox(Sandbox::new())
+    }
+
+    /// With any settings that it has.
+    pub fn in_sandbox(sandbox: Sandbox) -> Self {
         sandbox
             .run("signerd init --origin registry.example --no-recovery")
             .ok();
@@ -100,6 +104,11 @@ impl Registry {
             .and_then(Value::as_str)
             .unwrap()
             .into()
+    }
+
+    pub fn pin(&self) -> String {
+        let status = self.sandbox.run("signerctl status --json").json();
+        status["pin"].as_str().unwrap().into()
     }
 
     pub fn change_keys(&self, change: &str) {

@@ -22,12 +22,9 @@ use tokio::{
 };
 use tower::ServiceExt;
 
-use super::listener::{self, CLIENT_TIMEOUT, Stopping};
+use super::listener::{self, CLIENT_TIMEOUT, IDLE_TIMEOUT, Stopping};
 use crate::access::Seat;
 
-/// A load balancer fails a request that it sends just as we close, so it must be the first to. The
-/// common ones wait for between one minute and ten.
-const IDLE_TIMEOUT: Duration = Duration::from_secs(620);
 /// So that no client keeps its seat for good. The next reply after this says that it is the last.
 const CONNECTION_LIFETIME: Duration = Duration::from_secs(120);
 

@@ -22,6 +22,9 @@ use crate::access::Seat;
 
 /// How long a client may take over a handshake or a request, or leave a reply unread.
 pub const CLIENT_TIMEOUT: Duration = Duration::from_secs(10);
+/// A load balancer fails a request that it sends just as we close, so it must be the first to. The
+/// common ones wait for between one minute and ten.
+pub const IDLE_TIMEOUT: Duration = Duration::from_secs(620);
 
 /// How long the calls under way on a closing connection may take.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(5);

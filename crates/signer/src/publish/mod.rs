@@ -7,6 +7,7 @@ mod checkpoint;
 mod document;
 mod error;
 mod freshness;
+mod numbers;
 mod outsiders;
 mod reader;
 mod snapshot;
@@ -15,6 +16,7 @@ mod vouchers;
 mod witnessing;
 
 pub use error::PublishError;
+pub use numbers::Numbers;
 pub use outsiders::{Contacts, ContactsError, Heard, Outsiders};
 pub use reader::Reader;
 pub use snapshot::{Epoch, Published, Snapshot};

@@ -78,6 +78,31 @@ impl Reader {
         self.with_store(|store| self.published.index.find(store, digest, span, is_signature))
     }
 
+    /// For each digest, every key's earliest entry, with its index. Cut-offs play no part.
+    pub fn earliest_by_each_key(
+        &self,
+        snapshot: &Snapshot,
+        digests: &[Digest],
+    ) -> Result<Vec<(u64, Entry)>, PublishError> {
+        let keys = snapshot.history().keys();
+        self.with_store(|store| {
+            let mut found = Vec::new();
+            for &digest in digests {
+                let mut span = 0..snapshot.head.size;
+                while let Some((index, entry)) =
+                    self.index().find(store, digest, span.clone(), |_| true)?
+                {
+                    let key = keys
+                        .by_fingerprint(entry.key)
+                        .ok_or(Damage::UnknownKey(index))?;
+                    span.start = key.run.end.clamp(index + 1, span.end);
+                    found.push((index, entry));
+                }
+            }
+            Ok(found)
+        })
+    }
+
     /// Of the earliest entry with this digest, by `key` if one is given. For a revoked key it is at the
     /// cut-off's size, and what was logged after the cut-off has none.
     pub fn inclusion(

@@ -12,6 +12,7 @@ mod refusal;
 mod refusal_log;
 mod request;
 mod retraction;
+mod shape;
 mod signing;
 mod status;
 
@@ -23,4 +24,5 @@ pub use public::Public;
 pub use refusal::Refusal;
 pub use request::{ContentInput, ReceiptInput, SignInput};
 pub use retraction::RetractInput;
+pub use shape::purpose_by_shape;
 pub use status::{Expiries, Report, Status, Stock};

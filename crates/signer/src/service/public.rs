@@ -10,12 +10,13 @@ use pith_signer_core::{
     log::{Proof, Tile},
     time::Time,
 };
-use tokio::sync::Semaphore;
+use pith_signer_page::{Lookup, Sought};
+use tokio::sync::{Mutex, Semaphore};
 
 use super::{blocking, refusal::Refusal};
 use crate::{
     ledger::{HeadReader, Health, LedgerError, Setup, rollover::Policy},
-    publish::{PublishError, Reader, Snapshot},
+    publish::{Numbers, PublishError, Reader, Snapshot},
 };
 
 /// Reads of the log that may be queued for a thread, or running.
@@ -25,6 +26,7 @@ pub struct Public {
     head_reader: HeadReader,
     reader: Arc<Reader>,
     turns: Arc<Semaphore>,
+    numbers: Arc<Mutex<Numbers>>,
     policy: Policy,
     health: Health,
     site: String,
@@ -41,6 +43,7 @@ impl Public {
             head_reader,
             reader,
             turns: Semaphore::new(TURNS).into(),
+            numbers: Arc::default(),
             policy: setup.policy,
             health,
             site: setup.publication.site.clone(),
@@ -95,15 +98,55 @@ impl Public {
         digest: Digest,
         key_name: Option<String>,
     ) -> Result<(Arc<Snapshot>, Option<Proof>), Refusal> {
-        let (snapshot, may_be_behind) = match self.head_reader.current().await {
-            Err(LedgerError::Behind) => (self.reader.snapshot(), true),
-            current => (current?, false),
-        };
+        let (snapshot, may_be_behind) = self.to_look_in().await?;
         let proof = self.proof(&snapshot, digest, key_name).await?;
         if proof.is_none() && may_be_behind {
             return Err(LedgerError::Behind.into());
         }
         Ok((snapshot, proof))
+    }
+
+    /// For the page: what the log has for a digest or a Pith number, as a visitor typed it.
+    pub async fn search(&self, typed: &str) -> Result<(Arc<Snapshot>, Lookup), Refusal> {
+        let Some(sought) = Sought::read(typed) else {
+            let lookup = match typed.trim() {
+                "" => Lookup::NotAsked,
+                _ => Lookup::Unreadable,
+            };
+            return Ok((self.latest().await, lookup));
+        };
+        let (snapshot, may_be_behind) = self.to_look_in().await?;
+        let under = snapshot.clone();
+        let digests = match sought.clone() {
+            Sought::Digest(digest) => Some(vec![digest]),
+            Sought::Number(number) => {
+                // Before the turn, so that those who wait for it hold none.
+                let mut numbers = self.numbers.clone().lock_owned().await;
+                let under = under.clone();
+                let finding = move |reader: &Reader| {
+                    reader.with_store(|store| numbers.find(store, &under, &number))
+                };
+                self.read(finding).await?
+            }
+        };
+        let Some(digests) = digests else {
+            return Ok((snapshot, Lookup::Unfinished));
+        };
+        let found = self
+            .read(move |reader| reader.earliest_by_each_key(&under, &digests))
+            .await?;
+        if found.is_empty() && may_be_behind {
+            return Err(LedgerError::Behind.into());
+        }
+        Ok((snapshot, Lookup::Done(sought, found)))
+    }
+
+    /// With whether it may lack entries that were published, as a restored store does.
+    async fn to_look_in(&self) -> Result<(Arc<Snapshot>, bool), Refusal> {
+        match self.head_reader.current().await {
+            Err(LedgerError::Behind) => Ok((self.reader.snapshot(), true)),
+            current => Ok((current?, false)),
+        }
     }
 
     async fn proof(

@@ -19,6 +19,8 @@ pub struct Refusal {
     pub message: String,
     /// Set with [`Reason::WrongKey`].
     pub active: Option<(KeyId, Fingerprint)>,
+    /// Until a try can succeed, if that is known.
+    pub wait_seconds: u32,
 }
 
 impl Refusal {
@@ -27,6 +29,7 @@ impl Refusal {
             reason,
             message: message.to_string(),
             active: None,
+            wait_seconds: 0,
         }
     }
 
@@ -35,6 +38,7 @@ impl Refusal {
             reason: Reason::WrongKey,
             message: format!("{what}; the active key is {}", active.id),
             active: Some((active.id.clone(), active.fingerprint())),
+            wait_seconds: 0,
         }
     }
 }
@@ -60,7 +64,17 @@ impl From<AccessError> for Refusal {
             TooManyConnections | TooMuchInFlight | TooSlow { .. } => Reason::Overloaded,
             TooLong { .. } | GrowsTooMuch { .. } | TooManyItems { .. } => Reason::TooLarge,
         };
-        Self::new(reason, error)
+        let mut refusal = Self::new(reason, &error);
+        if let RateLimited { wait_seconds, .. } = error {
+            refusal.wait_seconds = wait_seconds.ceil() as u32;
+        }
+        refusal
+    }
+}
+
+impl AsRef<Refusal> for Refusal {
+    fn as_ref(&self) -> &Refusal {
+        self
     }
 }
 

@@ -102,7 +102,7 @@ impl Request {
     }
 }
 
-fn permission_for(purpose: Purpose) -> Permission {
+pub fn permission_for(purpose: Purpose) -> Permission {
     match purpose {
         Purpose::Receipt => Permission::Record,
         Purpose::Event => Permission::Event,

@@ -65,11 +65,11 @@ impl Signing {
     pub async fn sign(
         &self,
         caller: &Caller,
-        inputs: impl ExactSizeIterator<Item = SignInput>,
+        inputs: impl ExactSizeIterator<Item = Item<SignInput>>,
     ) -> Result<Vec<Item<Issued>>, Refusal> {
         let started = Instant::now();
         caller.spend(inputs.len())?;
-        let requests = inputs.map(|input| Request::validate(input, caller));
+        let requests = inputs.map(|input| Request::validate(input?, caller));
         let answers = self.sign_requests(caller, requests.collect()).await?;
         let released = answers.iter().flatten().count();
         caller.signatures.inc_by(released as u64);

@@ -189,19 +189,6 @@ impl Report {
 
     pub fn json(&self, in_bulk: bool) -> Value {
         let verdict = self.verdict();
-        let signatures = self.signatures().iter().map(|signature| {
-            json!({
-                "place": signature.place(),
-                "key_id": signature.key_id(),
-                "fingerprint": signature.fingerprint(),
-                "key_status": signature.key_status(),
-                "claimed_at": signature.claimed_at(),
-                "logged": signature.logged(),
-                "logged_at": signature.logged_at(),
-                "witnessed_at": signature.witnessed_at(),
-                "anchors": signature.anchors(),
-            })
-        });
         // In bulk, most proofs are for the other documents.
         let is_own = |warning: &&Warning| {
             !in_bulk
@@ -223,7 +210,7 @@ impl Report {
             "kind": verdict.and_then(Verdict::kind),
             "sha256": verdict.and_then(Verdict::sha256),
             "pith_number": verdict.and_then(Verdict::pith_number),
-            "signatures": signatures.collect::<Vec<_>>(),
+            "signatures": self.signatures(),
             "unchecked": verdict.map_or(&[][..], Verdict::unchecked),
             "not_signed": verdict.map_or(&[][..], Verdict::not_signed),
         })

@@ -5,23 +5,22 @@ use std::io::Read;
 use bytes::{BufMut, Bytes, BytesMut};
 use flate2::bufread::GzDecoder;
 use http::request::Parts;
-use http_body_util::BodyExt;
+use http_body_util::Full;
 use hyper::body::Incoming;
 use prost::Message;
-use tokio::time::timeout;
+use tonic::body::Body;
 
 use crate::{
-    access::{ARRIVAL_TIMEOUT, AccessError, Admission, Caller, Charge},
+    access::{Admission, Caller, Charge},
+    api::arrival::{self, MAX_QUICK_BYTES},
     reason::Reason,
-    service::{Refusal, blocking},
+    service::Refusal,
 };
 
 /// A flag and a length come before a gRPC message.
 const PREFIX: usize = 5;
 const PLAIN: u8 = 0;
 const COMPRESSED: u8 = 1;
-/// Work on a longer message would hold up this thread's other connections.
-const MAX_QUICK_BYTES: usize = 64 << 10;
 
 /// Where a request has its documents.
 #[derive(Clone, Copy)]
@@ -56,28 +55,35 @@ struct Item {
     document: Bytes,
 }
 
-/// Returns the message with its prefix, not compressed.
 pub async fn admit(
+    caller: &Caller,
+    request: &Parts,
+    body: Incoming,
+) -> Result<(Body, Charge), Refusal> {
+    // Health and reflection are streams of small messages, which tonic bounds.
+    if !request.uri.path().starts_with("/pith.signer.") {
+        return Ok((Body::new(body), Admission::of_stream(caller)?));
+    }
+    let (message, charge) = admit_message(caller, request, body).await?;
+    Ok((Body::new(Full::new(message)), charge))
+}
+
+/// Returns the message with its prefix, not compressed.
+async fn admit_message(
     caller: &Caller,
     request: &Parts,
     body: Incoming,
 ) -> Result<(Bytes, Charge), Refusal> {
     let mut admission = Admission::begin(caller)?;
-    let received = timeout(ARRIVAL_TIMEOUT, receive(body, &mut admission)).await;
-    let seconds = ARRIVAL_TIMEOUT.as_secs();
-    let mut framed = received.map_err(|_| AccessError::TooSlow { seconds })??;
+    let mut framed = arrival::in_time(receive(body, &mut admission)).await?;
 
     let shape = Shape::of(request.uri.path());
     // tonic refuses a message that is compressed in any other way.
     let encoding = request.headers.get("grpc-encoding");
     let is_gzip =
         framed.first() == Some(&COMPRESSED) && encoding.is_some_and(|name| name == "gzip");
-    if !is_gzip && framed.len() <= MAX_QUICK_BYTES {
-        return weigh(framed, shape, admission);
-    }
-    let core = caller.cores().clone().acquire_owned().await;
-    blocking::run(move || {
-        let _held = core;
+    let is_quick = !is_gzip && framed.len() <= MAX_QUICK_BYTES;
+    arrival::unpack(caller, is_quick, move || {
         if is_gzip {
             framed = gunzip(framed, &mut admission)?;
         }
@@ -89,9 +95,8 @@ pub async fn admit(
 async fn receive(mut body: Incoming, admission: &mut Admission) -> Result<Bytes, Refusal> {
     let mut framed = BytesMut::new();
     let mut expected = None;
-    while let Some(frame) = body.frame().await {
-        let frame = frame.map_err(|error| invalid(&format!("the request broke off: {error}")))?;
-        framed.extend_from_slice(&frame.into_data().unwrap_or_default());
+    while let Some(piece) = arrival::next_piece(&mut body).await? {
+        framed.extend_from_slice(&piece);
         if expected.is_none()
             && let Some(&[_, length @ ..]) = framed.first_chunk::<PREFIX>()
         {

@@ -1,13 +1,12 @@
-//! The gRPC API, on the daemon's own socket and over TCP.
+//! The gRPC API.
 
 mod admin;
-mod coalesce;
-mod gate;
 mod handler;
 mod message;
-mod paced;
-mod server;
+mod routes;
 mod signer;
 mod status;
 
-pub use server::Server;
+pub use message::admit;
+pub use routes::routes;
+pub use status::status;

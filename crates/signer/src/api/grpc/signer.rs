@@ -19,7 +19,7 @@ use crate::service::{ContentInput, Issued, ReceiptInput, Refusal, SignInput};
 impl SignerService for Handler {
     async fn sign(&self, request: Request<proto::SignRequest>) -> Answer<proto::SignResponse> {
         let caller = caller_of(&request);
-        let inputs = iter::once(input(request.into_inner()));
+        let inputs = iter::once(Ok(input(request.into_inner())));
         let answers = self.0.signing.sign(&caller, inputs).await;
         let answer = answers.and_then(|mut answers| answers.swap_remove(0));
         self.answer(&caller, "Sign", answer.map(response))
@@ -30,7 +30,7 @@ impl SignerService for Handler {
         request: Request<proto::SignBatchRequest>,
     ) -> Answer<proto::SignBatchResponse> {
         let caller = caller_of(&request);
-        let inputs = request.into_inner().requests.into_iter().map(input);
+        let inputs = request.into_inner().requests.into_iter().map(input).map(Ok);
         let answers = self.0.signing.sign(&caller, inputs).await;
         let response = answers.map(|answers| {
             let refusals = answers.iter().filter_map(|answer| answer.as_ref().err());

@@ -21,7 +21,7 @@ pub struct Content<'a> {
 #[derive(Clone, Copy)]
 pub enum Gzip<'a> {
     Never,
-    /// For a body of at most some tens of kilobytes.
+    /// For a body of at most some hundreds of kilobytes.
     EachTime,
     Once(&'a OnceLock<Bytes>),
 }

@@ -3,7 +3,6 @@
 mod content;
 mod page;
 mod routes;
-mod timeline;
 mod vouchers;
 
 pub use routes::routes;

@@ -1,139 +1,66 @@
-//! The page for people. It has no script and no outside asset, and the template escapes every value.
+//! The page for people, and the guide that it links to.
 
-use std::sync::LazyLock;
-
-use askama::Template;
-use base64::prelude::{BASE64_STANDARD, Engine};
-use pith_signer_core::{
-    digest::Digest,
-    history::{History, Key},
-    log::{Head, Proof},
-    retractions::Group,
-    text::printable,
-    time::{Time, describe},
+use axum::{
+    extract::{Query, State},
+    response::{IntoResponse, Response},
 };
+use http::{HeaderMap, header::CONTENT_SECURITY_POLICY};
+use pith_signer_page::{AUDITORS_GUIDE, Host, Page, cutoff_times, security_policy};
 
-use super::timeline::Axis;
+use super::{
+    content::{Content, Gzip},
+    routes::{Parameters, REVALIDATE, Shared, TEXT, unavailable},
+};
 use crate::service::{Public, Refusal};
 
-const STYLE: &str = include_str!("../../../templates/page.css");
-
-#[derive(Template)]
-#[template(path = "page.html")]
-struct Page<'a> {
-    history: &'a History,
-    active: &'a Key,
-    head: Head,
-    checkpoint: String,
-    site: &'a str,
-    now: Time,
-    axis: Axis,
-    query: String,
-    lookup: Lookup<'a>,
-    /// Of the digest that was asked for.
-    retractions: Vec<(&'a Group, &'a Key)>,
+pub async fn home(
+    State(service): Shared,
+    Query(query): Parameters,
+    request: HeaderMap,
+) -> Response {
+    let typed = query.get("digest").map_or("", String::as_str);
+    let html = match render(&service.public, typed, query.contains_key("saved")).await {
+        Ok(html) => html,
+        Err(refusal) => return unavailable(&service, refusal),
+    };
+    let policy = format!("{}; frame-ancestors 'none'", security_policy());
+    let mut page = Content::new("text/html; charset=utf-8", REVALIDATE, html);
+    page.gzip = Gzip::EachTime;
+    ([(CONTENT_SECURITY_POLICY, policy)], page.answer(&request)).into_response()
 }
 
-enum Lookup<'a> {
-    NotAsked,
-    NotADigest(String),
-    NotLogged,
-    Found(Box<Proof>, &'a Key),
-    /// Every signature on it is retracted.
-    Retracted,
+pub async fn auditors_guide(request: HeaderMap) -> Response {
+    Content::new(TEXT, REVALIDATE, AUDITORS_GUIDE).answer(&request)
 }
 
-pub fn security_policy() -> &'static str {
-    static POLICY: LazyLock<String> = LazyLock::new(|| {
-        let style = BASE64_STANDARD.encode(Digest::of(STYLE).0);
-        format!(
-            "default-src 'none'; style-src 'sha256-{style}'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
-        )
+async fn render(public: &Public, query: &str, is_to_be_saved: bool) -> Result<String, Refusal> {
+    let (snapshot, lookup) = public.search(query).await?;
+    let history = snapshot.history().clone();
+    let reading = public.read(move |reader| {
+        reader.with_store(|store| {
+            Ok(cutoff_times(&history, |index| {
+                Some(store.entry(index).ok()?.time)
+            }))
+        })
     });
-    &POLICY
-}
-
-pub async fn render(public: &Public, query: &str) -> Result<String, Refusal> {
-    let digest = query.parse();
-    let (snapshot, proof) = match digest {
-        Ok(digest) => public.look_up(digest, None).await?,
-        Err(_) => (public.latest().await, None),
+    // The keys are shown even while the store does not answer.
+    let cutoff_times = reading.await.unwrap_or_default();
+    let key_document;
+    let host = if is_to_be_saved {
+        key_document = String::from_utf8_lossy(&snapshot.epoch.document().await?.text).into_owned();
+        Host::Saved {
+            key_document: &key_document,
+        }
+    } else {
+        Host::Daemon { query, lookup }
     };
-    let history = snapshot.history();
-    let retractions = digest
-        .iter()
-        .flat_map(|digest| retractions_of(*digest, history));
-    let retractions = retractions.collect();
-    let lookup = match digest {
-        Ok(_) => Lookup::of(public, proof, history).await?,
-        Err(_) if query.trim().is_empty() => Lookup::NotAsked,
-        Err(error) => Lookup::NotADigest(format!("{error}")),
-    };
-    let now = public.now();
     let page = Page {
-        history,
-        active: history.active(),
-        head: snapshot.head,
-        checkpoint: snapshot.checkpoint().await?.to_string(),
+        host,
+        history: snapshot.history(),
+        checkpoint: &snapshot.checkpoint().await?,
         site: public.site(),
-        now,
-        axis: Axis::new(history, now),
-        query: printable(query.trim()),
-        lookup,
-        retractions,
+        now: public.now(),
+        cutoff_times,
     };
     Ok(page.to_string())
-}
-
-fn retractions_of(digest: Digest, history: &History) -> impl Iterator<Item = (&Group, &Key)> {
-    history.keys().iter().filter_map(move |key| {
-        let group = history
-            .retractions()
-            .group_of((key.fingerprint(), digest))?;
-        Some((group, key))
-    })
-}
-
-impl<'a> Lookup<'a> {
-    /// The earliest entry for the digest that is not retracted, given the earliest of all.
-    async fn of(
-        public: &Public,
-        earliest: Option<Proof>,
-        history: &'a History,
-    ) -> Result<Self, Refusal> {
-        let Some(proof) = earliest else {
-            return Ok(Self::NotLogged);
-        };
-        let digest = proof.entry.digest;
-        let stands = |key: &&Key| {
-            let pair = (key.fingerprint(), digest);
-            history.retractions().group_of(pair).is_none()
-        };
-        let signer = history.keys().by_fingerprint(proof.entry.key);
-        if let Some(key) = signer.filter(stands) {
-            return Ok(Self::Found(proof.into(), key));
-        }
-        for key in history.keys().iter().filter(stands) {
-            if let (_, Some(proof)) = public.look_up(digest, Some(key.id.to_string())).await? {
-                return Ok(Self::Found(proof.into(), key));
-            }
-        }
-        Ok(Self::Retracted)
-    }
-}
-
-impl Page<'_> {
-    /// To the second, for reading.
-    fn moment(&self, time: &Time) -> String {
-        format!("{:.19} UTC", time.to_string().replace('T', " "))
-    }
-
-    fn until(&self, time: &Time) -> String {
-        describe(time.since(self.now))
-    }
-
-    /// Markup is escaped by the template; this is for characters that reorder the text around them.
-    fn plain(&self, text: &str) -> String {
-        printable(text)
-    }
 }

@@ -13,6 +13,7 @@ use axum::{
 use http::{HeaderMap, HeaderValue, StatusCode, Uri, header::*};
 use pith_signer_audit::internal::NOT_LOGGED_HEADER;
 use pith_signer_core::log::{Proof, Tile, TileKind};
+use pith_signer_page::AUDITORS_GUIDE_PATH;
 
 use super::{
     content::{Content, Gzip},
@@ -30,7 +31,11 @@ pub(super) type Parameters = Query<HashMap<String, String>>;
 
 pub fn routes(service: Arc<Service>) -> Router {
     Router::new()
-        .route("/", get(home))
+        .route("/", get(page::home))
+        .route(
+            &format!("/{AUDITORS_GUIDE_PATH}"),
+            get(page::auditors_guide),
+        )
         .route(
             "/pith-signing-key.json",
             get(key_document).options(preflight),
@@ -43,20 +48,6 @@ pub fn routes(service: Arc<Service>) -> Router {
         .fallback(unknown_route)
         .layer(map_response(add_common_headers))
         .with_state(service)
-}
-
-async fn home(State(service): Shared, Query(query): Parameters, request: HeaderMap) -> Response {
-    let digest = query.get("digest").map_or("", String::as_str);
-    let html = match page::render(&service.public, digest).await {
-        Ok(html) => html,
-        Err(refusal) => return unavailable(&service, refusal),
-    };
-    let headers = [
-        (CONTENT_SECURITY_POLICY, page::security_policy()),
-        (REFERRER_POLICY, "no-referrer"),
-    ];
-    let page = Content::new("text/html; charset=utf-8", REVALIDATE, html);
-    (headers, page.answer(&request)).into_response()
 }
 
 async fn key_document(State(service): Shared, request: HeaderMap) -> Response {

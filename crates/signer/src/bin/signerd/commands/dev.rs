@@ -34,14 +34,15 @@ pub fn run(installation: &Installation, arguments: &Serve, key: FirstKey) -> Res
 fn suggest_steps(installation: &Installation, site: &str) {
     let folder = files::name(&installation.folder);
     let (build, ctl) = signerctl();
+    let socket = files::name(&installation.socket()).replace('\'', r"'\''");
     let mut server = String::new();
     if installation.folder != Path::new("signer-data") {
-        let quoted = files::name(&installation.socket()).replace('\'', r"'\''");
-        server = format!("  export SIGNER_SERVER='unix:{quoted}'\n");
+        server = format!("  export SIGNER_SERVER='unix:{socket}'\n");
     }
     terminal::note(format_args!(
         "\nA trial registry is running from {folder}. Its page is {site}/\n\
          Try these in another terminal, in this folder:\n\n{build}{server}  \
+         curl --unix-socket '{socket}' --json '{{\"title\": \"Hello\"}}' http://localhost/v1/sign\n  \
          echo '{{\"title\": \"Hello\"}}' | {ctl} sign - > signed.json\n  \
          {ctl} verify signed.json --keys {site}\n  \
          {ctl} key rotate --now\n  \

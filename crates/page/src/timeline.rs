@@ -8,12 +8,10 @@ use pith_signer_core::{
 /// The axis goes on a little past the last moment that matters, so that an open window looks open.
 const LAST_MOMENT_AT: f64 = 88.0;
 const NARROWEST: f64 = 0.8;
-/// What the label at the axis's start may take up on a phone.
-const START_LABEL: f64 = 40.0;
 
 pub struct Axis {
     pub start: Time,
-    end: Time,
+    pub end: Time,
 }
 
 pub struct Bar {
@@ -35,11 +33,6 @@ impl Axis {
     pub fn position(&self, time: Time) -> f64 {
         let share = time.since(self.start).as_secs_f64() / self.end.since(self.start).as_secs_f64();
         (share * LAST_MOMENT_AT * 10.0).round() / 10.0
-    }
-
-    /// Whether a label at `time` leaves room for one at the start.
-    pub fn has_room_before(&self, time: Time) -> bool {
-        self.position(time) > START_LABEL
     }
 
     /// `None` for a cancelled key, which has no window.

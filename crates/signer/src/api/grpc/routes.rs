@@ -1,0 +1,67 @@
+//! The gRPC services, with health and reflection.
+
+use std::sync::Arc;
+
+use pith_signer_proto::{
+    FILE_DESCRIPTOR_SET, MAX_REQUEST_BYTES,
+    admin_service_server::{self, AdminServiceServer},
+    signer_service_server::{self, SignerServiceServer},
+};
+use tonic::{codec::CompressionEncoding::Gzip, service::Routes};
+use tonic_health::{ServingStatus, server::HealthReporter};
+
+use super::handler::Handler;
+use crate::service::{Service, Status};
+
+/// The most that a health or reflection request may be.
+const SMALL_MESSAGE_BYTES: usize = 4096;
+
+pub fn routes(service: &Arc<Service>) -> Routes {
+    const BUILT: &str = "the descriptors were checked when they were compiled";
+    let reflection = || {
+        tonic_reflection::server::Builder::configure()
+            .register_encoded_file_descriptor_set(FILE_DESCRIPTOR_SET)
+            .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+            // The ErrorInfo in a refusal.
+            .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET)
+    };
+    let reflection_v1 = reflection()
+        .build_v1()
+        .expect(BUILT)
+        .accept_compressed(Gzip);
+    let reflection_v1alpha = reflection()
+        .build_v1alpha()
+        .expect(BUILT)
+        .accept_compressed(Gzip);
+    let (reporter, health) = tonic_health::server::health_reporter();
+    let health = health.accept_compressed(Gzip);
+    tokio::spawn(report_health(service.status.clone(), reporter));
+    // For these two the gate does the unpacking, so that it is charged for.
+    let signer = SignerServiceServer::new(Handler(service.clone())).accept_compressed(Gzip);
+    let admin = AdminServiceServer::new(Handler(service.clone())).accept_compressed(Gzip);
+    Routes::new(signer.max_decoding_message_size(MAX_REQUEST_BYTES))
+        .add_service(admin)
+        .add_service(health.max_decoding_message_size(SMALL_MESSAGE_BYTES))
+        .add_service(reflection_v1.max_decoding_message_size(SMALL_MESSAGE_BYTES))
+        .add_service(reflection_v1alpha.max_decoding_message_size(SMALL_MESSAGE_BYTES))
+        .prepare()
+}
+
+async fn report_health(status: Arc<Status>, reporter: HealthReporter) {
+    reporter
+        .set_service_status(admin_service_server::SERVICE_NAME, ServingStatus::Serving)
+        .await;
+    let mut is_ready = status.report().blocker.is_none();
+    loop {
+        let serving = if is_ready {
+            ServingStatus::Serving
+        } else {
+            ServingStatus::NotServing
+        };
+        for service in ["", signer_service_server::SERVICE_NAME] {
+            reporter.set_service_status(service, serving).await;
+        }
+        is_ready = !is_ready;
+        status.wait_for_readiness(is_ready).await;
+    }
+}
