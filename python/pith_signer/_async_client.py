@@ -11,7 +11,7 @@ from . import _calls
 from ._base_client import BaseClient
 from ._client import Purpose
 from ._documents import Document, File
-from ._errors import Error, Refused
+from ._errors import Refused
 from ._per_process import PerProcess
 from ._retry import Retry
 
@@ -58,14 +58,7 @@ class AsyncClient(BaseClient):
 
     async def _call(self, call: _calls.Call, waits_out_a_rate: bool = False) -> Any:
         loop = asyncio.get_running_loop()
-        retry = Retry(self._replicas, waits_out_a_rate)
-        for pause, server in retry:
+        retry = Retry(self._replicas, call, waits_out_a_rate)
+        while pause := await loop.run_in_executor(_threads.get(), retry.round):
             await asyncio.sleep(pause)
-            try:
-                result = await loop.run_in_executor(_threads.get(), self._attempt, call, server)
-            except Error as error:
-                retry.failed(error)
-            else:
-                retry.succeeded(server)
-                return result
-        raise retry.error()
+        return retry.result

@@ -1,11 +1,9 @@
-"""What the two clients share: their settings, and one try at one replica."""
+"""What the two clients share: their settings and their connections."""
 
 from collections.abc import Iterable
 from functools import cache
-from typing import Any
 
 from . import _settings
-from ._calls import Call
 from ._documents import Location
 from ._retry import Replicas
 from ._server import Server
@@ -41,9 +39,6 @@ class BaseClient:
         """Closes this process's idle connections. The client can still be used."""
         for server in self._replicas.servers:
             server.close()
-
-    def _attempt(self, call: Call, server: Server) -> Any:
-        return call.read(server.post(call.request, self._replicas.timeout))
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({[server.name for server in self._replicas.servers]})"

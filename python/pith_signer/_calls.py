@@ -58,7 +58,7 @@ def of_many(documents: Iterable[Document], options: Options) -> Iterator[Call]:
     batch: list[_Item] = []
     size = 0
     for document in documents:
-        line = _as_line(as_bytes(document))
+        line = _as_line(document)
         length = len(line) if isinstance(line, bytes) else 0
         if batch and (len(batch) == _BATCH_ITEMS or size + length > _BATCH_BYTES):
             yield _of_batch(target, batch)
@@ -77,13 +77,16 @@ def _target(path: str, options: Options) -> str:
     return f"{path}?{query}" if query else path
 
 
-def _as_line(saved: bytes) -> bytes | Refused:
+def _as_line(document: Document) -> bytes | Refused:
     try:
+        saved = as_bytes(document)
         text = saved.decode(json.detect_encoding(saved))
     except UnicodeDecodeError:
         return InvalidDocument("it is not UTF-8 or UTF-16 text; save it as UTF-8", "INVALID_JSON")
+    except (OSError, TypeError, ValueError, RecursionError) as error:
+        return InvalidDocument(f"it cannot be read as JSON: {error}", "INVALID_JSON")
     # To JSON the two are the same: white space between values, and an error inside a string.
-    line = text.encode().replace(b"\n", b"\r")
+    line = as_bytes(text).replace(b"\n", b"\r")
     if not line.strip():
         return InvalidDocument("it is empty; give a JSON object", "INVALID_JSON")
     if len(line) > _MAX_DOCUMENT_BYTES:

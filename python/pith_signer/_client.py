@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 from . import _calls
 from ._base_client import BaseClient
 from ._documents import Document, File
-from ._errors import Error, Refused
+from ._errors import Refused
 from ._retry import Retry
 
 if TYPE_CHECKING:
@@ -56,15 +56,7 @@ class Client(BaseClient):
         return block
 
     def _call(self, call: _calls.Call, waits_out_a_rate: bool = False) -> Any:
-        retry = Retry(self._replicas, waits_out_a_rate)
-        for pause, server in retry:
-            if pause:
-                time.sleep(pause)
-            try:
-                result = self._attempt(call, server)
-            except Error as error:
-                retry.failed(error)
-            else:
-                retry.succeeded(server)
-                return result
-        raise retry.error()
+        retry = Retry(self._replicas, call, waits_out_a_rate)
+        while pause := retry.round():
+            time.sleep(pause)
+        return retry.result

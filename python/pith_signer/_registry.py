@@ -1,17 +1,14 @@
 """A pinned registry, whose keys are kept up to date and whose log is asked for proofs."""
 
-import fcntl
-import threading
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from datetime import datetime, timedelta, timezone
-from pathlib import Path
 
 from . import _native
 from ._documents import Document, File, Location, as_bytes, as_bytes_if_given
 from ._errors import KeysRefused
 from ._per_process import PerProcess
+from ._saved_keys import SavedKeys
 from ._verdict import Verdict, check, verdict_and_problems
 from ._verify import Inputs, checker_for
 
@@ -38,33 +35,29 @@ class Registry:
     ) -> None:
         self._site = PerProcess(lambda: _native.Site(site, ca_file))
         self._trust = trust
-        self._keys_file = None if keys_file is None else Path(keys_file)
         self._require_logged = require_logged
         self._policy = as_bytes_if_given(policy)
         self._max_age = max_age
-        self._keys: bytes | None = None
+        self._keys = SavedKeys(keys_file)
         self._refresh_at = 0.0
-        self._lock = PerProcess(threading.Lock)
 
     def refresh(self) -> str:
         """Fetches the key document now, and returns its text. Verifying does this by itself.
 
         It raises `KeysRefused` for a rollback, a fork or a missing pin, and `Unreachable`.
         """
-        with self._lock.get(), self._keys_on_disk() as on_disk:
-            saved = [keys for keys in dict.fromkeys([self._keys, on_disk]) if keys is not None]
-            try:
-                text = self._site.get().key_document(saved, self._trust)
-            except _native.Stopped as stop:
-                verdict, [cause] = verdict_and_problems(stop)
-                if verdict == "unreadable":
-                    raise ValueError(cause) from None
-                raise KeysRefused(cause, verdict) from None
-            if self._keys_file and text.encode() != on_disk:
-                _native.save(self._keys_file, text)
-            self._keys = text.encode()
-            self._refresh_at = time.monotonic() + _REFRESH_SECONDS
-            return text
+        self._refresh_at = 0.0
+        try:
+            text = self._keys.replace(
+                lambda known: self._site.get().key_document(known, self._trust)
+            )
+        except _native.Stopped as stop:
+            verdict, [cause] = verdict_and_problems(stop)
+            if verdict == "unreadable":
+                raise ValueError(cause) from None
+            raise KeysRefused(cause, verdict) from None
+        self._refresh_at = time.monotonic() + _REFRESH_SECONDS
+        return text
 
     def verify(self, document: Document) -> Verdict:
         """It raises as `refresh` does, since keys that cannot be renewed decide nothing."""
@@ -84,25 +77,16 @@ class Registry:
         return [next(online) if found.verdict == "undecided" else found for found in offline]
 
     def _check(self, texts: list[bytes], log: _native.Site | None) -> list[Verdict]:
-        inputs = Inputs(self._keys, self._trust, self._policy, self._require_logged, log=log)
+        inputs = Inputs(
+            self._keys.current, self._trust, self._policy, self._require_logged, log=log
+        )
         if self._max_age is not None:
             inputs = inputs._replace(max_age=(self._max_age, datetime.now(timezone.utc)))
         try:
             checker = checker_for(inputs)
+            # Or the site could take back a revocation that it has just shown.
+            if checker.newer_keys and not self._keys.keep(checker.newer_keys):
+                self.refresh()
         except _native.Stopped as stop:
             return [Verdict(*verdict_and_problems(stop)) for _ in texts]
-        if checker.has_newer_keys:
-            # Or the site could take back a revocation that it has just shown.
-            self._refresh_at = 0.0
-            self.refresh()
         return [check(checker, text) for text in texts]
-
-    @contextmanager
-    def _keys_on_disk(self) -> Iterator[bytes | None]:
-        """No other process replaces the file meanwhile."""
-        if self._keys_file is None:
-            yield None
-            return
-        with open(f"{self._keys_file}.lock", "a") as lock:
-            fcntl.lockf(lock, fcntl.LOCK_EX)
-            yield self._keys_file.read_bytes() if self._keys_file.exists() else None

@@ -1,8 +1,9 @@
-"""When to try which replica. It neither calls nor sleeps, so both clients follow it."""
+"""Takes one call round the replicas. It never sleeps, so that both clients can use it."""
 
 import time
-from collections.abc import Iterator
+from typing import Any
 
+from ._calls import Call
 from ._errors import Error, Unavailable, Unreachable
 from ._server import Server, TlsFailed
 
@@ -17,48 +18,43 @@ class Replicas:
         self.timeout = timeout
         self.last_to_answer = servers[0]
 
+    def in_order(self) -> list[Server]:
+        first = self.servers.index(self.last_to_answer)
+        return self.servers[first:] + self.servers[:first]
+
 
 class Retry:
-    """For one call. Each replica is tried at least once, with a growing pause after each round."""
-
-    def __init__(self, replicas: Replicas, waits_out_a_rate: bool) -> None:
+    def __init__(self, replicas: Replicas, call: Call, waits_out_a_rate: bool) -> None:
+        self.result: Any = None
         self._replicas = replicas
+        self._call = call
         self._waits_out_a_rate = waits_out_a_rate
-        self._errors: list[Error] = []
+        self._deadline = time.monotonic() + replicas.retry_for
+        self._pause = 0.0
 
-    def __iter__(self) -> Iterator[tuple[float, Server]]:
-        """The seconds to wait, and the replica to try then. It ends when the call is given up."""
-        servers = self._replicas.servers
-        deadline = time.monotonic() + self._replicas.retry_for
-        pause = 0.0
-        while True:
-            self._errors = []
-            first = servers.index(self._replicas.last_to_answer)
-            yield pause, servers[first]
-            for server in servers[first + 1 :] + servers[:first]:
-                yield 0, server
-            pause = min(max(2 * pause, _FIRST_PAUSE), _LONGEST_PAUSE)
-            if self._waits_out_a_rate and any(map(_is_about_the_rate, self._errors)):
-                deadline = time.monotonic() + self._replicas.retry_for
-                continue
-            is_hopeless = all(isinstance(error, TlsFailed) for error in self._errors)
-            if is_hopeless or time.monotonic() + pause > deadline:
-                return
+    def round(self) -> float | None:
+        """Tries each replica, and blocks. Returns None once `result` is set, or else the seconds to
+        wait for the next round. It raises if there is to be none."""
+        errors: list[Error] = []
+        for server in self._replicas.in_order():
+            try:
+                body = server.post(self._call.request, self._replicas.timeout)
+                self.result = self._call.read(body)
+            except (Unavailable, Unreachable) as error:
+                errors.append(error)
+            else:
+                self._replicas.last_to_answer = server
+                return None
+        return self._pause_after(errors)
 
-    def succeeded(self, server: Server) -> None:
-        self._replicas.last_to_answer = server
-
-    def failed(self, error: Error) -> None:
-        """It raises the error, unless another try may help."""
-        if not isinstance(error, (Unavailable, Unreachable)):
-            raise error
-        self._errors.append(error)
-
-    def error(self) -> Error:
-        """A daemon's own words say more than a replica's silence."""
-        spoken = [error for error in self._errors if isinstance(error, Unavailable)]
-        return spoken[0] if spoken else self._errors[-1]
-
-
-def _is_about_the_rate(error: Error) -> bool:
-    return isinstance(error, Unavailable) and error.reason == "RATE_LIMITED"
+    def _pause_after(self, errors: list[Error]) -> float:
+        self._pause = min(max(2 * self._pause, _FIRST_PAUSE), _LONGEST_PAUSE)
+        spoken = [error for error in errors if isinstance(error, Unavailable)]
+        if self._waits_out_a_rate and any(error.reason == "RATE_LIMITED" for error in spoken):
+            self._deadline = time.monotonic() + self._replicas.retry_for
+            return self._pause
+        is_hopeless = all(isinstance(error, TlsFailed) for error in errors)
+        if is_hopeless or time.monotonic() + self._pause > self._deadline:
+            # A daemon's own words say more than a replica's silence.
+            raise spoken[0] if spoken else errors[-1]
+        return self._pause

@@ -13,8 +13,6 @@ from ._errors import Error, Unreachable, refusal
 from ._per_process import PerProcess
 
 _CONNECT_SECONDS = 3
-# A caller may have only so many connections, over all its processes.
-_MOST_IDLE = 16
 
 
 class Request(NamedTuple):
@@ -38,17 +36,32 @@ class _UnixConnection(HTTPConnection):
         self.sock.connect(self._path)
 
 
-class _Idle(deque[HTTPConnection]):
+class _Pool:
+    """A caller may have only so many connections over all its processes, so one at rest keeps one."""
+
+    def __init__(self) -> None:
+        self.idle: deque[HTTPConnection] = deque()
+        self.in_use: set[HTTPConnection] = set()
+
+    def take(self) -> HTTPConnection | None:
+        try:
+            return self.idle.pop()
+        except IndexError:
+            return None
+
+    def give_back(self, connection: HTTPConnection, is_reusable: bool) -> None:
+        self.in_use.discard(connection)
+        if not self.in_use:
+            self.close()
+        if is_reusable:
+            self.idle.append(connection)
+        else:
+            connection.close()
+
     def close(self) -> None:
         """In a forked child this closes only the child's copies."""
         while connection := self.take():
             connection.close()
-
-    def take(self) -> HTTPConnection | None:
-        try:
-            return self.pop()
-        except IndexError:
-            return None
 
     __del__ = close
 
@@ -63,7 +76,7 @@ class Server:
     ) -> None:
         self.name = name
         self._headers = headers
-        self._idle = PerProcess(_Idle)
+        self._pool = PerProcess(_Pool)
         self._prefix = ""
         self._connect: Callable[[], HTTPConnection]
         if name.startswith("unix:"):
@@ -87,16 +100,18 @@ class Server:
         try:
             return self._post(request, timeout)
         except (OSError, HTTPException) as error:
+            # Whatever has lost this connection has most likely lost the idle ones.
+            self.close()
             is_about_tls = isinstance(error, ssl.SSLError) and error.errno == ssl.SSL_ERROR_SSL
             is_lasting = is_about_tls and "EOF" not in str(error)
             kind = TlsFailed if is_lasting else Unreachable
             raise kind(f"cannot reach {self.name}: {error}") from None
 
     def close(self) -> None:
-        self._idle.get().close()
+        self._pool.get().close()
 
     def _post(self, request: Request, timeout: float) -> bytes:
-        if idle := self._idle.get().take():
+        if idle := self._pool.get().take():
             try:
                 return self._exchange(idle, request, timeout)
             except (ConnectionError, ssl.SSLError):
@@ -106,6 +121,9 @@ class Server:
 
     def _exchange(self, connection: HTTPConnection, request: Request, timeout: float) -> bytes:
         headers = self._headers | {"Content-Type": request.content_type}
+        pool = self._pool.get()
+        pool.in_use.add(connection)
+        is_reusable = False
         try:
             if connection.sock is None:
                 connection.connect()
@@ -113,14 +131,9 @@ class Server:
             connection.request("POST", self._prefix + request.target, request.body, headers)
             reply = connection.getresponse()
             body = reply.read()
-        except BaseException:
-            connection.close()
-            raise
-        idle = self._idle.get()
-        if reply.status == 200 and len(idle) < _MOST_IDLE:
-            idle.append(connection)
-        else:
-            connection.close()
+            is_reusable = reply.status == 200
+        finally:
+            pool.give_back(connection, is_reusable)
         content_type = reply.headers.get_content_type()
         if reply.status != 200 or content_type != request.content_type:
             raise self._failure(reply.status, content_type, body)

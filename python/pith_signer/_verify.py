@@ -42,7 +42,7 @@ def verify(
     *,
     keys: Document | None = None,
     trust: str | None = None,
-    proofs: Iterable[File] = (),
+    proofs: Iterable[File] | None = None,
     log: Location | None = None,
     require_logged: bool | None = None,
     policy: File | None = None,
@@ -55,15 +55,19 @@ def verify(
     """Checks a record, an event, a bundle, a receipt or an evidence file against saved `keys`.
 
     `trust` is a pin. Giving `proofs` or a `log` requires logging, unless `require_logged` is false.
-    It raises `Unreachable` if the log does not answer. Any fault of an input is a verdict.
+    It raises `Unreachable` if the log does not answer, and OSError for a file that is not there.
+    Any other fault of an input is a verdict.
     """
+    if require_logged is None and proofs is not None:
+        # Even if the list has come out empty.
+        require_logged = True
     try:
         inputs = Inputs(
             keys=as_bytes_if_given(keys),
             trust=trust,
             policy=as_bytes_if_given(policy),
             require_logged=require_logged,
-            proofs=_each_as_bytes(proofs),
+            proofs=() if proofs is None else _each_as_bytes(proofs),
             anchors=_each_as_bytes(anchors),
             raw_sha256=None if raw is None else hashlib.sha256(as_bytes(raw)).digest(),
             freshness=as_bytes_if_given(freshness),

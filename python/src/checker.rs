@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use pith_signer_audit::Error;
+use pith_signer_audit::{Error, PublishedLog};
 use pith_signer_core::text;
 use pith_signer_verify::{Evidence, EvidenceFile, Outcome, Pin, Policy, Trust, Verdict, Verifier};
 use pyo3::{FromPyObject, Py, PyResult, Python, pyclass, pymethods};
@@ -33,6 +33,7 @@ pub struct Inputs {
 pub struct Checker {
     /// The keys as they were given, and a verifier that may have newer ones from the log.
     keys: Option<(Trust, Verifier)>,
+    keys_of_log: Option<String>,
     pin: Option<Pin>,
     evidence: Evidence,
     policy: Policy,
@@ -45,12 +46,14 @@ impl Checker {
         python.detach(|| Self::read(&given))
     }
 
-    /// Whether the log has shown statements or retractions that the given keys lack.
+    /// The log's key document, if it has statements or retractions that the given keys lack.
     #[getter]
-    fn has_newer_keys(&self) -> bool {
+    fn newer_keys(&self) -> Option<&str> {
         let header = |trust: &Trust| Some(trust.published().history()?.retraction_header());
-        let keys = self.keys.as_ref();
-        keys.is_some_and(|(given, verifier)| header(given) != header(verifier.trust()))
+        let (given, verifier) = self.keys.as_ref()?;
+        self.keys_of_log
+            .as_deref()
+            .filter(|_| header(given) != header(verifier.trust()))
     }
 
     fn check(&self, python: Python, document: &[u8]) -> PyResult<String> {
@@ -80,7 +83,13 @@ impl Checker {
             .map(|keys| pinned(keys, pin))
             .transpose()?;
         let policy = policy(given)?;
-        let evidence = evidence(given)?;
+        let mut evidence = evidence(given)?;
+        let mut keys_of_log = None;
+        if let Some(site) = &given.log {
+            let log = open_log(site.get())?;
+            keys_of_log = Some(log.key_document().text().into());
+            evidence = evidence.with_log(log);
+        }
         let with_verifier = |trust: Trust| {
             (
                 trust.clone(),
@@ -89,6 +98,7 @@ impl Checker {
         };
         Ok(Self {
             keys: trust.map(with_verifier),
+            keys_of_log,
             pin,
             evidence,
             policy,
@@ -151,18 +161,18 @@ fn evidence(given: &Inputs) -> PyResult<Evidence> {
     if let Some(sha256) = given.raw_sha256 {
         evidence = evidence.with_content_digest(sha256);
     }
-    let Some(site) = &given.log else {
-        return Ok(evidence);
-    };
-    let log = site.get().site.log().map_err(|error| {
+    Ok(evidence)
+}
+
+fn open_log(site: &Site) -> PyResult<PublishedLog> {
+    site.site.log().map_err(|error| {
         let verdict = match &error {
             Error::Outage(_) => UNREACHABLE,
             Error::Misbehaviour(misbehaviour) if misbehaviour.is_fork() => NOT_VALID,
             _ => UNDECIDED,
         };
         stop(verdict, format_args!("the log cannot be used: {error}"))
-    })?;
-    Ok(evidence.with_log(log))
+    })
 }
 
 fn describe(verdict: &Verdict) -> Value {

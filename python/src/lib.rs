@@ -15,7 +15,7 @@ mod _native {
         checker::Checker,
         documents::{canonical, identify},
         logs::{audit, compare},
-        site::{Site, save},
+        site::{Site, follows, save},
         stop::Stopped,
     };
 }

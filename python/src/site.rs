@@ -62,6 +62,14 @@ impl Drop for Site {
     }
 }
 
+/// Whether a key document may take the place of a saved one.
+#[pyfunction]
+pub fn follows(offered: String, saved: &[u8]) -> PyResult<bool> {
+    let saved = inputs::trust(saved, NOT_VALID)?;
+    let offered = audit::KeyDocument::parse(offered, String::new());
+    Ok(offered.is_ok_and(|offered| offered.check_follows(&saved).is_ok()))
+}
+
 /// Atomically, and durably.
 #[pyfunction]
 pub fn save(path: PathBuf, text: &str) -> PyResult<()> {

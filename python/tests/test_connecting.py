@@ -109,3 +109,31 @@ def test_many_wait_out_a_rate_at_which_one_call_gives_up(daemon):
     with pytest.raises(Unavailable) as raised:
         client.sign({})
     assert raised.value.reason == "RATE_LIMITED"
+
+
+def test_clients_at_rest_leave_their_callers_connections_to_others(daemon):
+    daemon.configure("[limits]\nconnections = 40", daemon.ctl("token new builder --allow record"))
+    clients = [
+        AsyncClient(f"http://{daemon.address}", token_file="builder.token") for _ in range(5)
+    ]
+
+    async def burst(client):
+        return await asyncio.gather(*(client.sign({}) for _ in range(64)))
+
+    for client in clients:
+        assert len(asyncio.run(burst(client))) == 64
+
+
+def test_calls_that_queue_do_not_each_wait_for_a_silent_replica(daemon):
+    with socket.create_server(("127.0.0.1", 0), backlog=200) as silent:
+        address = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        client = AsyncClient([address, "unix:signer-data/signer.sock"], timeout=2)
+
+        async def burst():
+            await asyncio.gather(*(client.sign({}) for _ in range(100)))
+
+        asyncio.run(burst())
+        silent.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            for _ in range(17):
+                silent.accept()[0].close()

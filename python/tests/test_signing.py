@@ -28,6 +28,7 @@ def test_a_dict_comes_back_as_a_dict_and_a_file_in_any_form_as_text(client, regi
 
 def test_many_come_back_in_order_and_each_bad_one_has_its_own_exception(client, registry):
     bad = ["", '{"a": "two\nlines"}', b"\xff", "[]", {"n": float("nan")}, {"bundle_type": "x"}]
+    bad += [{"kinds": {"a set"}}, {"text": "\ud800"}, Path("absent.json")]
     good = [{"n": number, "padding": "x" * 3000} for number in range(700)]
     results = client.sign_many(iter(good[:300] + bad + good[300:]))
     refused = results[300 : 300 + len(bad)]

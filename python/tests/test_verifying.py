@@ -40,15 +40,16 @@ def test_the_verdict_has_signerctls_members_and_only_valid_is_true(daemon, clien
     others = [
         verify(text.replace("Hello", "Bye"), keys=keys),
         verify(text, keys=keys, require_logged=True),
+        verify(text, keys=keys, proofs=[]),
         verify(text, keys=keys, trust="0" * 64),
         verify(text, keys=keys, max_age=timedelta(hours=1)),
         verify(text, keys="keys.json"),
         verify(text),
         verify(b"\xff", keys=keys),
     ]
-    assert [one.verdict for one in others] == ["not valid", *["undecided"] * 3, *["unreadable"] * 3]
+    assert [one.verdict for one in others] == ["not valid", *["undecided"] * 4, *["unreadable"] * 3]
     assert not any(others)
-    assert "pathlib.Path" in others[4].problems[0]
+    assert "pathlib.Path" in others[5].problems[0]
 
 
 @pytest.mark.parametrize("require_logged", [True, False])
@@ -112,3 +113,13 @@ def test_a_wrong_pin_or_a_site_that_is_down_is_never_a_verdict(daemon, client, r
         with pytest.raises(Unreachable):
             call()
     assert Registry("mirror", trust=daemon.first_pin).verify(signed)
+
+
+def test_keys_that_the_log_has_shown_are_kept_with_no_second_fetch(daemon, client, registry):
+    signed = client.sign({})
+    registry.refresh()
+    daemon.ctl(f"log retract --digest {signed['canonical_sha256']} --reason mistake --yes")
+    # A site could answer that with the keys from before.
+    registry.refresh = None
+    assert registry.verify(signed).verdict == "not valid"
+    assert verify(signed, keys=Path("keys.json")).verdict == "not valid"
