@@ -20,7 +20,7 @@ export interface Options {
   proofs?: readonly Text[] | undefined;
   /** A mirror of the log. Every entry of it is read. */
   log?: LogReader | undefined;
-  /** True by default with a proof or a log, and always with a policy or an evidence file. */
+  /** True by default with `proofs` or `log`, and always with a policy or an evidence file. */
   requireLogged?: boolean | undefined;
   /** The verifier's own witness policy. */
   policy?: Text | undefined;

@@ -12,6 +12,7 @@ const HEADLINES = {
   undecided: { tone: "unsure", words: "Undecided" },
   unreadable: { tone: "unsure", words: "Unreadable" },
 };
+const ONLY_A_DIGEST = { tone: "unsure", words: "Only a digest is signed; no content was checked" };
 const MAX_LISTED = 50;
 
 /**
@@ -19,8 +20,10 @@ const MAX_LISTED = 50;
  * @param {Checked} checked
  */
 export function reportView(name, { result, notes, hasPolicy }) {
-  const { tone, words } = HEADLINES[result.verdict];
   const isValid = result.verdict === "valid";
+  // Anyone can put a real receipt among members that look like a record.
+  const isOnlyADigest = isValid && result.signatures[0]?.content === null;
+  const { tone, words } = isOnlyADigest ? ONLY_A_DIGEST : HEADLINES[result.verdict];
   const banner = element(
     "div",
     `verdict ${tone}`,
@@ -67,7 +70,7 @@ function summaryOf(name, { kind, pithNumber, origin, signatures }) {
   const logging = isLogged
     ? "and it is in the log"
     : "but nothing here shows that it is in the log";
-  const subject = pithNumber ? `${kind} for ${pithNumber}` : kind;
+  const subject = pithNumber && signatures[0]?.content ? `${kind} for ${pithNumber}` : kind;
   return `${name}: ${origin} signed this ${subject}, ${logging}.`;
 }
 

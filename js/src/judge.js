@@ -43,6 +43,8 @@ export async function judge(text, options, report) {
   const { policy, mirror } = inputs;
   const proofs = [...inputs.proofs, ...(evidence?.proofs ?? [])];
   const hasLogOrProof = mirror !== null || proofs.length > 0;
+  // A list of proofs may have come out empty.
+  const meansToBeStrict = hasLogOrProof || options.proofs !== undefined;
   /** @type {InHand} */
   const inHand = {
     ...(await settleKeysInUse(saved, { ...inputs, proofs }, report)),
@@ -50,7 +52,7 @@ export async function judge(text, options, report) {
     policy,
     hasLogOrProof,
     requiresLogging:
-      policy !== null || evidence !== null || (options.requireLogged ?? hasLogOrProof),
+      policy !== null || evidence !== null || (options.requireLogged ?? meansToBeStrict),
   };
   const { history } = inHand.keys;
   report.facts.origin = history?.origin ?? null;

@@ -14,9 +14,11 @@ test("giving a proof requires logging unless the caller says otherwise", async (
   const { text, options } = loadCase("proof-related/for-another-digest-and-false");
   const strict = await verify(text, options);
   const lenient = await verify(text, { ...options, requireLogged: false });
-  const without = await verify(text, { ...options, proofs: [] });
+  const empty = await verify(text, { ...options, proofs: [] });
+  const without = await verify(text, { ...options, proofs: undefined });
   assert.equal(strict.problems[0].rule, "unlogged-required");
   assert.equal(lenient.verdict, "valid");
+  assert.equal(empty.verdict, "undecided");
   assert.equal(without.verdict, "valid");
 });
 

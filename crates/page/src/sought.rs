@@ -21,24 +21,39 @@ impl Sought {
     pub fn read(typed: &str) -> Option<Self> {
         let is_filler =
             |character: char| character.is_whitespace() || QUOTES_AND_STOPS.contains(character);
-        let text = typed.replace(is_filler, "").to_ascii_uppercase();
-        if let Ok(digest) = text.parse() {
-            return Some(Self::Digest(digest));
+        match typed.replace(is_filler, "").parse() {
+            Ok(digest) => Some(Self::Digest(digest)),
+            Err(_) => Number::find_in(&typed.to_ascii_uppercase()).map(Self::Number),
         }
-        // It may follow `pith:`, a year, or the rest of a record's address.
-        let number = text.trim_end_matches('/').rsplit([':', '/']).next()?;
-        let is_base32 = number
-            .bytes()
-            .all(|byte| matches!(byte, b'A'..=b'Z' | b'2'..=b'7'));
-        let is_part_of_a_digest =
-            !text.contains("PITH") && number.bytes().all(|byte| byte.is_ascii_hexdigit());
-        let is_number =
-            is_base32 && !is_part_of_a_digest && (SHORTEST..=FULL).contains(&number.len());
-        is_number.then(|| Self::Number(Number(number.into())))
     }
 }
 
 impl Number {
+    /// After `pith:`, its year or `pith/` in an address, or else alone or as a file's name.
+    fn find_in(text: &str) -> Option<Self> {
+        let words = text.split(|character: char| !character.is_alphanumeric());
+        let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+        let is_label =
+            |word: &str| ["PITH", "NUMBER"].contains(&word) || word.parse::<u16>().is_ok();
+        let could_be_one = |word: &str| {
+            let is_base32 = word
+                .bytes()
+                .all(|byte| matches!(byte, b'A'..=b'Z' | b'2'..=b'7'));
+            is_base32 && (SHORTEST..=FULL).contains(&word.len())
+        };
+        if let Some(pair) = words
+            .windows(2)
+            .find(|pair| is_label(pair[0]) && could_be_one(pair[1]))
+        {
+            return Some(Self(pair[1].into()));
+        }
+        let ([word] | [word, "JSON"]) = words[..] else {
+            return None;
+        };
+        let is_part_of_a_digest = word.bytes().all(|byte| byte.is_ascii_hexdigit());
+        (could_be_one(word) && !is_part_of_a_digest).then(|| Self(word.into()))
+    }
+
     /// The bytes that even the shortest gives.
     pub fn prefix(&self) -> [u8; 5] {
         let bytes = BASE32_NOPAD.decode(&self.0.as_bytes()[..SHORTEST]);
@@ -48,6 +63,10 @@ impl Number {
 
     pub fn names(&self, digest: Digest) -> bool {
         digest.base32_prefix().starts_with(&self.0)
+    }
+
+    pub(crate) fn as_str(&self) -> &str {
+        &self.0
     }
 
     pub(crate) fn is_short(&self) -> bool {
@@ -80,7 +99,9 @@ mod tests {
                 "{}",
                 "pith:{}",
                 "'pith:2026:{}'",
-                "https://registry.example/pith/{}/",
+                "https://registry.example/pith/{}/bundle.json",
+                "{}.json",
+                "Pith number {}.",
             ] {
                 let typed = form.replace("{}", &digest.base32_prefix()[..length].to_lowercase());
                 let Some(Sought::Number(number)) = Sought::read(&typed) else {

@@ -150,6 +150,18 @@ fn a_stolen_keys_signature_that_is_not_in_the_log_is_not_valid() {
 
 #[test]
 #[ignore = "needs chromium"]
+fn a_real_receipt_that_is_dressed_as_another_record_is_not_green() {
+    let registry = Registry::new();
+    registry.sign(1, "record.json");
+    let mut dressed = registry.saved("record.json")["receipt"].take();
+    dressed["canonical_record "] = documents::record(2);
+    let mut browser = Browser::at(&registry.daemon.url);
+    assert!(paste(&mut browser, &dressed.to_string()).contains("no content was checked"));
+    assert_eq!(browser.each(".good", "1"), json!([]));
+}
+
+#[test]
+#[ignore = "needs chromium"]
 fn a_bundle_can_be_picked_or_dropped_and_a_policy_gives_its_witnessed_time() {
     let sandbox = Sandbox::new();
     let policy = Witness::policy(2, &Witness::three());
