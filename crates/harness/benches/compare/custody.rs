@@ -1,6 +1,11 @@
 //! The daemon with its keys in Vault or SoftHSM, beside the same backend when it is called directly.
 
-use std::{env, process::Command};
+use std::{
+    env,
+    ops::Range,
+    process::{self, Command},
+    thread,
+};
 
 use cryptoki::{
     context::{CInitializeArgs, CInitializeFlags, Pkcs11},
@@ -28,26 +33,32 @@ const SHAPES: [(&str, Shape); 2] = [("single calls", SINGLES), ("batches", BATCH
 
 pub fn run() {
     for (name, audit) in [("Vault with audit", true), ("Vault with no audit", false)] {
-        in_vault(name, &Vault::start(audit));
+        let vault = Vault::start(audit);
+        let signer = with_keys_in(&vault);
+        in_vault(name, &signer, &vault);
+        on_cores_apart(name, &signer, &vault);
     }
     in_a_token();
 }
 
-fn in_vault(name: &str, vault: &Vault) {
+fn with_keys_in(vault: &Vault) -> Signer {
     let sandbox = Sandbox::new();
     let [policy, _] = harness::Vault::policies_in_the_manual();
     sandbox.write("vault.token", vault.server.token(&policy));
     let address = format!("http://127.0.0.1:{}", vault.server.port);
     let table = format!("[vault]\naddress = '{address}'\ntoken_file = 'vault.token'");
-    let signer = Signer::start(sandbox, &format!("custody = 'vault'\n{table}"), false, 1);
+    Signer::start(sandbox, &format!("custody = 'vault'\n{table}"), false, 1)
+}
+
+fn in_vault(name: &str, signer: &Signer, vault: &Vault) {
     for (what, shape) in SHAPES {
-        compare(&format!("{name}: {what}"), &signer, shape, || {
+        compare(&format!("{name}: {what}"), signer, shape, || {
             measure(vault, shape).rate
         });
     }
     let median = |_| {
         (
-            measure(&signer, ONE_AT_A_TIME).median,
+            measure(signer, ONE_AT_A_TIME).median,
             measure(vault, ONE_AT_A_TIME).median,
         )
     };
@@ -57,6 +68,33 @@ fn in_vault(name: &str, vault: &Vault) {
         Report,
         rounds().map(median),
     );
+}
+
+/// As if Vault had a machine of its own: it gets half the cores, and the daemon and the load the rest.
+fn on_cores_apart(name: &str, signer: &Signer, vault: &Vault) {
+    let cores = thread::available_parallelism().unwrap().get();
+    let confine = |process: u32, cores: Range<usize>| {
+        let line = format!(
+            "taskset -a -p -c {}-{} {process}",
+            cores.start,
+            cores.end - 1
+        );
+        signer.sandbox.run(&line).ok();
+    };
+    confine(vault.server.id(), cores / 2..cores);
+    confine(signer.daemons[0].id(), 0..cores / 2);
+    confine(process::id(), 0..cores / 2);
+    let round = |_| {
+        let slower = measure(vault, BATCHES).rate.min(raw::verification());
+        (measure(signer, BATCHES).rate, slower)
+    };
+    row(
+        &format!("{name}, on cores of its own: batches"),
+        PerSecond,
+        AtLeast(0.8),
+        rounds().map(round),
+    );
+    confine(process::id(), 0..cores);
 }
 
 fn in_a_token() {
