@@ -9,7 +9,7 @@ use pith_signer_core::{
 use crate::sought::Sought;
 
 pub enum Lookup {
-    NotAsked,
+    /// Or nothing was typed.
     Unreadable,
     /// Not all of the log has been searched for a number yet.
     Unfinished,

@@ -2,7 +2,7 @@
 
 use std::{fs, thread};
 
-use pith_signer_harness::{Quirks, SoftHsm, eventually};
+use pith_signer_harness::{Daemon, Quirks, SoftHsm, eventually};
 
 use crate::{
     outages::{assert_key_unavailable, assert_resumes},
@@ -12,6 +12,12 @@ use crate::{
 
 const OBJECT_IDENTIFIER: u64 = 0x06;
 const PRINTABLE_STRING: u64 = 0x13;
+
+#[track_caller]
+fn assert_never_unavailable(daemon: &Daemon) {
+    let log = daemon.log();
+    assert!(!log.contains("KEY_UNAVAILABLE"), "{log}");
+}
 
 fn parts(registry: &Registry) -> (&SoftHsm, &Quirks) {
     let Service::Token(token, quirks) = &registry.service else {
@@ -101,11 +107,7 @@ fn one_failed_operation_costs_no_call_and_does_not_finalise_the_module() {
     quirks.set("fails_once", 1);
     registry.verify(&registry.sign(0..40).ok(), &daemon).ok();
     assert_eq!(quirks.calls("finalize"), finalised);
-    assert!(
-        !daemon.log().contains("KEY_UNAVAILABLE"),
-        "{}",
-        daemon.log()
-    );
+    assert_never_unavailable(&daemon);
 }
 
 #[test]
@@ -116,11 +118,7 @@ fn a_token_with_fewer_sessions_than_the_pool_is_enough() {
     registry.service.set_latency(2);
     let daemon = registry.serve();
     registry.verify(&registry.sign(0..100).ok(), &daemon).ok();
-    assert!(
-        !daemon.log().contains("KEY_UNAVAILABLE"),
-        "{}",
-        daemon.log()
-    );
+    assert_never_unavailable(&daemon);
 }
 
 #[test]

@@ -13,8 +13,7 @@ use ureq::http::Request;
 use crate::{
     calls::{OK, try_signing},
     registry::{
-        METRICS, PLAIN, Registry, SETTINGS, STORE, TLS, cert_caller, plain_client, reload,
-        token_caller, token_of,
+        METRICS, PLAIN, Registry, SETTINGS, STORE, plain_client, reload, token_caller, token_of,
     },
 };
 
@@ -365,17 +364,7 @@ fn a_request_that_was_begun_before_its_token_was_removed_is_not_signed() {
 #[test]
 #[ignore = "needs curl"]
 fn curl_signs_over_both_versions_of_http_with_a_certificate_and_on_the_socket() {
-    let registry = Registry::new(
-        &[
-            PLAIN,
-            TLS,
-            &cert_caller("builder", "builder.example", "record"),
-        ]
-        .concat(),
-    );
-    registry
-        .certificates()
-        .issue(&registry, "builder", "builder.example");
+    let registry = Registry::with_a_certified_builder();
     let daemon = registry.serve();
     let tls = format!(
         "--cacert servers.pem --cert builder.pem --key builder.key https://{}",

@@ -86,6 +86,22 @@ impl Registry {
         registry
     }
 
+    /// With TLS, and a caller whose certificate is in `builder.pem`.
+    pub fn with_a_certified_builder() -> Self {
+        let registry = Self::new(
+            &[
+                PLAIN,
+                TLS,
+                &cert_caller("builder", "builder.example", "record"),
+            ]
+            .concat(),
+        );
+        registry
+            .certificates()
+            .issue(&registry, "builder", "builder.example");
+        registry
+    }
+
     /// Its one recovery key is in `recovery.key`.
     pub fn recoverable() -> Self {
         let registry = Self::unborn(METRICS);

@@ -7,8 +7,7 @@ use pith_signer_harness::eventually;
 use crate::{
     calls::{OK, UNREACHABLE, Unfinished, connect, small_record, try_signing},
     registry::{
-        METRICS, PLAIN, Registry, SETTINGS, TLS, cert_caller, plain_client, reload, token_caller,
-        token_of,
+        METRICS, PLAIN, Registry, SETTINGS, TLS, plain_client, reload, token_caller, token_of,
     },
 };
 
@@ -73,17 +72,7 @@ fn a_replaced_token_gives_up_its_callers_connections() {
 
 #[test]
 fn a_new_certificate_and_client_ca_take_over() {
-    let registry = Registry::new(
-        &[
-            PLAIN,
-            TLS,
-            &cert_caller("builder", "builder.example", "record"),
-        ]
-        .concat(),
-    );
-    registry
-        .certificates()
-        .issue(&registry, "builder", "builder.example");
+    let registry = Registry::with_a_certified_builder();
     let daemon = registry.serve();
     let client = || connect(registry.tls_options(&daemon, Some("builder")));
     let open = client();

@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
-use pith_signer_harness::{Authority, Cluster, Postgres, Run, Sandbox, eventually};
+use pith_signer_harness::{Authority, Cluster, Postgres, Run, eventually};
 use rustix::process::Signal;
 
 use crate::registry::{Registry, with_url};
@@ -11,10 +11,6 @@ const PASSWORD: &str = "throwaway-password";
 
 /// The default only since PostgreSQL 14.
 const SCRAM: &str = "SET password_encryption = 'scram-sha-256'";
-
-fn make_private(sandbox: &Sandbox, file: &str) {
-    fs::set_permissions(sandbox.path(file), fs::Permissions::from_mode(0o600)).unwrap();
-}
 
 /// A database that takes only TLS and a password, with a certificate for `name` from `ca.pem`, and a
 /// replica with the right `password` file.
@@ -26,7 +22,6 @@ fn guarded(name: &str) -> (Postgres, Cluster) {
         &format!("{SCRAM}; ALTER ROLE signer PASSWORD '{PASSWORD}'"),
     );
     Authority::new(&cluster.sandbox, "ca").issue(&database.sandbox, "data/server", name);
-    make_private(&database.sandbox, "data/server.key");
     database.own("data/server.key");
     database.configure("ssl = on\nssl_cert_file = 'server.pem'");
     database.sandbox.write(
@@ -35,8 +30,9 @@ fn guarded(name: &str) -> (Postgres, Cluster) {
     );
     database.stop("fast").ok();
     database.start();
-    cluster.sandbox.write("password", format!("{PASSWORD}\n"));
-    make_private(&cluster.sandbox, "password");
+    cluster
+        .sandbox
+        .write_secret("password", format!("{PASSWORD}\n"));
     cluster.set_store(
         0,
         &(database.settings("postgres") + "password_file = 'password'\nca_file = 'ca.pem'"),
@@ -154,7 +150,6 @@ fn a_client_certificate_stands_in_for_a_password_and_sighup_reads_it_again() {
             "client",
             "signer",
         );
-        make_private(&cluster.sandbox, "client.key");
         database.stop("fast").ok();
         database.start();
     };

@@ -120,43 +120,43 @@ impl CustodyError {
     /// Whether it may end with no change to the settings, so that a daemon should wait for that.
     pub fn may_pass(&self) -> bool {
         use Fault::*;
-        let Self::Remote { fault, .. } = self else {
-            return false;
-        };
         matches!(
-            fault,
-            Unreachable(_)
-                | NoAnswer(_)
-                | Sealed
-                | Disabled
-                | Throttled(_)
-                | Denied { .. }
-                | Failed(_)
+            self.fault(),
+            Some(
+                Unreachable(_)
+                    | NoAnswer(_)
+                    | Sealed
+                    | Disabled
+                    | Throttled(_)
+                    | Denied { .. }
+                    | Failed(_)
+            )
         )
     }
 
     /// Whether the service answers, and this one key is of no use.
     pub fn is_about_the_key(&self) -> bool {
-        let is_it =
-            |fault: &Fault| matches!(fault, Fault::NoKey | Fault::OtherKey | Fault::Disabled);
-        matches!(self, Self::Remote { fault, .. } if is_it(fault))
+        matches!(
+            self.fault(),
+            Some(Fault::NoKey | Fault::OtherKey | Fault::Disabled)
+        )
     }
 
     /// Whether the key is sound, and would sign something else.
     pub fn is_about_the_message(&self) -> bool {
-        matches!(
-            self,
-            Self::Remote {
-                fault: Fault::TooLong { .. },
-                ..
-            }
-        )
+        matches!(self.fault(), Some(Fault::TooLong { .. }))
     }
 
     /// Whether another start could lock the token.
     pub fn is_about_the_pin(&self) -> bool {
-        let is_it = |fault: &Fault| matches!(fault, Fault::PinRefused | Fault::LastTry);
-        matches!(self, Self::Remote { fault, .. } if is_it(fault))
+        matches!(self.fault(), Some(Fault::PinRefused | Fault::LastTry))
+    }
+
+    fn fault(&self) -> Option<&Fault> {
+        match self {
+            Self::Remote { fault, .. } => Some(fault),
+            _ => None,
+        }
     }
 }
 

@@ -109,11 +109,7 @@ impl Public {
     /// For the page: what the log has for a digest or a Pith number, as a visitor typed it.
     pub async fn search(&self, typed: &str) -> Result<(Arc<Snapshot>, Lookup), Refusal> {
         let Some(sought) = Sought::read(typed) else {
-            let lookup = match typed.trim() {
-                "" => Lookup::NotAsked,
-                _ => Lookup::Unreadable,
-            };
-            return Ok((self.latest().await, lookup));
+            return Ok((self.latest().await, Lookup::Unreadable));
         };
         let (snapshot, may_be_behind) = self.to_look_in().await?;
         let under = snapshot.clone();

@@ -91,23 +91,24 @@ impl Status {
         warnings.extend(self.callers.unfit_certificate());
         let heard = self.outsiders.heard();
         warnings.extend(heard.warnings());
+        let expiries = self.expiries();
         Report {
             snapshot: self.reader.snapshot(),
-            blocker: self.blocker(),
+            blocker: self.blocker(&expiries),
             warnings,
             now: self.health.log_time(),
             store_size: self.health.store_size(),
             heard,
-            expiries: self.expiries(),
+            expiries,
         }
     }
 
     /// Why a Sign call would fail. For a certificate, that is a call over the network.
-    fn blocker(&self) -> Option<Refusal> {
+    fn blocker(&self, expiries: &Expiries) -> Option<Refusal> {
         if let Some(blocker) = self.health.blocker() {
             return Some(blocker.into());
         }
-        let Expiries { all, now } = self.expiries();
+        let &Expiries { ref all, now } = expiries;
         let expired = all.iter().find(|expiry| expiry.stops_calls_at(now))?;
         Some(Refusal::new(
             Reason::CertificateExpired,
@@ -145,7 +146,7 @@ impl Status {
 
     /// Waits until a Sign call would succeed, or with `false` until one would fail.
     pub async fn wait_for_readiness(&self, wanted: bool) {
-        while self.blocker().is_none() != wanted {
+        while self.blocker(&self.expiries()).is_none() != wanted {
             let changed = self
                 .health
                 .wait_for_readiness(self.health.blocker().is_some());
