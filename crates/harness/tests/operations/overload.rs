@@ -174,9 +174,13 @@ fn greedy_callers_leave_room_for_a_modest_one() {
     let [first, second, third, _] = GREEDY.map(|name| plain_client(&daemon, name));
     let is_refused = |client| outcome(sign(client, long_text(2 << 20))) == "OVERLOADED";
     let hold = |client| {
-        let mut held = Vec::new();
+        let mut held: Vec<Unfinished> = Vec::new();
         // The probe may overtake a call that is to be held, and have that one refused instead.
         eventually("a caller has used its half", || {
+            // Or what the last try still holds would have one of this try's calls refused.
+            for call in held.drain(..) {
+                call.finish();
+            }
             held = [(); 2]
                 .map(|()| Unfinished::begin(client, long_text(LARGEST - (512 << 10))))
                 .into();
