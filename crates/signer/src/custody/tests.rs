@@ -284,6 +284,8 @@ fn a_different_key_under_the_label_is_refused_and_left_alone() {
         let custody = in_token(module, SoftHsm::PIN);
         let key = custody.generate().unwrap();
         let opened = custody.open(&key).unwrap();
+        // Otherwise a probe is due, and may find the label with no key at all.
+        opened.check().unwrap();
         opened.sign_blocking(b"message").unwrap();
         let [form::IN_TOKEN, label @ ..] = &key.wrapped[..] else {
             panic!("the key is not in the token");
