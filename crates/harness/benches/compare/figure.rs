@@ -4,6 +4,8 @@
 pub enum Target {
     AtLeast(f64),
     AtMost(f64),
+    /// For a count, such as of round trips.
+    Nearest(f64),
     Report,
 }
 
@@ -12,6 +14,8 @@ pub enum Unit {
     PerSecond,
     /// Given in seconds.
     Milliseconds,
+    /// Given in seconds.
+    Microseconds,
     /// Given in bytes.
     Mebibytes,
     Bytes,
@@ -30,6 +34,7 @@ pub fn row(what: &str, unit: Unit, target: Target, pairs: impl IntoIterator<Item
     let show = |value: f64| match unit {
         Unit::PerSecond => format!("{value:.0}/s"),
         Unit::Milliseconds => format!("{:.2} ms", value * 1e3),
+        Unit::Microseconds => format!("{:.1} µs", value * 1e6),
         Unit::Mebibytes => format!("{:.1} MiB", value / f64::from(1 << 20)),
         Unit::Bytes => format!("{value:.0} B"),
     };
@@ -45,6 +50,9 @@ pub fn row(what: &str, unit: Unit, target: Target, pairs: impl IntoIterator<Item
     let target = match target {
         Target::AtLeast(bound) => format!("≥ {bound}: {}", verdict(ratios[middle] >= bound)),
         Target::AtMost(bound) => format!("≤ {bound}: {}", verdict(ratios[middle] <= bound)),
+        Target::Nearest(count) => {
+            format!("≈ {count}: {}", verdict(ratios[middle].round() == count))
+        }
         Target::Report => String::new(),
     };
     println!(

@@ -8,6 +8,7 @@ use std::{
 
 use futures_util::future::join_all;
 use pith_signer_core::public_key::Signature;
+use rustix::time::{ClockId, clock_gettime};
 use tokio::runtime::{Builder, Runtime};
 
 /// One signature in about this many is kept, and verified once the clock has stopped.
@@ -41,8 +42,8 @@ pub const BATCHES: Shape = Shape {
 pub trait Service {
     type Caller;
 
-    /// One of the callers that are in flight together.
-    async fn caller(&self, number: usize) -> Self::Caller;
+    /// Those that are in flight together.
+    async fn callers(&self, count: usize) -> Vec<Self::Caller>;
 
     /// Requires every digest to be signed. Returns the first signature if `sampled`.
     async fn sign(
@@ -55,10 +56,12 @@ pub trait Service {
     fn verify(&self, samples: &[(Digest, Signature)]);
 }
 
-/// Latencies are in seconds.
+/// Times are in seconds.
 #[derive(Clone, Copy)]
 pub struct Measured {
     pub rate: f64,
+    /// What the generator itself took of a core, for each signature.
+    pub generator: f64,
     pub median: f64,
     pub p99: f64,
 }
@@ -69,9 +72,8 @@ pub fn measure(service: &impl Service, shape: Shape) -> Measured {
 }
 
 pub fn drive(service: &impl Service, shape: Shape, length: Duration) -> Measured {
-    let callers = RUNTIME.block_on(join_all(
-        (0..shape.in_flight).map(|number| service.caller(number)),
-    ));
+    let callers = RUNTIME.block_on(service.callers(shape.in_flight));
+    let spent_before = time_on_a_core();
     let started = Instant::now();
     let calls = callers.into_iter().map(async |mut caller| {
         let mut latencies = Vec::new();
@@ -89,16 +91,22 @@ pub fn drive(service: &impl Service, shape: Shape, length: Duration) -> Measured
     let (latencies, samples): (Vec<_>, Vec<_>) =
         RUNTIME.block_on(join_all(calls)).into_iter().unzip();
     let elapsed = started.elapsed().as_secs_f64();
+    let spent = time_on_a_core() - spent_before;
     let latencies = latencies.concat();
     let samples = samples.concat();
     assert!(!samples.is_empty());
     service.verify(&samples);
-    let rate = (latencies.len() * shape.batch) as f64 / elapsed;
+    let signatures = (latencies.len() * shape.batch) as f64;
     Measured {
-        rate,
+        rate: signatures / elapsed,
+        generator: spent.as_secs_f64() / signatures,
         median: percentile(&latencies, 50),
         p99: percentile(&latencies, 99),
     }
+}
+
+fn time_on_a_core() -> Duration {
+    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap()
 }
 
 pub fn percentile(values: &[f64], percent: usize) -> f64 {

@@ -2,16 +2,21 @@
 //!
 //! Every figure is a ratio of two measurements that are made one after the other, in several rounds.
 
+mod apis;
 mod custody;
+mod distance;
 mod figure;
 mod large;
 mod load;
 mod peer;
+mod python;
 mod raw;
+mod replicas;
 mod signer;
 mod tools;
 mod variants;
 mod vault;
+mod wire;
 
 use std::{env, time::Duration};
 
@@ -36,9 +41,11 @@ fn main() {
     if let Ok(module) = env::var(custody::DIRECT_MODULE) {
         return custody::print_direct_rate(&module);
     }
-    let sections: [(&str, fn()); 8] = [
+    let sections: [(&str, fn()); 10] = [
         ("raw", peer::against_raw),
         ("vault", peer::against_vault),
+        ("replicas", replicas::run),
+        ("python", python::run),
         ("custody", custody::run),
         ("rollover", variants::rollover),
         ("witnesses", variants::witnessed),

@@ -1,12 +1,18 @@
-//! What this machine does on all its cores with nothing but the signature library.
+//! What this machine does on all its cores with nothing but the signature library, and what a
+//! sync takes.
 
 use std::{
+    fs::File,
     hint::black_box,
+    os::unix::fs::FileExt,
+    path::Path,
     thread,
     time::{Duration, Instant},
 };
 
 use pith_signer_secrets::private_key::PrivateKey;
+
+use crate::load::percentile;
 
 fn rate(work: impl Fn() + Sync) -> f64 {
     let cores = thread::available_parallelism().unwrap().get();
@@ -52,4 +58,16 @@ pub fn verification() -> f64 {
         let (digest, signature) = &signed[rand::random_range(0..signed.len())];
         assert!(key.public().verifies(digest, signature));
     })
+}
+
+/// The median for overwriting one page and syncing its data, in seconds. No durable commit takes less.
+pub fn sync_time(path: &Path) -> f64 {
+    let file = File::create(path).unwrap();
+    let sync = |_| {
+        let started = Instant::now();
+        file.write_all_at(&[7; 4096], 0).unwrap();
+        file.sync_data().unwrap();
+        started.elapsed().as_secs_f64()
+    };
+    percentile(&Vec::from_iter((0..2000).map(sync)), 50)
 }

@@ -1,16 +1,17 @@
-//! `signerd serve` under test: on loopback TCP, called with a token through the client library.
+//! `signerd serve` under test: on loopback TCP, with a token.
 
-use pith_signer_client::{Client, Options, SignRequest};
+use std::{fs, time::Duration};
+
+use hyper::header::HeaderValue;
 use pith_signer_core::{key_document, public_key::Signature};
 use pith_signer_harness::{Authority, Daemon, Sandbox};
 
-use crate::load::{Digest, RUNTIME, Service};
+use crate::load::{Digest, RUNTIME};
 
 pub struct Signer {
     /// The first has the data folder `signer-data`.
     pub daemons: Vec<Daemon>,
-    clients: Vec<Client>,
-    tls: bool,
+    pub authorization: HeaderValue,
     pub sandbox: Sandbox,
 }
 
@@ -39,10 +40,10 @@ impl Signer {
         sandbox
             .run("signerd init --config bench.toml --origin bench.example --no-recovery")
             .ok();
+        let token = fs::read_to_string(sandbox.path("bench.token")).unwrap();
         let mut signer = Self {
             daemons: Vec::new(),
-            clients: Vec::new(),
-            tls,
+            authorization: format!("Bearer {}", token.trim()).parse().unwrap(),
             sandbox,
         };
         signer.add_daemon("signer-data");
@@ -51,25 +52,17 @@ impl Signer {
     }
 
     pub fn add_daemon(&mut self, folder: &str) {
-        let daemon = self.sandbox.start(&format!(
-            "signerd serve --config bench.toml --data {folder}"
-        ));
-        let mut options = Options::new(&format!(
-            "{}://{}",
-            if self.tls { "https" } else { "http" },
-            daemon.grpc.as_ref().unwrap()
-        ));
-        options.token_file = Some(self.sandbox.path("bench.token"));
-        options.ca_file = Some(self.sandbox.path("ca.pem"));
-        self.clients
-            .push(RUNTIME.block_on(async { Client::new(options) }).unwrap());
-        self.daemons.push(daemon);
+        let line = format!("signerd serve --config bench.toml --data {folder}");
+        self.daemons.push(self.sandbox.start(&line));
+    }
+
+    pub fn address(&self, replica: usize) -> &str {
+        self.daemons[replica].grpc.as_ref().unwrap()
     }
 
     pub fn stop(&mut self) {
-        self.clients.clear();
         // The connections close on the runtime, which runs only when it is asked to.
-        RUNTIME.block_on(async { tokio::time::sleep(std::time::Duration::from_millis(50)).await });
+        RUNTIME.block_on(async { tokio::time::sleep(Duration::from_millis(50)).await });
         self.daemons
             .drain(..)
             .for_each(|daemon| drop(daemon.stop()));
@@ -80,57 +73,17 @@ impl Signer {
             .as_u64()
             .unwrap()
     }
-}
-
-impl Service for Signer {
-    type Caller = Client;
-
-    async fn caller(&self, number: usize) -> Client {
-        self.clients[number % self.clients.len()].clone()
-    }
-
-    async fn sign(
-        &self,
-        client: &mut Client,
-        digests: &[Digest],
-        sampled: bool,
-    ) -> Option<Signature> {
-        let first = match digests {
-            [digest] => client.sign(SignRequest::digest(*digest)).await.unwrap(),
-            _ => {
-                let mut answers = client
-                    .sign_batch(digests.iter().copied().map(SignRequest::digest).collect())
-                    .await
-                    .unwrap();
-                assert!(answers.iter().all(Result::is_ok));
-                answers.swap_remove(0).unwrap()
-            }
-        };
-        assert!(first.block_json.starts_with("{\"kind\":\"pith_receipt\""));
-        sampled.then(|| Signature::from_slice(&first.signature).unwrap())
-    }
 
     /// Each verifies, and the last is found in the log by its digest.
-    fn verify(&self, samples: &[(Digest, Signature)]) {
-        let history =
-            key_document::read(self.daemons[0].get("/pith-signing-key.json").text()).unwrap();
+    pub fn require_logged(&self, samples: &[(Digest, Signature)]) {
+        let document = self.daemons[0].get("/pith-signing-key.json");
+        let history = key_document::read(document.text()).unwrap();
         for (digest, signature) in samples {
-            assert!(
-                history
-                    .keys()
-                    .iter()
-                    .rev()
-                    .any(|key| key.public.verifies(digest, signature))
-            );
+            let mut keys = history.keys().iter().rev();
+            assert!(keys.any(|key| key.public.verifies(digest, signature)));
         }
-        let path = format!(
-            "/log/proof/{}",
-            pith_signer_core::digest::Digest(samples[samples.len() - 1].0)
-        );
-        assert!(
-            self.daemons
-                .iter()
-                .any(|daemon| daemon.get(&path).status == 200)
-        );
+        let last = pith_signer_core::digest::Digest(samples[samples.len() - 1].0);
+        let proof = self.daemons[0].get(&format!("/log/proof/{last}"));
+        assert_eq!(proof.status, 200);
     }
 }

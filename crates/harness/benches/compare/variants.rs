@@ -1,4 +1,4 @@
-//! The daemon beside itself: across rollovers, with witnesses, and with TLS or PostgreSQL.
+//! The daemon beside itself: across rollovers, with witnesses, and through the client library and TLS.
 
 use std::{
     sync::atomic::{AtomicBool, Ordering::Relaxed},
@@ -6,15 +6,16 @@ use std::{
     time::Duration,
 };
 
-use pith_signer_harness::{Conduct, Postgres, Sandbox, Witness};
+use pith_signer_harness::{Conduct, Sandbox, Witness};
 use pith_signer_proto::{
     GetStatusRequest, RotateKeyRequest, admin_service_client::AdminServiceClient,
     rotate_key_request::When,
 };
 
 use crate::{
+    apis::Library,
     figure::{Target::*, Unit::*, row},
-    load::{BATCHES, ONE_AT_A_TIME, SINGLES, measure},
+    load::{BATCHES, Measured, ONE_AT_A_TIME, SINGLES, Service, measure},
     rounds,
     signer::Signer,
 };
@@ -96,48 +97,34 @@ pub fn witnessed() {
     }
 }
 
+/// The client library against bare gRPC, and TLS against none.
 pub fn run() {
     let plain = Signer::plain();
-    let compare = |name: &str, variant: Signer| {
-        let pairs = |shape| {
-            rounds()
-                .take(3)
-                .map(|_| (measure(&variant, shape), measure(&plain, shape)))
-                .collect::<Vec<_>>()
+    let library = Library::new(&plain, "http");
+    compare("The Rust client, against bare gRPC", &library, &plain);
+    let encrypted = Signer::start(Sandbox::new(), "", true, 1);
+    compare(
+        "TLS, against none",
+        &Library::new(&encrypted, "https"),
+        &library,
+    );
+}
+
+pub fn compare(name: &str, variant: &impl Service, plain: &impl Service) {
+    let pairs = |shape, figure: fn(Measured) -> f64| {
+        let pair = move |_| {
+            (
+                figure(measure(variant, shape)),
+                figure(measure(plain, shape)),
+            )
         };
-        row(
-            &format!("{name}: one call at a time, median"),
-            Milliseconds,
-            Report,
-            pairs(ONE_AT_A_TIME)
-                .iter()
-                .map(|(ours, plain)| (ours.median, plain.median)),
-        );
-        for (what, shape) in [("single calls", SINGLES), ("batches", BATCHES)] {
-            row(
-                &format!("{name}: {what}"),
-                PerSecond,
-                Report,
-                pairs(shape)
-                    .iter()
-                    .map(|(ours, plain)| (ours.rate, plain.rate)),
-            );
-        }
+        rounds().take(3).map(pair)
     };
-    compare("TLS", Signer::start(Sandbox::new(), "", true, 1));
-    for (name, replicas) in [
-        ("PostgreSQL, one replica", 1),
-        ("PostgreSQL, three replicas", 3),
-    ] {
-        let server = Postgres::new();
-        compare(
-            name,
-            Signer::start(
-                Sandbox::new(),
-                &server.settings("postgres"),
-                false,
-                replicas,
-            ),
-        );
+    let what = format!("{name}: one call at a time, median");
+    let medians = pairs(ONE_AT_A_TIME, |measured| measured.median);
+    row(&what, Milliseconds, Report, medians);
+    for (what, shape) in [("single calls", SINGLES), ("batches", BATCHES)] {
+        let rates = pairs(shape, |measured| measured.rate);
+        row(&format!("{name}: {what}"), PerSecond, Report, rates);
     }
 }

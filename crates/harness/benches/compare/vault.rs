@@ -1,21 +1,15 @@
 //! Vault Transit under test: raft storage, an Ed25519 key, and a token with a policy for that key.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use bytes::Bytes;
-use http_body_util::{BodyExt, Full};
-use hyper::{
-    Request,
-    client::conn::http1::{SendRequest, handshake},
-};
-use hyper_util::rt::TokioIo;
+use hyper::Request;
 use pith_signer_core::public_key::{PublicKey, Signature};
 use pith_signer_harness::{self as harness, peak_memory};
 use serde_json::json;
-use tokio::net::TcpStream;
 
-use crate::load::{Digest, Service};
-
-type Connection = SendRequest<Full<Bytes>>;
+use crate::{
+    load::{Digest, Service},
+    wire::{Http1, first_signature},
+};
 
 pub struct Vault {
     pub server: harness::Vault,
@@ -46,40 +40,19 @@ impl Vault {
         }
     }
 
-    async fn send(&self, connection: &mut Connection, body: String) -> Bytes {
-        let request = Request::post("/v1/transit/sign/bench")
-            .header("host", &self.address)
-            .header("x-vault-token", &self.token);
-        connection.ready().await.unwrap();
-        let reply = connection.send_request(request.body(body.into()).unwrap());
-        let reply = reply.await.unwrap();
-        assert!(reply.status().is_success());
-        reply.into_body().collect().await.unwrap().to_bytes()
-    }
-
     pub fn peak_memory(&self) -> u64 {
         peak_memory(self.server.id()).unwrap()
     }
 }
 
 impl Service for Vault {
-    type Caller = Connection;
+    type Caller = Http1;
 
-    async fn caller(&self, _: usize) -> Connection {
-        let stream = TcpStream::connect(&self.address).await.unwrap();
-        stream.set_nodelay(true).unwrap();
-        let (sender, connection) = handshake(TokioIo::new(stream)).await.unwrap();
-        tokio::spawn(connection);
-        sender
+    async fn callers(&self, count: usize) -> Vec<Http1> {
+        Http1::connect_many(&self.address, count).await
     }
 
-    /// Its replies are only searched, not parsed, which spares Vault's side some work.
-    async fn sign(
-        &self,
-        connection: &mut Connection,
-        digests: &[Digest],
-        sampled: bool,
-    ) -> Option<Signature> {
+    async fn sign(&self, http: &mut Http1, digests: &[Digest], sampled: bool) -> Option<Signature> {
         let inputs: Vec<_> = digests
             .iter()
             .map(|digest| format!("{{\"input\":\"{}\"}}", BASE64_STANDARD.encode(digest)))
@@ -89,14 +62,11 @@ impl Service for Vault {
         } else {
             format!("{{\"batch_input\":[{}]}}", inputs.join(","))
         };
-        let reply = self.send(connection, body).await;
-        let signatures: Vec<_> = str::from_utf8(&reply)
-            .unwrap()
-            .split("vault:v1:")
-            .skip(1)
-            .collect();
-        assert_eq!(signatures.len(), digests.len());
-        sampled.then(|| signatures[0][..88].parse().unwrap())
+        let head = Request::post("/v1/transit/sign/bench")
+            .header("host", &self.address)
+            .header("x-vault-token", &self.token);
+        let reply = http.send(head.body(body.into()).unwrap()).await;
+        first_signature(&reply, "vault:v1:", digests.len(), sampled)
     }
 
     fn verify(&self, samples: &[(Digest, Signature)]) {
