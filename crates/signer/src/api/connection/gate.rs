@@ -12,8 +12,7 @@ use http::{
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use pith_signer_core::text::excerpt;
-use tonic::{body::Body, service::Routes};
-use tower::ServiceExt;
+use tonic::body::Body;
 
 use crate::{
     access::{AccessError, Caller, Callers, Charge, Peer},
@@ -24,7 +23,7 @@ use crate::{
 pub struct Gate {
     pub callers: Arc<Callers>,
     pub service: Arc<Service>,
-    pub routes: Routes,
+    pub router: grpc::Router,
 }
 
 /// Reply bytes that count against their caller until they are sent.
@@ -47,26 +46,20 @@ impl Gate {
     ) -> Result<Response<Body>, Infallible> {
         let (parts, body) = request.into_parts();
         if is_grpc(&parts) {
-            return self.call_grpc(peer, parts, body).await;
+            return Ok(self.call_grpc(peer, parts, body).await);
         }
         Ok(self.call_json(peer, parts, body).await)
     }
 
-    async fn call_grpc(
-        &self,
-        peer: &Peer,
-        mut parts: Parts,
-        body: Incoming,
-    ) -> Result<Response<Body>, Infallible> {
+    async fn call_grpc(&self, peer: &Peer, parts: Parts, body: Incoming) -> Response<Body> {
         let admit = async |caller: &Arc<Caller>| grpc::admit(caller, &parts, body).await;
-        let (caller, (body, charge)) = match self.let_in(peer, &parts, admit).await {
-            Ok(admitted) => admitted,
-            Err(refusal) => return Ok(grpc::status(refusal).into_http()),
-        };
-        parts.extensions.insert(caller);
-        let request = Request::from_parts(parts, body);
-        let response = self.routes.clone().oneshot(request).await?;
-        Ok(response.map(|body| keep_charged(body, charge.into())))
+        match self.let_in(peer, &parts, admit).await {
+            Ok((caller, (admitted, charge))) => {
+                let response = self.router.answer(caller, parts, admitted).await;
+                response.map(|body| keep_charged(body, charge.into()))
+            }
+            Err(refusal) => grpc::status(refusal).into_http(),
+        }
     }
 
     async fn call_json(&self, peer: &Peer, parts: Parts, mut body: Incoming) -> Response<Body> {

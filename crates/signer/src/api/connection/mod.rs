@@ -46,7 +46,7 @@ impl Server {
     /// Must be called on the runtime that is to serve.
     pub fn new(service: Arc<Service>, callers: Arc<Callers>, stopping: Stopping) -> Self {
         let gate = Gate {
-            routes: grpc::routes(&service),
+            router: grpc::Router::new(&service),
             callers,
             service,
         };

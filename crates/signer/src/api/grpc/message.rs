@@ -5,10 +5,8 @@ use std::io::Read;
 use bytes::{BufMut, Bytes, BytesMut};
 use flate2::bufread::GzDecoder;
 use http::request::Parts;
-use http_body_util::Full;
 use hyper::body::Incoming;
 use prost::Message;
-use tonic::body::Body;
 
 use crate::{
     access::{Admission, Caller, Charge},
@@ -18,13 +16,13 @@ use crate::{
 };
 
 /// A flag and a length come before a gRPC message.
-const PREFIX: usize = 5;
-const PLAIN: u8 = 0;
+pub const PREFIX: usize = 5;
+pub const PLAIN: u8 = 0;
 const COMPRESSED: u8 = 1;
 
 /// Where a request has its documents.
 #[derive(Clone, Copy)]
-enum Shape {
+pub enum Shape {
     Sign,
     SignBatch,
     Other,
@@ -55,17 +53,23 @@ struct Item {
     document: Bytes,
 }
 
+pub enum Admitted {
+    /// With its prefix.
+    Message(Bytes),
+    Stream(Incoming),
+}
+
 pub async fn admit(
     caller: &Caller,
     request: &Parts,
     body: Incoming,
-) -> Result<(Body, Charge), Refusal> {
+) -> Result<(Admitted, Charge), Refusal> {
     // Health and reflection are streams of small messages, which tonic bounds.
     if !request.uri.path().starts_with("/pith.signer.") {
-        return Ok((Body::new(body), Admission::of_stream(caller)?));
+        return Ok((Admitted::Stream(body), Admission::of_stream(caller)?));
     }
     let (message, charge) = admit_message(caller, request, body).await?;
-    Ok((Body::new(Full::new(message)), charge))
+    Ok((Admitted::Message(message), charge))
 }
 
 /// Returns the message with its prefix, not compressed.
@@ -161,7 +165,7 @@ fn invalid(message: &str) -> Refusal {
 }
 
 impl Shape {
-    fn of(path: &str) -> Self {
+    pub fn of(path: &str) -> Self {
         match path.strip_prefix("/pith.signer.v1.SignerService/") {
             Some("Sign") => Self::Sign,
             Some("SignBatch") => Self::SignBatch,

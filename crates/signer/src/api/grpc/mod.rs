@@ -1,6 +1,7 @@
 //! The gRPC API.
 
 mod admin;
+mod direct;
 mod handler;
 mod message;
 mod routes;
@@ -8,5 +9,5 @@ mod signer;
 mod status;
 
 pub use message::admit;
-pub use routes::routes;
+pub use routes::Router;
 pub use status::status;

@@ -2,21 +2,63 @@
 
 use std::sync::Arc;
 
+use http::{Request, Response, request::Parts};
+use http_body_util::Full;
 use pith_signer_proto::{
     FILE_DESCRIPTOR_SET, MAX_REQUEST_BYTES,
     admin_service_server::{self, AdminServiceServer},
     signer_service_server::{self, SignerServiceServer},
 };
-use tonic::{codec::CompressionEncoding::Gzip, service::Routes};
+use tonic::{body::Body, codec::CompressionEncoding::Gzip, service::Routes};
 use tonic_health::{ServingStatus, server::HealthReporter};
+use tower::ServiceExt;
 
-use super::handler::Handler;
-use crate::service::{Service, Status};
+use super::{direct, handler::Handler, message::Admitted};
+use crate::{
+    access::Caller,
+    service::{Service, Status},
+};
 
 /// The most that a health or reflection request may be.
 const SMALL_MESSAGE_BYTES: usize = 4096;
 
-pub fn routes(service: &Arc<Service>) -> Routes {
+pub struct Router {
+    handler: Handler,
+    routes: Routes,
+}
+
+impl Router {
+    /// Must be called on the runtime that is to serve.
+    pub fn new(service: &Arc<Service>) -> Self {
+        Self {
+            handler: Handler(service.clone()),
+            routes: routes(service),
+        }
+    }
+
+    pub async fn answer(
+        &self,
+        caller: Arc<Caller>,
+        mut request: Parts,
+        admitted: Admitted,
+    ) -> Response<Body> {
+        let body = match admitted {
+            Admitted::Message(framed) => {
+                match direct::answer(&self.handler, &caller, &request, &framed).await {
+                    Some(response) => return response,
+                    None => Body::new(Full::new(framed)),
+                }
+            }
+            Admitted::Stream(body) => Body::new(body),
+        };
+        request.extensions.insert(caller);
+        let request = Request::from_parts(request, body);
+        let Ok(response) = Box::pin(self.routes.clone().oneshot(request)).await;
+        response
+    }
+}
+
+fn routes(service: &Arc<Service>) -> Routes {
     const BUILT: &str = "the descriptors were checked when they were compiled";
     let reflection = || {
         tonic_reflection::server::Builder::configure()

@@ -13,25 +13,30 @@ use super::{
     handler::{Answer, Handler, caller_of, given},
     status::item_refusal,
 };
-use crate::service::{ContentInput, Issued, ReceiptInput, Refusal, SignInput};
+use crate::{
+    access::Caller,
+    service::{ContentInput, Issued, ReceiptInput, Refusal, SignInput},
+};
 
-#[tonic::async_trait]
-impl SignerService for Handler {
-    async fn sign(&self, request: Request<proto::SignRequest>) -> Answer<proto::SignResponse> {
-        let caller = caller_of(&request);
-        let inputs = iter::once(Ok(input(request.into_inner())));
-        let answers = self.0.signing.sign(&caller, inputs).await;
+impl Handler {
+    pub async fn sign_one(
+        &self,
+        caller: &Caller,
+        request: proto::SignRequest,
+    ) -> Answer<proto::SignResponse> {
+        let inputs = iter::once(Ok(input(request)));
+        let answers = self.0.signing.sign(caller, inputs).await;
         let answer = answers.and_then(|mut answers| answers.swap_remove(0));
-        self.answer(&caller, "Sign", answer.map(response))
+        self.answer(caller, "Sign", answer.map(response))
     }
 
-    async fn sign_batch(
+    pub async fn sign_many(
         &self,
-        request: Request<proto::SignBatchRequest>,
+        caller: &Caller,
+        request: proto::SignBatchRequest,
     ) -> Answer<proto::SignBatchResponse> {
-        let caller = caller_of(&request);
-        let inputs = request.into_inner().requests.into_iter().map(input).map(Ok);
-        let answers = self.0.signing.sign(&caller, inputs).await;
+        let inputs = request.requests.into_iter().map(input).map(Ok);
+        let answers = self.0.signing.sign(caller, inputs).await;
         let response = answers.map(|answers| {
             let refusals = answers.iter().filter_map(|answer| answer.as_ref().err());
             let refusals: Vec<_> = refusals.collect();
@@ -40,7 +45,23 @@ impl SignerService for Handler {
                 results: answers.into_iter().map(result).collect(),
             }
         });
-        self.answer(&caller, "SignBatch", response)
+        self.answer(caller, "SignBatch", response)
+    }
+}
+
+#[tonic::async_trait]
+impl SignerService for Handler {
+    async fn sign(&self, request: Request<proto::SignRequest>) -> Answer<proto::SignResponse> {
+        let caller = caller_of(&request);
+        self.sign_one(&caller, request.into_inner()).await
+    }
+
+    async fn sign_batch(
+        &self,
+        request: Request<proto::SignBatchRequest>,
+    ) -> Answer<proto::SignBatchResponse> {
+        let caller = caller_of(&request);
+        self.sign_many(&caller, request.into_inner()).await
     }
 
     async fn get_key_document(
