@@ -43,6 +43,7 @@ pub struct Signing {
 struct Slice {
     items: Range<usize>,
     bytes: usize,
+    is_quick: bool,
 }
 
 impl Signing {
@@ -114,7 +115,7 @@ impl Signing {
     ) -> Result<Vec<Item<Prepared>>, Refusal> {
         // For one signature, changing threads would cost more than the work.
         if let [only] = &requests[..]
-            && only.as_ref().ok().is_none_or(Request::is_quick)
+            && is_quick(only)
         {
             let mut prepared = prepare(snapshot, &self.reader, &self.publication, requests);
             sign_the_rest(snapshot, &mut prepared, caller).await;
@@ -159,7 +160,11 @@ impl Signing {
                 ))
             }
         };
-        let mut prepared = blocking::run(work).await?;
+        let mut prepared = if slice.is_quick {
+            blocking::compute(work).await?
+        } else {
+            blocking::run(work).await?
+        };
         sign_the_rest(snapshot, &mut prepared, caller).await;
         Ok(prepared)
     }
@@ -173,14 +178,20 @@ fn slice(requests: &[Item<Request>]) -> Vec<Slice> {
             Some(last) if last.items.len() < SLICE_ITEMS && last.bytes < SLICE_BYTES => {
                 last.items.end += 1;
                 last.bytes += bytes;
+                last.is_quick &= is_quick(request);
             }
             _ => slices.push(Slice {
                 items: position..position + 1,
                 bytes,
+                is_quick: is_quick(request),
             }),
         }
     }
     slices
+}
+
+fn is_quick(request: &Item<Request>) -> bool {
+    request.as_ref().ok().is_none_or(Request::is_quick)
 }
 
 fn prepare(
