@@ -1,8 +1,6 @@
 //! SQLite, in WAL mode with every commit synced.
 
 use std::{
-    fs,
-    os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
     time::{Duration, Instant},
 };
@@ -13,7 +11,10 @@ use rusqlite::{
     params_from_iter,
     types::ValueRef,
 };
-use rustix::process::{Resource, getrlimit};
+use rustix::{
+    fs::{AtFlags, CWD, StatxFlags, statx},
+    process::{Resource, getrlimit},
+};
 
 use super::{
     database::{Access, Cell, Database, Dialect, Param, Row},
@@ -128,8 +129,11 @@ impl Sqlite {
     }
 }
 
+/// Once someone has asked for a file's times, Linux records the next write's exactly, and its sync then
+/// has to write that too. So only the inode is asked for.
 fn inode(path: &Path) -> Option<u64> {
-    fs::metadata(path).ok().map(|metadata| metadata.ino())
+    let found = statx(CWD, path, AtFlags::empty(), StatxFlags::INO);
+    found.ok().map(|found| found.stx_ino)
 }
 
 impl Database for Sqlite {
