@@ -2,7 +2,6 @@
 //! black-hole it. It cannot see the messages inside TLS, but does the rest there too.
 
 use std::{
-    collections::HashMap,
     io::{self, Read, Write},
     net::{Shutdown, TcpListener, TcpStream},
     sync::{
@@ -63,8 +62,8 @@ struct State {
     /// How often the link has been healed.
     healings: u64,
     trap: Option<Trap>,
-    /// How often each series of messages has added rows, and its place in the order of discovery.
-    commits: HashMap<Vec<Message>, (usize, usize)>,
+    /// Each series of messages that has logged signatures: the requests, and then the replies.
+    commits: Vec<Vec<Message>>,
     closed: bool,
 }
 
@@ -150,17 +149,22 @@ impl Proxy {
         self.hold_when(|seen: &[Message]| wire::is_at_commit(seen) && wire::adds_rows(seen))
     }
 
-    /// The requests, and then the replies, of the commonest transaction that has added rows. The first
-    /// on a connection also prepares its statements, so sign a few times before asking.
-    pub fn usual_commit(&self) -> Vec<Message> {
-        let state = self.link.state();
-        let commonest = state.commits.iter().max_by_key(|(_, rank)| **rank);
-        commonest.map_or(Vec::new(), |(messages, _)| messages.clone())
+    /// Every beginning of a commit of signatures, once one that locks the head first and one that does
+    /// not have both passed.
+    pub fn beginnings_of_commits(&self) -> Option<Vec<Vec<Message>>> {
+        let commits = &self.link.state().commits;
+        let mut beginnings = Vec::new();
+        for locks_first in [false, true] {
+            let of_this_kind = |commit: &&Vec<Message>| wire::locks_first(commit) == locks_first;
+            let commit = commits.iter().find(of_this_kind)?;
+            beginnings.extend((1..=commit.len()).map(|length| commit[..length].to_vec()));
+        }
+        Some(beginnings)
     }
 
-    /// Sets a trap for `commit[position]`, in the next transaction that is like it up to there.
-    pub fn hold_at(&self, commit: &[Message], position: usize) -> impl FnOnce() -> Held + use<> {
-        let wanted = commit[..=position].to_vec();
+    /// Sets a trap for the last of these messages, in the next transaction that is like them up to there.
+    pub fn hold_after(&self, beginning: &[Message]) -> impl FnOnce() -> Held + use<> {
+        let wanted = beginning.to_vec();
         self.hold_when(Box::new(move |seen: &[Message]| {
             wire::same_way_as_last(seen).eq(wire::same_way_as_last(&wanted))
         }) as Condition)
@@ -225,11 +229,12 @@ impl Link {
         drop(self.healed.wait_while(self.state(), is_blocked));
     }
 
-    fn count_commit(&self, mut messages: Vec<Message>) {
+    fn note_commit(&self, mut messages: Vec<Message>) {
         messages.sort_by_key(|message| !message.kind.is_request());
         let commits = &mut self.state().commits;
-        let place = commits.len();
-        commits.entry(messages).or_insert((0, place)).0 += 1;
+        if !commits.contains(&messages) {
+            commits.push(messages);
+        }
     }
 }
 
@@ -339,8 +344,8 @@ impl Connection {
         let sprung = trap.map(|trap| (trap, seen[seen.len() - 1].clone()));
         if is_last {
             let whole = std::mem::take(seen);
-            if wire::adds_rows(&whole) {
-                self.link.count_commit(whole);
+            if wire::logs_signatures(&whole) {
+                self.link.note_commit(whole);
             }
         }
         sprung

@@ -103,6 +103,17 @@ pub fn adds_rows(transaction: &[Message]) -> bool {
     transaction.iter().any(|message| message.runs("INSERT"))
 }
 
+/// Whether its conditional statement has added one chunk.
+pub fn logs_signatures(transaction: &[Message]) -> bool {
+    let has = |text: &str| transaction.iter().any(|one| one.text.contains(text));
+    has("INSERT INTO chunks SELECT $") && has("INSERT 0 1")
+}
+
+pub fn locks_first(transaction: &[Message]) -> bool {
+    let locks = |message: &Message| message.text.ends_with("FOR UPDATE");
+    transaction.iter().any(locks)
+}
+
 /// Whether the last message is the request that commits. Without a `BEGIN`, that is a `Sync`.
 pub fn is_at_commit(transaction: &[Message]) -> bool {
     let is_explicit = transaction.iter().any(|message| message.runs("BEGIN"));

@@ -120,18 +120,27 @@ fn a_black_hole_for_replies_lets_requests_land_and_answers_once_healed() {
 fn every_message_of_a_commit_can_be_held() {
     let database = Postgres::new();
     let proxy = Proxy::new(&database);
-    let cluster = Cluster::serving(&[proxy.settings()]);
-    let sign = || drop(cluster.signerctl(0, "sign --raw r0.toml").ok());
-    (0..4).for_each(|_| sign());
-    let commit = proxy.usual_commit();
+    let cluster = Cluster::serving(&[proxy.settings(), database.settings("postgres")]);
+    let sign_on = |replica| drop(cluster.signerctl(replica, "sign --raw r0.toml").ok());
+    let sign = || sign_on(0);
+    eventually("both kinds of commit have passed", || {
+        sign();
+        proxy.beginnings_of_commits().is_some()
+    });
+    let beginnings = proxy.beginnings_of_commits().unwrap();
     for kind in [Kind::Bind, Kind::Execute, Kind::Sync, Kind::ReadyForQuery] {
-        assert!(commit.iter().any(|message| message.kind == kind));
+        assert!(beginnings.concat().iter().any(|one| one.kind == kind));
     }
-    for (position, message) in commit.iter().enumerate() {
-        let trap = proxy.hold_at(&commit, position);
+    for beginning in &beginnings {
+        let trap = proxy.hold_after(beginning);
         thread::scope(|scope| {
-            scope.spawn(sign);
-            assert_eq!(&trap().message, message);
+            let held = scope.spawn(|| trap().message);
+            // A replica locks the head first after another has written, and otherwise does not.
+            let mut turns = [0, 0, 0, 1].into_iter().cycle();
+            while !held.is_finished() {
+                sign_on(turns.next().unwrap());
+            }
+            assert_eq!(held.join().ok().as_ref(), beginning.last());
         });
     }
     let trap = proxy.hold_next_commit();

@@ -23,7 +23,6 @@ const LARGEST_STEP_SECONDS: i64 = 1200;
 const JUMP_SECONDS: i64 = 30 * 86_400;
 /// Longer than the client's longest pause between tries.
 const TIME_TO_RETRY: Duration = Duration::from_millis(600);
-const SIGNATURES_TO_LEARN_A_COMMIT: usize = 4;
 
 pub struct Target {
     pub cluster: Cluster,
@@ -33,8 +32,8 @@ pub struct Target {
     /// The sum of the steps that the daemons are meant to believe.
     seconds_ahead: i64,
     power: Option<Power>,
-    /// The messages of a commit that signs.
-    commit: Vec<Message>,
+    /// Of the commits that sign: one for each of their messages.
+    beginnings: Vec<Vec<Message>>,
 }
 
 impl Target {
@@ -52,15 +51,16 @@ impl Target {
             clock,
             seconds_ahead: 0,
             power: None,
-            commit: Vec::new(),
+            beginnings: Vec::new(),
         };
         target.make_registry(setup);
         (0..stores.len()).for_each(|replica| target.cluster.start(replica));
         if let Some(hosts) = &target.hosts {
-            for _ in 0..SIGNATURES_TO_LEARN_A_COMMIT {
+            eventually("both kinds of commit have passed", || {
                 target.cluster.signerctl(1, "sign --raw r0.toml").ok();
-            }
-            target.commit = hosts.link(1).usual_commit();
+                hosts.link(1).beginnings_of_commits().is_some()
+            });
+            target.beginnings = hosts.link(1).beginnings_of_commits().unwrap();
         }
         target
     }
@@ -120,10 +120,10 @@ impl Target {
             Fault::CutAfterCommitLands => self.hold_commit(victim).cut(Cut::AfterItLands),
             Fault::Partition | Fault::SilentConnection => {
                 // Every message has its turn, starting where the head is held, for a short run's sake.
-                let position = (self.commit.len() / 4 + turn) % self.commit.len();
+                let position = (self.beginnings.len() / 4 + turn) % self.beginnings.len();
                 self.partition(victim, position, fault, random.random());
                 tally.messages_hit.insert(position);
-                tally.messages = self.commit.len();
+                tally.messages = self.beginnings.len();
                 self.heal_once_all_sign(load);
             }
             Fault::HungHost => {
@@ -189,7 +189,7 @@ impl Target {
     /// Black-holes a replica's link, or one connection of it, from a message of a commit onwards.
     fn partition(&self, replica: usize, position: usize, fault: Fault, both_ways: bool) {
         let link = self.hosts().link(replica);
-        let held = link.hold_at(&self.commit, position)();
+        let held = link.hold_after(&self.beginnings[position])();
         let ways = match held.message.kind.is_request() {
             _ if both_ways => Ways::Both,
             true => Ways::Requests,

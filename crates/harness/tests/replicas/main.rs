@@ -12,5 +12,6 @@ mod promotion;
 mod publication;
 mod registry;
 mod rollback;
+mod round_trips;
 mod stalls;
 mod urls;

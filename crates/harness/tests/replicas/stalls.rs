@@ -11,7 +11,7 @@ use crate::registry::{Registry, serving, sign_once};
 /// Replica 0 loses its link for good just before this message of its insert. Replica 1 signs.
 fn signs_past_a_dead_link(cluster: &Cluster, proxy: &Proxy, lost: Kind) {
     let stop = proxy.hold_when(move |seen: &[Message]| {
-        let is_insert = |message: &Message| message.text.starts_with("INSERT INTO chunks");
+        let is_insert = |message: &Message| message.text.contains("INSERT INTO chunks");
         seen.iter().any(is_insert) && seen[seen.len() - 1].kind == lost
     });
     let socket = cluster.daemon(0).socket.clone();

@@ -10,7 +10,7 @@ use pith_signer_core::{
     time::Time,
 };
 
-use super::{commit::Commit, error::Result};
+use super::{commit::Commit, draft::Draft, error::Result};
 
 /// Signatures by the key that is active in `history`. They are made ahead of the commit, and stay in
 /// the daemon until it has succeeded.
@@ -32,16 +32,21 @@ pub enum Logged {
 
 pub(super) fn log_all(commit: &mut Commit, batches: &[Batch]) -> Result<Vec<Logged>> {
     commit.activate_if_due()?;
-    Ok(batches.iter().map(|batch| log(commit, batch)).collect())
+    Ok(add_all(&mut commit.draft, commit.time, batches))
 }
 
-fn log(commit: &mut Commit, batch: &Batch) -> Logged {
-    if !Arc::ptr_eq(&batch.history, commit.history()) {
+/// No rollover is due at `time`.
+pub(super) fn add_all(draft: &mut Draft, time: Time, batches: &[Batch]) -> Vec<Logged> {
+    let add = |batch| add(draft, time, batch);
+    batches.iter().map(add).collect()
+}
+
+fn add(draft: &mut Draft, time: Time, batch: &Batch) -> Logged {
+    if !Arc::ptr_eq(&batch.history, draft.history()) {
         return Logged::Stale;
     }
     let key = batch.history.active().fingerprint();
-    let time = commit.time;
-    let first_index = commit.draft.size();
+    let first_index = draft.size();
     for &(kind, digest, signature) in &batch.signed {
         let entry = Entry {
             kind,
@@ -50,7 +55,7 @@ fn log(commit: &mut Commit, batch: &Batch) -> Logged {
             digest,
             signature,
         };
-        commit.draft.add_signature(entry, &batch.caller);
+        draft.add_signature(entry, &batch.caller);
     }
     Logged::At { first_index, time }
 }

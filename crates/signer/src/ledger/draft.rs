@@ -1,6 +1,6 @@
-//! What one commit is to add. It is made without I/O, and [`Draft::write`] is the one way into the log.
+//! What one commit is to add. It is made without I/O, and is the one way into the log.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use pith_signer_core::{
     caller::DAEMON,
@@ -135,14 +135,38 @@ impl Draft {
 
     /// Writes into the store's open transaction. `None` if there is nothing to write.
     pub fn write(self, store: &mut Store) -> Result<Option<Written>, StoreError> {
-        let Some(time) = self.last_time() else {
+        self.write_by(|append| store.append(append).map(|()| true))
+    }
+
+    /// The same as the transaction's last step, which can save it a round trip.
+    pub fn write_last(self, store: &mut Store) -> Result<Option<Written>, StoreError> {
+        self.write_by(|append| store.append_last(append).map(|()| true))
+    }
+
+    /// Commits with no lock taken beforehand. `None` also if the store has changed since the state that
+    /// this follows, or if its clock reads outside `clock`.
+    pub fn commit_at_once(
+        self,
+        store: &mut Store,
+        clock: Range<Time>,
+    ) -> Result<Option<Written>, StoreError> {
+        self.write_by(|append| store.append_at_once(append, clock))
+    }
+
+    fn write_by(
+        self,
+        add: impl FnOnce(&Append) -> Result<bool, StoreError>,
+    ) -> Result<Option<Written>, StoreError> {
+        let Some(last) = self.append.entries().last() else {
             return Ok(None);
         };
-        store.append(&self.append)?;
+        if !add(&self.append)? {
+            return Ok(None);
+        }
         let state = State {
             head: self.head(),
             tree: self.append.tree().clone(),
-            time,
+            time: last.time,
             history: self.history,
         };
         Ok(Some(Written {
@@ -150,9 +174,5 @@ impl Draft {
             append: self.append,
             authors: self.authors,
         }))
-    }
-
-    fn last_time(&self) -> Option<Time> {
-        self.append.entries().last().map(|entry| entry.time)
     }
 }

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     custody::Custody,
     publish::{Epoch, Published, Snapshot},
-    store::{HeadRow, Index, Store},
+    store::{HeadRow, Index, ReadAhead, Store},
 };
 
 /// Opens the keys of a history, and writes its key document.
@@ -87,8 +87,17 @@ impl Follower {
     /// The head check: takes in what other replicas, or an uncertain commit, have added. `row` was
     /// read after this follower last moved, so one that is behind it means a rollback.
     pub fn follow(&mut self, store: &mut Store, row: HeadRow) -> Result<()> {
+        self.follow_with(store, row, &ReadAhead::default())
+    }
+
+    pub fn follow_with(
+        &mut self,
+        store: &mut Store,
+        row: HeadRow,
+        ahead: &ReadAhead,
+    ) -> Result<()> {
         if !self.state.is_at(row) {
-            let caught_up = self.catch_up(store, row);
+            let caught_up = self.catch_up(store, row, ahead);
             if matches!(caught_up, Err(LedgerError::RolledBack { .. })) {
                 self.published.set_rolled_back(true);
             }
@@ -98,8 +107,8 @@ impl Follower {
         Ok(())
     }
 
-    fn catch_up(&mut self, store: &mut Store, row: HeadRow) -> Result<()> {
-        if let Some((state, entries)) = self.state.replay(store, row)? {
+    fn catch_up(&mut self, store: &mut Store, row: HeadRow, ahead: &ReadAhead) -> Result<()> {
+        if let Some((state, entries)) = self.state.replay(store, row, ahead)? {
             let advance = self.epochs.advance(store, &self.state, state);
             return self.extend(advance, &entries);
         }

@@ -22,7 +22,7 @@ use super::{
 };
 use crate::{
     publish::{PublishError, Published, Snapshot},
-    store::{HeadRow, Location, Store},
+    store::{HeadRow, Location, ReadAhead, Store},
 };
 
 /// How long a reader waits for the store before it makes do without.
@@ -186,7 +186,8 @@ impl Worker {
                 return Ok(());
             }
             // A long way, or another branch, is for the ledger's next head check to judge.
-            let (state, entries) = known.replay(store, row)?.ok_or(LedgerError::CatchingUp)?;
+            let replayed = known.replay(store, row, &ReadAhead::default())?;
+            let (state, entries) = replayed.ok_or(LedgerError::CatchingUp)?;
             let advance = self.epochs.advance(store, &known, state);
             let mut follower = self.follower.lock();
             if follower.state().head == known.head {

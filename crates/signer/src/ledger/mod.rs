@@ -13,6 +13,7 @@ mod genesis;
 mod head_file;
 mod head_reader;
 mod health;
+mod inbox;
 mod new_keys;
 mod next_key;
 mod offline;
@@ -25,6 +26,7 @@ mod stray_markers;
 mod sweep;
 #[cfg(test)]
 mod tests;
+mod tick;
 mod timekeeper;
 mod upkeep;
 mod writer;

@@ -5,22 +5,14 @@ use std::{sync::mpsc, thread, time::Instant};
 use tokio::sync::oneshot;
 
 use super::{
-    batch::{self, Batch, Logged},
+    batch::{Batch, Logged},
     commit::Commit,
     error::{LedgerError, Result},
     health::Health,
+    inbox::{Inbox, Job, Reply},
     upkeep::TICK,
     writer::Ledger,
 };
-
-type Reply<T> = oneshot::Sender<Result<T>>;
-type Change = Box<dyn FnOnce(&mut Ledger) + Send>;
-
-enum Job {
-    Log(Batch, Reply<Logged>),
-    Change(Change),
-    Stop,
-}
 
 pub struct Sequencer {
     jobs: mpsc::Sender<Job>,
@@ -34,7 +26,7 @@ impl Sequencer {
         let (jobs, queue) = mpsc::channel();
         let thread = thread::Builder::new()
             .name("sequencer".into())
-            .spawn(move || run(ledger, &queue))
+            .spawn(move || run(ledger, Inbox::new(queue)))
             .expect("a thread can be started");
         Self {
             jobs,
@@ -90,39 +82,22 @@ impl Drop for Sequencer {
     }
 }
 
-fn run(mut ledger: Ledger, queue: &mpsc::Receiver<Job>) {
+fn run(mut ledger: Ledger, mut inbox: Inbox) {
     let mut next_tick = Instant::now() + TICK;
-    let mut stopping = false;
-    while !stopping {
-        let until_tick = next_tick.saturating_duration_since(Instant::now());
-        let first = queue.recv_timeout(until_tick).ok();
-        let mut batches = Vec::new();
-        let mut replies = Vec::new();
-        let mut changes = Vec::new();
-        for job in first.into_iter().chain(queue.try_iter()) {
-            match job {
-                // Its caller has given up, so an entry would only be wasted.
-                Job::Log(_, reply) if reply.is_closed() => {}
-                Job::Log(batch, reply) => {
-                    batches.push(batch);
-                    replies.push(reply);
-                }
-                Job::Change(change) => changes.push(change),
-                Job::Stop => stopping = true,
-            }
-        }
-        if !batches.is_empty() {
-            let outcome = ledger.commit(|commit| batch::log_all(commit, &batches));
-            answer(replies, &outcome);
+    while !inbox.is_closing {
+        inbox.wait(next_tick);
+        if !inbox.batches().is_empty() {
+            let outcome = ledger.log(&mut inbox);
+            inbox.answer(&outcome);
             if outcome.is_err() {
                 // Calls are refused until a tick finds that the fault has passed.
                 next_tick = Instant::now();
             }
         }
-        for change in changes {
+        for change in inbox.changes.drain(..) {
             change(&mut ledger);
         }
-        if Instant::now() >= next_tick || stopping {
+        if Instant::now() >= next_tick || inbox.is_closing {
             // The outcome is in the ledger's health.
             let _ = ledger.tick();
             next_tick = Instant::now() + TICK;
@@ -141,13 +116,4 @@ fn commit_change<T>(ledger: &mut Ledger, work: impl FnOnce(&mut Commit) -> Resul
         let _ = ledger.tick();
     }
     Ok(value)
-}
-
-fn answer(replies: Vec<Reply<Logged>>, outcome: &Result<Vec<Logged>>) {
-    for (position, reply) in replies.into_iter().enumerate() {
-        let _ = reply.send(match outcome {
-            Ok(logged) => Ok(logged[position]),
-            Err(error) => Err(error.clone()),
-        });
-    }
 }

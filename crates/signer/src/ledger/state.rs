@@ -14,7 +14,7 @@ use super::{
     error::{LedgerError, Result},
     head_file::Seen,
 };
-use crate::store::{Damage, HeadRow, Store, StoreError, StoreStatus};
+use crate::store::{Damage, HeadRow, ReadAhead, Store, StoreError, StoreStatus};
 
 /// Past this many new entries, loading the tree's edge is quicker than hashing them.
 const MAX_REPLAY: u64 = 1 << 16;
@@ -73,12 +73,15 @@ impl State {
         &self,
         store: &mut Store,
         row: HeadRow,
+        ahead: &ReadAhead,
     ) -> Result<Option<(Self, Vec<Entry>)>, StoreError> {
         let added = row.head.size.saturating_sub(self.head.size);
         if !(1..=MAX_REPLAY).contains(&added) || row.statements < self.history.next_sequence() {
             return Ok(None);
         }
-        let entries = store.entries(self.head.size..row.head.size)?;
+        let span = self.head.size..row.head.size;
+        let in_hand = ahead.entries(span.clone());
+        let entries = in_hand.map_or_else(|| store.entries(span), Ok)?;
         let mut tree = self.tree.clone();
         for entry in &entries {
             tree.push(entry.leaf_hash(), drop);

@@ -3,7 +3,11 @@
 //! A commit goes by the record as the last head check read it. Replicas share the one clock, so each
 //! sees for itself a jump that comes after that.
 
-use std::sync::Arc;
+use std::{
+    ops::Range,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use pith_signer_core::time::Time;
 
@@ -16,6 +20,9 @@ use crate::store::{ClockRecord, HeadRow, Store, StoreError};
 const NO_RECORD: &str = "a clock jump would be neither remembered nor shared, as this role cannot make or use the table `clock`; \
     start signerd once as the tables' owner or, if the table is there, run `GRANT SELECT, UPDATE ON clock, migrations TO ROLE`";
 
+/// How far the database's clock may be past an estimate of it, for an entry to bear the estimate.
+const MAX_ESTIMATE_LAG: Duration = Duration::from_millis(500);
+
 pub struct Timekeeper {
     clock: Arc<dyn Clock>,
     guard: ClockGuard,
@@ -23,6 +30,8 @@ pub struct Timekeeper {
     record: Option<ClockRecord>,
     /// What the last reading would make of it, if that differs.
     news: Option<ClockRecord>,
+    /// The last reading of the database's clock, if it was believed, and when it was asked for.
+    database_clock: Option<(Time, Instant)>,
 }
 
 impl Timekeeper {
@@ -36,6 +45,7 @@ impl Timekeeper {
             guard: ClockGuard::new(accept_clock),
             record,
             news: None,
+            database_clock: None,
         })
     }
 
@@ -58,7 +68,17 @@ impl Timekeeper {
             .guard
             .judge(reading, logged, self.record.unwrap_or_default());
         self.news = self.record.and(judgement.record);
+        let believed = row.now.filter(|_| judgement.time.is_ok());
+        self.database_clock = believed.map(|time| (time, row.asked_at));
         judgement.time
+    }
+
+    /// What the database's clock should read for a statement that is sent now, if it has not been set.
+    /// The start counts from before the last reading, so it is no earlier than any call that has arrived.
+    pub fn estimate(&self) -> Option<Range<Time>> {
+        let (reading, asked_at) = self.database_clock?;
+        let start = reading.plus(asked_at.elapsed());
+        Some(start..start.plus(MAX_ESTIMATE_LAG))
     }
 
     pub fn has_news(&self) -> bool {

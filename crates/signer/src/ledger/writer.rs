@@ -1,13 +1,13 @@
-//! The ledger of a running daemon. It owns the connection that writes, commits drafts on it, and
-//! carries out what upkeep decides.
+//! The ledger of a running daemon. It owns the connection that writes, and commits drafts on it.
 
 use std::{path::PathBuf, sync::Arc, time::Instant};
 
 use parking_lot::Mutex;
-use pith_signer_core::{caller::DAEMON, history::History, key_entry::Publication};
+use pith_signer_core::key_entry::Publication;
 
 use super::{
-    clock::{self, Clock},
+    batch::{self, Logged},
+    clock::Clock,
     commit::Commit,
     draft::{Draft, Written},
     errand::Errand,
@@ -16,13 +16,14 @@ use super::{
     head_file::Seen,
     head_reader::HeadReader,
     health::Health,
-    new_keys::{NewKeys, Occasion},
+    inbox::Inbox,
+    new_keys::NewKeys,
     next_key::NextKey,
     rollover::Policy,
     state::{State, check_may_sign},
     sweep::Sweep,
     timekeeper::Timekeeper,
-    upkeep::{Check, Chore, Facts, Upkeep},
+    upkeep::Upkeep,
 };
 use crate::{
     custody::CustodyError,
@@ -43,20 +44,22 @@ pub struct Setup {
 }
 
 pub struct Ledger {
-    store: Store,
-    setup: Setup,
+    pub(super) store: Store,
+    pub(super) setup: Setup,
     /// The head reader moves it on too.
-    follower: Arc<Mutex<Follower>>,
-    published: Arc<Published>,
-    health: Health,
-    timekeeper: Timekeeper,
-    upkeep: Upkeep,
-    next_key: NextKey,
+    pub(super) follower: Arc<Mutex<Follower>>,
+    pub(super) published: Arc<Published>,
+    pub(super) health: Health,
+    pub(super) timekeeper: Timekeeper,
+    pub(super) upkeep: Upkeep,
+    pub(super) next_key: NextKey,
     /// Makes the key of a periodic rollover.
-    key_maker: Errand<StoredKey>,
-    sweep: Sweep,
-    chore_failure: Option<LedgerError>,
-    started: Instant,
+    pub(super) key_maker: Errand<StoredKey>,
+    pub(super) sweep: Sweep,
+    pub(super) chore_failure: Option<LedgerError>,
+    pub(super) started: Instant,
+    /// Whether the last commit under the lock found nothing new from another replica.
+    is_alone: bool,
 }
 
 impl Ledger {
@@ -104,6 +107,7 @@ impl Ledger {
             sweep: Sweep::default(),
             chore_failure: None,
             started: Instant::now(),
+            is_alone: false,
             setup,
         })
     }
@@ -121,13 +125,49 @@ impl Ledger {
         HeadReader::start(location, self.follower.clone())
     }
 
-    /// Runs `work` on the latest state and commits what it drafts. Only an `Ok` from here lets a
-    /// signature out. After an `Err` the commit may still have landed; the next head check finds it.
+    /// Commits the batches in the inbox. Only an `Ok` from here lets a signature out.
+    pub(super) fn log(&mut self, inbox: &mut Inbox) -> Result<Vec<Logged>> {
+        if let Some(logged) = self.log_at_once(inbox)? {
+            return Ok(logged);
+        }
+        self.commit(|commit| {
+            // Those that came during the wait for the head need not wait for it again.
+            inbox.take_queued();
+            batch::log_all(commit, inbox.batches())
+        })
+    }
+
+    /// Takes it that the store is as it was last seen, and lets the store check that. `None` if it is
+    /// not, or if that is unlikely, or if a rollover may be due.
+    fn log_at_once(&mut self, inbox: &Inbox) -> Result<Option<Vec<Logged>>> {
+        let Some(clock) = self.timekeeper.estimate().filter(|_| self.is_alone) else {
+            return Ok(None);
+        };
+        let before = self.follower.lock().state().clone();
+        if before.history.due(clock.end.max(before.time)).is_some() {
+            return Ok(None);
+        }
+        let mut draft = Draft::after(&before);
+        let logged = batch::add_all(&mut draft, clock.start.max(before.time), inbox.batches());
+        let committed = draft.commit_at_once(&mut self.store, clock);
+        let committed = committed.map_err(LedgerError::from);
+        let Some(written) = committed.inspect_err(|error| self.note_failure(error))? else {
+            return Ok(None);
+        };
+        self.publish(&before, written)?;
+        self.health.note_progress();
+        Ok(Some(logged))
+    }
+
+    /// Runs `work` on the latest state, with the head locked, and commits what it drafts. After an `Err`
+    /// the commit may still have landed; the next head check finds it.
     pub(super) fn commit<T>(&mut self, work: impl FnOnce(&mut Commit) -> Result<T>) -> Result<T> {
-        let committed = self.store.write(|store, row| {
+        let known_size = self.follower.lock().state().head.size;
+        let committed = self.store.write_after(known_size, |store, row, ahead| {
+            self.is_alone = row.head.size == known_size;
             // With the head locked, nobody can have seen a later one than `row`.
             let mut follower = self.follower.lock();
-            follower.follow(store, row)?;
+            follower.follow_with(store, row, ahead)?;
             let before = follower.state().clone();
             drop(follower);
             check_may_sign(row.status)?;
@@ -139,20 +179,20 @@ impl Ledger {
                 store,
             };
             let value = work(&mut commit)?;
-            let written = commit.draft.write(store)?;
+            let written = commit.draft.write_last(store)?;
             Ok((value, before, written))
         });
         let (value, before, written) = committed.inspect_err(|error| self.note_failure(error))?;
         if let Some(written) = written {
             log_new_statements(&written);
             self.publish(&before, written)?;
-            self.upkeep.wrote(self.started.elapsed());
         }
         self.health.note_progress();
         Ok(value)
     }
 
     fn publish(&mut self, before: &State, written: Written) -> Result<()> {
+        self.upkeep.wrote(self.started.elapsed());
         let mut follower = self.follower.lock();
         // The head reader may have found this commit already.
         if follower.state().head != before.head {
@@ -164,7 +204,7 @@ impl Ledger {
     }
 
     /// What the other replicas must know is in the store before any caller hears of it.
-    fn note_failure(&mut self, error: &LedgerError) {
+    pub(super) fn note_failure(&mut self, error: &LedgerError) {
         let recorded = match error {
             LedgerError::RolledBack { .. } => self.record_rollback(),
             LedgerError::Clock(_) => self.record_clock(),
@@ -185,7 +225,7 @@ impl Ledger {
         })
     }
 
-    fn record_clock(&mut self) -> Result<()> {
+    pub(super) fn record_clock(&mut self) -> Result<()> {
         if !self.timekeeper.has_news() {
             return Ok(());
         }
@@ -195,155 +235,6 @@ impl Ledger {
             let logged = follower.state().time;
             drop(follower);
             self.timekeeper.write_record(store, row, logged)
-        })
-    }
-
-    /// Checks the head and does the upkeep. Returns why a Sign call would fail.
-    pub(super) fn tick(&mut self) -> Result<()> {
-        let mut warnings = Vec::new();
-        let outcome = self.try_tick(&mut warnings);
-        if let Err(error) = &outcome {
-            self.note_failure(error);
-        }
-        warnings.extend(self.timekeeper.warning().map(String::from));
-        warnings.extend(self.next_key.warning());
-        if let Some(failure) = &self.chore_failure {
-            warnings.push(format!("upkeep is failing: {failure}"));
-        }
-        self.health.set_warnings(warnings);
-        outcome
-    }
-
-    fn try_tick(&mut self, warnings: &mut Vec<String>) -> Result<()> {
-        let began = self.setup.clock.wall();
-        let (row, state) = self.check_head()?;
-        let wall = self.setup.clock.wall_for(row);
-        self.health.set_log_time(wall.max(state.time));
-        // Even in a store that may not sign, or a restart after its restore would not know of a jump.
-        let time = self.timekeeper.next_time(row, state.time);
-        let recorded = self.record_clock();
-        check_may_sign(row.status)?;
-        let time = time?;
-        recorded?;
-        self.health
-            .set_checked_at(row.now.unwrap_or(began).min(wall));
-        warnings.extend(clock::behind(wall, state.time).map(|lag| lag.to_string()));
-
-        let periodic = self.setup.policy.periodic_rotates_at(&state.history, time);
-        let actions = self.upkeep.tick(Facts {
-            now: self.started.elapsed(),
-            pin: state.history.pin(),
-            is_blocked: self.health.blocker().is_some(),
-            chores_are_failing: self.chore_failure.is_some(),
-            activation_is_due: state.history.due(time).is_some(),
-            periodic_rollover_is_due: periodic.is_some(),
-            index_has_full_segment: self.published.index.has_full_segment(),
-        });
-        for check in actions.checks {
-            self.do_check(check)?;
-        }
-        let epoch = &self.published.snapshot().epoch;
-        epoch.check_keys()?;
-        epoch.prepare_document();
-        self.health.set_blocker(None);
-        if let Some(chores) = actions.chores {
-            self.do_chores(&chores);
-        }
-        Ok(())
-    }
-
-    fn check_head(&mut self) -> Result<(HeadRow, State)> {
-        // Held from before the read, so that it cannot get ahead of what is read.
-        let mut follower = self.follower.lock();
-        let mut store_size = None;
-        let checked = self.store.read(|store, row| {
-            store_size = Some(row.head.size);
-            follower.follow(store, row)?;
-            self.timekeeper.read_record(store)?;
-            Ok((row, follower.state().clone()))
-        });
-        self.health.set_store_size(store_size);
-        checked
-    }
-
-    fn do_check(&mut self, check: Check) -> Result<()> {
-        match check {
-            Check::Activate => self.commit(|commit| commit.activate_if_due())?,
-            Check::SyncHeadFile => self.sync_head_file()?,
-            Check::TryKeys => {
-                if !self.published.snapshot().epoch.is_whole() {
-                    self.follower.lock().reopen_keys(&mut self.store);
-                }
-                let snapshot = self.published.snapshot();
-                let now = self.started.elapsed();
-                self.next_key.check(
-                    snapshot.history(),
-                    &mut self.store,
-                    self.setup.new_keys.custody(),
-                    now,
-                )?;
-            }
-            Check::ProbeStore(probe) => {
-                self.store.probe(probe)?;
-                self.upkeep.wrote(self.started.elapsed());
-            }
-        }
-        Ok(())
-    }
-
-    fn do_chores(&mut self, chores: &[Chore]) {
-        let mut failure = None;
-        for &chore in chores {
-            failure = self.do_chore(chore).err().or(failure);
-        }
-        if let Some(failure) = &failure
-            && self.chore_failure.is_none()
-        {
-            tracing::warn!("upkeep failed, and is tried again: {failure}");
-        }
-        self.chore_failure = failure;
-    }
-
-    fn do_chore(&mut self, chore: Chore) -> Result<()> {
-        let history = self.published.snapshot().history().clone();
-        match chore {
-            Chore::ScheduleRollover => self.schedule_rollover(history)?,
-            Chore::FlushIndex => self.published.index.flush(&mut self.store)?,
-            Chore::DestroySpentKeys => {
-                let new_keys = &self.setup.new_keys;
-                let forgotten = new_keys.forget_used(&history);
-                let swept = self
-                    .sweep
-                    .run(&mut self.store, new_keys.custody(), &history)?;
-                if forgotten? && swept {
-                    self.upkeep.swept(history.pin());
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn schedule_rollover(&mut self, history: Arc<History>) -> Result<()> {
-        let pin = history.pin();
-        let new_keys = self.setup.new_keys.clone();
-        let is_remote = new_keys.custody().makes_keys_remotely();
-        let make = move || new_keys.one(Occasion::Planned(&history));
-        let made = if is_remote {
-            self.key_maker.poll(pin, make)?
-        } else {
-            Some(make()?)
-        };
-        let Some(new_key) = made else {
-            return Ok(());
-        };
-        let policy = self.setup.policy;
-        // Asked again with the head locked, as another replica may have done it.
-        self.commit(|commit| {
-            let rotates_at = policy.periodic_rotates_at(commit.history(), commit.time);
-            match rotates_at.filter(|_| commit.history().pin() == pin) {
-                Some(rotates_at) => commit.schedule(new_key, rotates_at, DAEMON),
-                None => Ok(()),
-            }
         })
     }
 

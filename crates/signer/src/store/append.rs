@@ -18,19 +18,19 @@ use super::{
 };
 
 pub struct Append {
-    from: Head,
+    pub(super) from: Head,
     tree: Tree,
     entries: Vec<Entry>,
-    chunks: Vec<Chunk>,
-    nodes: Vec<Node>,
+    pub(super) chunks: Vec<Chunk>,
+    pub(super) nodes: Vec<Node>,
     statements: Vec<SignedStatement>,
     keys: Vec<StoredKey>,
     retractions: Option<List>,
 }
 
-struct Chunk {
-    start: u64,
-    entries: Vec<u8>,
+pub(super) struct Chunk {
+    pub start: u64,
+    pub entries: Vec<u8>,
     callers: Vec<(u64, String)>,
 }
 
@@ -96,10 +96,19 @@ impl Append {
     pub fn add_key(&mut self, key: StoredKey) {
         self.keys.push(key);
     }
+
+    pub(super) fn has_only_entries(&self) -> bool {
+        self.statements.is_empty() && self.keys.is_empty() && self.retractions.is_none()
+    }
+
+    pub(super) fn adopted(&self) -> u64 {
+        let is_adopted = |entry: &&Entry| entry.kind == EntryKind::Adopted;
+        self.entries.iter().filter(is_adopted).count() as u64
+    }
 }
 
 impl Chunk {
-    fn callers_column(&self) -> String {
+    pub fn callers_column(&self) -> String {
         let mut column = String::new();
         for (count, name) in &self.callers {
             writeln!(column, "{count} {name}").expect("a string takes any text");
@@ -114,11 +123,6 @@ impl Store {
     pub(crate) fn append(&mut self, append: &Append) -> Result<()> {
         let from = append.from;
         let to = append.tree.head();
-        let adopted = append
-            .entries
-            .iter()
-            .filter(|entry| entry.kind == EntryKind::Adopted)
-            .count() as u64;
         let callers: Vec<_> = append.chunks.iter().map(Chunk::callers_column).collect();
         let texts: Vec<_> = append.statements.iter().map(Canonical::of).collect();
         let mut writes = vec![(
@@ -128,7 +132,7 @@ impl Store {
                 to.size.into(),
                 Param::Bytes(&to.root.0),
                 (append.statements.len() as u64).into(),
-                adopted.into(),
+                append.adopted().into(),
                 from.size.into(),
                 Param::Bytes(&from.root.0),
             ],

@@ -5,6 +5,7 @@ use pith_signer_core::digest::Digest;
 use super::{
     error::{Damage, Result, StoreError},
     probe::Probe,
+    shortcuts::Shortcuts,
 };
 
 #[derive(Clone, Copy)]
@@ -68,6 +69,11 @@ pub trait Database: Send {
 
     /// Ends the transaction, if there is one, in whatever state the connection is.
     fn rollback(&mut self);
+
+    /// Where round trips cost.
+    fn shortcuts(&mut self) -> Option<&mut dyn Shortcuts> {
+        None
+    }
 
     /// Shows that a writer who waits for something else is still there, and gives it more time.
     fn keep_alive(&mut self) -> Result<()> {

@@ -1,5 +1,7 @@
 //! The one row that every commit locks and moves.
 
+use std::time::Instant;
+
 use pith_signer_core::{log::Head, time::Time};
 
 use super::{
@@ -28,11 +30,13 @@ pub struct HeadRow {
     pub has_retractions: bool,
     /// The database's clock, if it has one of its own.
     pub now: Option<Time>,
+    /// Just before that clock was read.
+    pub asked_at: Instant,
 }
 
 impl HeadRow {
     /// Reads the answer to [`Dialect::head`](super::database::Dialect::head).
-    pub(super) fn read(row: &Row, known_format: u64) -> Result<Self> {
+    pub(super) fn read(row: &Row, known_format: u64, asked_at: Instant) -> Result<Self> {
         check_format(row.number(8)?, known_format)?;
         let is_durable = row.number(7)? != 0;
         if !is_durable {
@@ -59,6 +63,7 @@ impl HeadRow {
             status,
             has_retractions: with_retractions.is_some(),
             now: micros.and_then(|micros| Time::from_micros(micros as i64)),
+            asked_at,
         })
     }
 }

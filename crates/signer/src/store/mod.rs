@@ -20,6 +20,7 @@ mod postgres;
 mod probe;
 mod retractions;
 mod schema;
+mod shortcuts;
 mod sqlite;
 mod stock;
 #[cfg(test)]
@@ -39,5 +40,6 @@ pub use location::Location;
 pub use pool::Pool;
 pub use postgres::{Server, ServerError};
 pub use probe::Probe;
+pub use shortcuts::ReadAhead;
 pub use transaction::Store;
 pub use vouchers::{Duty, Listed, Shelf};

@@ -3,7 +3,7 @@
 use std::{
     sync::mpsc::{self, RecvTimeoutError},
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use pith_signer_core::log::Head;
@@ -36,17 +36,18 @@ impl Store {
         })
     }
 
-    /// Runs `work` with the head locked, and commits. This is the one commit point.
+    /// Runs `work` with the head locked, and commits.
     pub fn write<T, E: From<StoreError>>(
         &mut self,
         work: impl FnOnce(&mut Self, HeadRow) -> Result<T, E>,
     ) -> Result<T, E> {
         self.transaction(Access::Write, |store| {
-            let row = store.head_by(store.database.dialect().head_locked)?;
+            let row = store.lock_head()?;
             work(store, row)
         })
     }
 
+    /// This is the one commit point.
     pub(super) fn transaction<T, E: From<StoreError>>(
         &mut self,
         access: Access,
@@ -84,8 +85,13 @@ impl Store {
         self.head_by(self.database.dialect().head)
     }
 
+    pub(super) fn lock_head(&mut self) -> Result<HeadRow> {
+        self.head_by(self.database.dialect().head_locked)
+    }
+
     fn head_by(&mut self, sql: &'static str) -> Result<HeadRow> {
-        HeadRow::read(&self.database.row(sql, &[])?, self.known_format)
+        let asked_at = Instant::now();
+        HeadRow::read(&self.database.row(sql, &[])?, self.known_format, asked_at)
     }
 
     /// Inside [`Store::write`].

@@ -3,7 +3,7 @@
 
 use std::time::{Duration, Instant};
 
-use futures_util::future::{try_join, try_join3};
+use futures_util::future::{TryFutureExt, try_join, try_join3};
 use tokio::{runtime::Runtime, time::timeout};
 use tokio_postgres::{Client, Error};
 
@@ -59,16 +59,51 @@ impl Connection {
         self.phase = Phase::Unsent(access);
     }
 
-    /// A commit whose wait for a standby is cancelled reports success, with only a warning.
     pub fn commit(&mut self) -> Result<()> {
-        self.end(async |session| {
-            session.take_warning();
-            session.client.batch_execute("COMMIT").await?;
-            match session.take_warning() {
-                Some(warning) => Err(PostgresFailure::Unconfirmed { warning }),
-                None => Ok(()),
-            }
+        self.end(async |session| session.commit().await)
+    }
+
+    /// Sends a writer's last statement together with the `COMMIT`. `None` if it gave up waiting for a lock.
+    ///
+    /// If it is the first statement too, it may be sent twice, so it must take effect only once.
+    pub fn commit_with<T>(
+        &mut self,
+        last: impl AsyncFn(&Client) -> Result<T, Error>,
+    ) -> Result<Option<T>> {
+        let Phase::Open { deadline } = self.phase else {
+            return self.whole_transaction(last);
+        };
+        let time_left = deadline.map_or(Ok(ANSWER_TIMEOUT), |deadline| self.time_left(deadline))?;
+        self.phase = Phase::Outside;
+        self.on_this_session(ANSWER_TIMEOUT, async |session| {
+            let in_time = async {
+                let answer = timeout(time_left, last(&session.client)).await;
+                Ok(answer.map_err(|_| PostgresFailure::HeldTooLong)??)
+            };
+            let (value, ()) = try_join(in_time, session.commit()).await?;
+            Ok(Some(value))
         })
+    }
+
+    fn whole_transaction<T>(
+        &mut self,
+        only: impl AsyncFn(&Client) -> Result<T, Error>,
+    ) -> Result<Option<T>> {
+        self.phase = Phase::Outside;
+        let committed = self.on_any_session(async |session| {
+            let begin = transaction::begin(Access::Write, &session.search_path);
+            let begin = session.client.batch_execute(&begin);
+            let writing = try_join(begin, only(&session.client)).err_into();
+            let (((), value), ()) = try_join(writing, session.commit()).await?;
+            Ok(value)
+        });
+        match committed {
+            Err(failure) if failure.is_timeout() => {
+                self.free_the_head();
+                Ok(None)
+            }
+            committed => committed.map(Some),
+        }
     }
 
     pub fn rollback(&mut self) {
@@ -133,14 +168,20 @@ impl Connection {
         deadline: Instant,
         work: impl AsyncFn(&Session) -> Result<T>,
     ) -> Result<T> {
-        let Some(left) = deadline.checked_duration_since(Instant::now()) else {
-            self.close_session();
-            return Err(PostgresFailure::HeldTooLong);
-        };
+        let left = self.time_left(deadline)?;
         match self.on_this_session(left, work) {
             Err(PostgresFailure::NoAnswer) => Err(PostgresFailure::HeldTooLong),
             result => result,
         }
+    }
+
+    /// With none left, the head is let go.
+    fn time_left(&mut self, deadline: Instant) -> Result<Duration> {
+        let left = deadline.checked_duration_since(Instant::now());
+        left.ok_or_else(|| {
+            self.close_session();
+            PostgresFailure::HeldTooLong
+        })
     }
 
     /// A writer's first statement is the one that locks the head.
@@ -162,14 +203,18 @@ impl Connection {
             if !locks_head || !result.as_ref().is_err_and(PostgresFailure::is_timeout) {
                 break;
             }
-            if let Err(failure) = self.read(evict) {
-                tracing::warn!("cannot free the head: {failure}");
-            }
+            self.free_the_head();
             result = self.on_any_session(begin);
         }
         let deadline = locks_head.then(|| Instant::now() + MAX_HOLD);
         self.phase = Phase::Open { deadline };
         result
+    }
+
+    fn free_the_head(&mut self) {
+        if let Err(failure) = self.read(evict) {
+            tracing::warn!("cannot free the head: {failure}");
+        }
     }
 
     fn end(&mut self, work: impl AsyncFn(&Session) -> Result<()>) -> Result<()> {
@@ -179,7 +224,7 @@ impl Connection {
         }
     }
 
-    /// For work that commits nothing, and so can be done again if the session died while it was idle.
+    /// For work that can be done again, as it is if the session died while it was idle.
     fn on_any_session<T>(&mut self, work: impl AsyncFn(&Session) -> Result<T>) -> Result<T> {
         let on_primary = |session: &Session| self.server.is_primary(&session.address);
         if self.session.as_ref().is_some_and(on_primary) {

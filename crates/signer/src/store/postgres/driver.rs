@@ -8,6 +8,7 @@ use crate::store::{
     database::{Access, Cell, Database, Dialect, Param, Row, Statement},
     error::Result,
     probe::take_room_on_postgres,
+    shortcuts::Shortcuts,
 };
 
 macro_rules! head {
@@ -21,7 +22,7 @@ macro_rules! head {
     };
 }
 
-static DIALECT: Dialect = Dialect {
+pub static DIALECT: Dialect = Dialect {
     count_tables_named: "SELECT count(to_regclass(convert_from($1, 'UTF8')))",
     count_updatable_tables_named:
         "SELECT count(*) FROM to_regclass(convert_from($1, 'UTF8')) AS found
@@ -73,6 +74,10 @@ impl Database for Postgres {
 
     fn rollback(&mut self) {
         self.connection.rollback();
+    }
+
+    fn shortcuts(&mut self) -> Option<&mut dyn Shortcuts> {
+        Some(&mut self.connection)
     }
 
     fn keep_alive(&mut self) -> Result<()> {
@@ -140,7 +145,7 @@ fn bind<'a>(params: &'a [Param]) -> Vec<(&'a (dyn ToSql + Sync), Type)> {
     params.iter().map(bind).collect()
 }
 
-fn read_row(row: &tokio_postgres::Row) -> Row {
+pub fn read_row(row: &tokio_postgres::Row) -> Row {
     let cell = |column: usize| match *row.columns()[column].type_() {
         Type::INT8 => row.try_get(column).map_or(Cell::Other, Cell::Int),
         _ => row.try_get(column).map_or(Cell::Other, Cell::Bytes),

@@ -16,6 +16,7 @@ mod replica_identity;
 mod scrub;
 mod server;
 mod session;
+mod shortcuts;
 mod transaction;
 
 pub use driver::Postgres;

@@ -68,9 +68,14 @@ impl Session {
         Ok(session)
     }
 
-    /// The last one that the server has sent since this was last called.
-    pub fn take_warning(&self) -> Option<String> {
-        self.warning.lock().take()
+    /// A commit whose wait for a standby is cancelled reports success, with only a warning.
+    pub async fn commit(&self) -> Result<()> {
+        self.warning.lock().take();
+        self.client.batch_execute("COMMIT").await?;
+        match self.warning.lock().take() {
+            Some(warning) => Err(PostgresFailure::Unconfirmed { warning }),
+            None => Ok(()),
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::store::database::Access;
 
-/// After this long with the head, a writer sends nothing but its `COMMIT`. If it falls silent, it is
+/// After this long with the head, a writer sends nothing but a bare `COMMIT`. If it falls silent, it is
 /// evicted after [`MAX_SILENCE`] and at most one [`LOCK_WAIT`]. The three add up to 9 s. A key change that
 /// waits for a remote signature starts this time anew, for as long as that signature's deadline allows.
 pub const MAX_HOLD: Duration = Duration::from_secs(5);

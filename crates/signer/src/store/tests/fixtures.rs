@@ -14,7 +14,7 @@ use pith_signer_harness::{Postgres, Sandbox, repository};
 use crate::{
     settings,
     store::{
-        Append, Location, Server, Store,
+        Append, Location, Server, Store, StoreError,
         database::{Cell, Row},
         error::Result,
         schema::Schema,
@@ -32,7 +32,7 @@ pub fn on_sqlite(case: fn(&Location)) {
     case(&Location::Sqlite(sandbox.path("store.sqlite")));
 }
 
-pub fn on_postgres(case: fn(&Location)) {
+pub fn on_postgres(case: impl FnOnce(&Location)) {
     let server = Postgres::new();
     let settings = settings::Postgres {
         url: server.url("postgres"),
@@ -75,6 +75,11 @@ pub fn entry(number: u64) -> Entry {
 
 pub fn caller(number: u64) -> &'static str {
     ["a", "a", "builder-b", ""][number as usize % 4]
+}
+
+pub fn empty(location: &Location) -> Store {
+    location.create(false, |_| Ok::<_, StoreError>(())).unwrap();
+    location.open().unwrap()
 }
 
 pub fn add(store: &mut Store, numbers: Range<u64>) -> Result<()> {

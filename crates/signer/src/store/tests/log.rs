@@ -8,7 +8,7 @@ use pith_signer_core::{
 };
 use pith_signer_secrets::private_key::PrivateKey;
 
-use super::fixtures::{add, caller, entry};
+use super::fixtures::{add, caller, empty, entry};
 use crate::store::{
     Append, Damage, Index, Location, Store, StoreError, StoredKey,
     index::SEGMENT,
@@ -29,11 +29,6 @@ on_both_databases!(
 
 fn create(location: &Location, trial: bool) -> Result<(), StoreError> {
     location.create(trial, |_| Ok(()))
-}
-
-fn empty(location: &Location) -> Store {
-    create(location, false).unwrap();
-    location.open().unwrap()
 }
 
 fn head_over(entries: &[Entry]) -> Head {

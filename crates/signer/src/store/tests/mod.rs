@@ -26,4 +26,5 @@ mod copy;
 pub mod fixtures;
 mod log;
 mod migrations;
+mod shortcuts;
 mod time_limits;
