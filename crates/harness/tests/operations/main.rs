@@ -8,6 +8,7 @@ mod check;
 mod clock;
 mod compression;
 mod connections;
+mod damaged_calls;
 mod database_faults;
 mod disk_full;
 mod expiry;

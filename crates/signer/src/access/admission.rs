@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use pith_signer_proto::{MAX_BATCH_ITEMS, MAX_REQUEST_BYTES};
 
-use super::{allowance::Charge, caller::Caller, error::AccessError};
+use super::{allowance::Charge, caller::Caller, error::AccessError, exponents};
 
 /// How long a request may take to arrive.
 pub const ARRIVAL_TIMEOUT: Duration = Duration::from_secs(30);
@@ -13,7 +13,6 @@ pub const ARRIVAL_TIMEOUT: Duration = Duration::from_secs(30);
 const CALL_BYTES: usize = 4096;
 const ITEM_BYTES: usize = 1536;
 const STREAM_BYTES: usize = 16 * CALL_BYTES;
-const NUMBER_GROWTH: usize = "1000000000000000.0".len() - "1e15".len();
 
 pub struct Admission(Charge);
 
@@ -53,53 +52,7 @@ impl Admission {
         mut self,
         documents: impl Iterator<Item = &'a [u8]>,
     ) -> Result<Charge, AccessError> {
-        let exponents: usize = documents.map(count_exponents).sum();
-        self.0.add(exponents * NUMBER_GROWTH)?;
+        self.0.add(documents.map(exponents::growth).sum())?;
         Ok(self.0)
-    }
-}
-
-/// The numbers that may be much longer in canonical form, where `1e15` is spelt `1000000000000000.0`.
-fn count_exponents(json: &[u8]) -> usize {
-    let mut exponents = 0;
-    let mut rest = json;
-    while let Some(at) = memchr::memchr3(b'"', b'e', b'E', rest) {
-        let (before, from_here) = rest.split_at(at);
-        rest = &from_here[1..];
-        if from_here[0] == b'"' {
-            rest = after_string(rest);
-        } else if before.last().is_some_and(u8::is_ascii_digit) && !rest.starts_with(b"-") {
-            exponents += 1;
-        }
-    }
-    exponents
-}
-
-/// `rest` starts inside a string.
-fn after_string(mut rest: &[u8]) -> &[u8] {
-    while let Some(at) = memchr::memchr2(b'"', b'\\', rest) {
-        if rest[at] == b'"' {
-            return &rest[at + 1..];
-        }
-        rest = rest.get(at + 2..).unwrap_or_default();
-    }
-    &[]
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn exponents_count_in_numbers_and_nowhere_else() {
-        for (json, exponents) in [
-            (r#"[1e15,1E+15, 1.5e3, 1e-7, true, false]"#, 3),
-            (r#"{"1e5 ":"1e5, 1e5]"}"#, 0),
-            (r#"["\"1e5 ",1e5]"#, 1),
-            (r#"["\\",1e5,"\\\"",1e5]"#, 2),
-            (r#"[1e5,"\"#, 1),
-        ] {
-            assert_eq!(count_exponents(json.as_bytes()), exponents, "{json}");
-        }
     }
 }

@@ -5,6 +5,7 @@ mod allowance;
 mod caller;
 mod callers;
 mod error;
+mod exponents;
 mod peer;
 mod token;
 
