@@ -6,6 +6,5 @@ mod evidence;
 mod faulty_witnesses;
 mod own_witness;
 mod registry;
-mod watcher;
 mod watching;
 mod what_is_kept;

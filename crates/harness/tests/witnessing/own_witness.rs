@@ -8,12 +8,9 @@ use pith_signer_core::{
     witness::AddCheckpoint,
 };
 use pith_signer_fixtures::{self as fixtures, at};
-use pith_signer_harness::{Reply, Sandbox, eventually, free_port};
+use pith_signer_harness::{Reply, Sandbox, Watcher, confirm_fork, eventually, free_port};
 
-use crate::{
-    registry::{Registry, WITNESSES},
-    watcher::{Watcher, confirm_fork},
-};
+use crate::registry::{Registry, WITNESSES};
 
 /// A key in `witness.key`, and an address.
 struct OwnWitness {

@@ -7,13 +7,12 @@ use std::{
 
 use pith_signer_core::voucher::write_page;
 use pith_signer_fixtures::{LOG_KEY, at};
-use pith_signer_harness::{Conduct, Reply, Sandbox, Witness, documents, eventually, web_server};
+use pith_signer_harness::{
+    Conduct, Reply, Sandbox, Watcher, Witness, confirm_fork, documents, eventually, web_server,
+};
 use serde_json::Value;
 
-use crate::{
-    registry::Registry,
-    watcher::{Watcher, confirm_fork},
-};
+use crate::registry::Registry;
 
 #[test]
 fn no_event_is_repeated_or_missed_across_restarts_and_outages() {
@@ -26,6 +25,7 @@ fn no_event_is_repeated_or_missed_across_restarts_and_outages() {
     let start = |registry: &Registry| Watcher::start(&registry.sandbox, &site, "--grace 1s");
     let watcher = start(&registry);
     watcher.wait_for("statement create");
+    watcher.wait_for_metric("pith_watch_history_statements 1");
     let second = registry.ctl("log watch SITE --mirror watched");
     second.exits(1).says("another watcher");
     watcher.kill_at_rest(&registry.sandbox);
@@ -141,6 +141,10 @@ fn a_lost_quorum_and_a_backdated_entry_are_told() {
     registry.wait_until_witnessed();
     let options = "--keys keys.json --policy policy.txt --grace 1s";
     let watcher = Watcher::start(&registry.sandbox, &registry.urls()[0], options);
+    watcher.wait_for_metric("pith_watch_witnessed_entries 1");
+    eventually("the daemon counts them too", || {
+        registry.metrics().contains("signerd_witnessed_entries 1")
+    });
     witnesses[0].behave(Conduct::Answering(503, Vec::new()));
     registry.sign(1);
     watcher.wait_for("quorum_lost");

@@ -6,7 +6,7 @@ use std::{
     process::Child,
 };
 
-use pith_signer_harness::{Reply, Sandbox, eventually, free_port};
+use crate::{Reply, Sandbox, eventually, free_port};
 use serde_json::Value;
 
 pub struct Watcher {
