@@ -124,3 +124,23 @@ tests:
         eval_time: 16m
         exp_samples:
           - { labels: '{alertname="WatchWebhookBacklog"}', value: 1 }
+
+  - name: A new statement raises an alert for a while, and a restart does not
+    interval: 1m
+    input_series:
+      - { series: 'up{job="pith-watch", instance="a"}', values: 1x90 }
+      - { series: 'pith_watch_history_statements{job="pith-watch", instance="a"}', values: 0 0 3x20 0 3x20 4x40 }
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 16m
+        exp_samples: []
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 38m
+        exp_samples: []
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 50m
+        exp_samples:
+          - { labels: '{alertname="WatchKeyHistoryChanged"}', value: 1 }
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 65m
+        exp_samples: []

@@ -63,6 +63,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} sees an entry that is dated ahead. Check its own clock, then tell the registry's operators."
 
+      - alert: WatchKeyHistoryChanged
+        # The count is 0 from each start until an audit has ended.
+        expr: pith_watch_history_statements > (max_over_time(pith_watch_history_statements[1d] offset 15m) > 0)
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} has seen a key change. Read its statement events, and check that the registry announced it."
+
       - alert: WatchDown
         expr: up{job="pith-watch"} == 0 or absent(up{job="pith-watch"})
         for: 5m
