@@ -35,10 +35,5 @@ class BaseClient:
         servers = [Server(name, headers, tls, allow_plaintext) for name in names]
         self._replicas = Replicas(servers, retry_for, timeout)
 
-    def close(self) -> None:
-        """Closes this process's idle connections. The client can still be used."""
-        for server in self._replicas.servers:
-            server.close()
-
     def __repr__(self) -> str:
         return f"{type(self).__name__}({[server.name for server in self._replicas.servers]})"

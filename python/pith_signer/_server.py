@@ -101,14 +101,11 @@ class Server:
             return self._post(request, timeout)
         except (OSError, HTTPException) as error:
             # Whatever has lost this connection has most likely lost the idle ones.
-            self.close()
+            self._pool.get().close()
             is_about_tls = isinstance(error, ssl.SSLError) and error.errno == ssl.SSL_ERROR_SSL
             is_lasting = is_about_tls and "EOF" not in str(error)
             kind = TlsFailed if is_lasting else Unreachable
             raise kind(f"cannot reach {self.name}: {error}") from None
-
-    def close(self) -> None:
-        self._pool.get().close()
 
     def _post(self, request: Request, timeout: float) -> bytes:
         if idle := self._pool.get().take():
@@ -116,7 +113,7 @@ class Server:
                 return self._exchange(idle, request, timeout)
             except (ConnectionError, ssl.SSLError):
                 # The daemon has closed it meanwhile, and so most likely the others.
-                self.close()
+                self._pool.get().close()
         return self._exchange(self._connect(), request, timeout)
 
     def _exchange(self, connection: HTTPConnection, request: Request, timeout: float) -> bytes:

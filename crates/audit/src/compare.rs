@@ -40,11 +40,13 @@ pub enum Relation {
     /// They are the same, or one extends the other.
     Consistent,
     /// They have different roots at this size.
+    #[non_exhaustive]
     LogFork {
         /// The number of entries under the two roots.
         size: u64,
     },
     /// Their key histories differ, and neither may replace the other.
+    #[non_exhaustive]
     HistoryFork {
         /// The sequence number of the first statement that differs.
         statement: usize,
@@ -231,7 +233,7 @@ fn is_from_before_recovery(
         .iter()
         .map(|history| history.checkpoint_signer(checkpoint))
         .collect();
-    let is_named = |history: &&History| history.heads().any(|(_, head)| head == checkpoint.head());
+    let is_named = |history: &&History| history.names(checkpoint.head());
     let is_replaced = signers.contains(&CheckpointSigner::ReplacedKey);
     let is_vouched_for = is_replaced
         || signers.contains(&CheckpointSigner::KeyInForce)

@@ -125,3 +125,10 @@ pub fn write_public(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     written(path, path.parent().map_or(Ok(()), fs::create_dir_all))?;
     Ok(files::replace(path, bytes, Readers::Everyone)?)
 }
+
+pub fn write_if_changed(path: &Path, text: &str) -> Result<(), Error> {
+    if fs::read(path).is_ok_and(|held| held == text.as_bytes()) {
+        return Ok(());
+    }
+    write_public(path, text.as_bytes())
+}

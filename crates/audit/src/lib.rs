@@ -21,8 +21,14 @@
 //! assert_eq!(report.new_entries(), report.log_size());
 //!
 //! let evidence = Evidence::new().with_log(Site::at(&mirror)?.log()?);
-//! let verifier = Verifier::new(trust, evidence, Policy::default());
-//! assert!(verifier.verify(&record).is_valid());
+//! let verdict = Verifier::new(trust.clone(), evidence, Policy::default()).verify(&record);
+//! assert!(verdict.is_valid());
+//!
+//! // A proof that is kept with the record stands in for the log.
+//! # let sha256 = verdict.sha256().unwrap().parse::<pith_signer_core::digest::Digest>()?.0;
+//! let proof = site.log()?.proof(sha256)?.ok_or("it is not in the log")?;
+//! let evidence = Evidence::new().with_proofs(&proof)?;
+//! assert!(Verifier::new(trust, evidence, Policy::default()).verify(&record).is_valid());
 //! # Ok(())
 //! # }
 //! ```

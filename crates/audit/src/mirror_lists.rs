@@ -13,7 +13,7 @@ use pith_signer_core::{
 
 use crate::{
     error::Error,
-    evidence::write_public,
+    evidence::{write_if_changed, write_public},
     lists::Lists,
     other_view,
     published::Published,
@@ -186,11 +186,4 @@ fn merged<V: Voucher>(own: Option<&V>, offered: V) -> V {
     };
     own.merge(offered);
     own
-}
-
-fn write_if_changed(path: &Path, text: &str) -> Result<(), Error> {
-    if fs::read(path).is_ok_and(|held| held == text.as_bytes()) {
-        return Ok(());
-    }
-    write_public(path, text.as_bytes())
 }

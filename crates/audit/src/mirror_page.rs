@@ -2,10 +2,9 @@
 
 use std::{fs, io::ErrorKind, path::Path};
 
-use pith_signer_files::{self as files, Readers};
 use pith_signer_page::{AUDITORS_GUIDE, AUDITORS_GUIDE_PATH, GENERATOR, Host, Page, cutoff_times};
 
-use crate::{error::Error, published::Published, site::Site};
+use crate::{error::Error, evidence::write_if_changed, published::Published, site::Site};
 
 /// For a mirror that has all of `published`. A page that its operator has put there is left alone.
 pub fn write(root: &Path, published: &Published) -> Result<(), Error> {
@@ -31,13 +30,6 @@ pub fn write(root: &Path, published: &Published) -> Result<(), Error> {
         now: time_of(size - 1)?,
         cutoff_times: cutoff_times(history, |index| time_of(index).ok()),
     };
-    update(&root.join(AUDITORS_GUIDE_PATH), AUDITORS_GUIDE)?;
-    update(&path, &page.to_string())
-}
-
-fn update(path: &Path, text: &str) -> Result<(), Error> {
-    if fs::read(path).is_ok_and(|saved| saved == text.as_bytes()) {
-        return Ok(());
-    }
-    Ok(files::replace(path, text.as_bytes(), Readers::Everyone)?)
+    write_if_changed(&root.join(AUDITORS_GUIDE_PATH), AUDITORS_GUIDE)?;
+    write_if_changed(&path, &page.to_string())
 }

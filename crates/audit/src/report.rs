@@ -1,9 +1,6 @@
 //! What an audit found in a log that is sound.
 
-use std::{
-    fmt,
-    time::{Duration, SystemTime},
-};
+use std::{fmt, time::Duration};
 
 use pith_signer_core::{
     history::{self, Action, Cutoff, History},
@@ -86,9 +83,10 @@ impl Report {
             .map(|group| Retraction(group, history))
     }
 
-    /// The time of the last entry, by the registry's clock. An audit reads no clock of its own.
-    pub fn last_entry_at(&self) -> SystemTime {
-        SystemTime::UNIX_EPOCH + Duration::from_micros(self.last_entry_at.micros().unsigned_abs())
+    /// The time of the last entry by the registry's clock, in UTC and RFC 3339. An audit reads no clock
+    /// of its own.
+    pub fn last_entry_at(&self) -> String {
+        self.last_entry_at.to_string()
     }
 
     /// Under [`Audit::witnesses`](crate::Audit::witnesses): the time by which a quorum had cosigned

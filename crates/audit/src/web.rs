@@ -9,6 +9,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use pith_signer_certificates::read_roots;
 use pith_signer_core::{host::is_loopback, key_entry::KEY_DOCUMENT_PATH, text::with_causes};
 use pith_signer_files as files;
 use reqwest::{
@@ -17,10 +18,7 @@ use reqwest::{
     header::CACHE_CONTROL,
     redirect::{Action, Attempt, Policy},
 };
-use rustls::{
-    ClientConfig, RootCertStore,
-    pki_types::{CertificateDer, pem::PemObject},
-};
+use rustls::{ClientConfig, RootCertStore};
 
 use crate::{
     error::{LocalError, Outage},
@@ -236,14 +234,9 @@ fn follow(attempt: Attempt) -> Action {
 }
 
 fn tls(ca_file: Option<&Path>) -> Result<ClientConfig, LocalError> {
-    let mut roots = RootCertStore::empty();
-    if let Some(path) = ca_file {
-        let text = files::read_text(path)?;
-        roots.add_parsable_certificates(CertificateDer::pem_slice_iter(text.as_bytes()).flatten());
-        if roots.is_empty() {
-            return Err(LocalError::Certificates { path: path.into() });
-        }
-    }
+    let given = ca_file.map(read_roots).transpose();
+    let given = given.map_err(|error| LocalError::Certificates(error.into()))?;
+    let mut roots = given.unwrap_or_else(RootCertStore::empty);
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let builder =

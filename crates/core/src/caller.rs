@@ -1,6 +1,6 @@
 //! What `signerctl token new` and the daemon's settings agree on about a caller.
 
-use crate::digest::Digest;
+use crate::{digest::Digest, text::is_plain_name};
 
 /// The caller on the daemon's own socket.
 pub const LOCAL: &str = "local";
@@ -8,10 +8,7 @@ pub const LOCAL: &str = "local";
 pub const DAEMON: &str = "signerd";
 
 pub fn check_name(name: &str) -> Result<(), &'static str> {
-    let plain = name
-        .bytes()
-        .all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
-    if !plain || !(1..=64).contains(&name.len()) {
+    if !is_plain_name(name) || !(1..=64).contains(&name.len()) {
         Err("a caller's name is 1 to 64 letters, digits and `-_.`")
     } else if [LOCAL, DAEMON].contains(&name) {
         Err("the names `local` and `signerd` are the daemon's own; choose another")

@@ -69,6 +69,12 @@ pub fn decode_base64(text: &str) -> Option<Vec<u8>> {
     BASE64_STANDARD.decode(text).ok()
 }
 
+/// Whether it has only ASCII letters, digits and `-_.`.
+pub fn is_plain_name(name: &str) -> bool {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
+    name.bytes().all(is_plain)
+}
+
 /// Whether a character can move the cursor, or hide or reorder the text around it.
 pub fn is_unsafe(c: char) -> bool {
     c.is_control()

@@ -76,6 +76,7 @@ impl Evidence {
     }
 
     /// How many proofs have been added.
+    #[doc(hidden)]
     pub fn proof_count(&self) -> usize {
         self.proofs.len()
     }

@@ -39,6 +39,7 @@ pub enum Problem {
     #[error("{0}")]
     Inconsistent(Inconsistency),
     #[error("{place} {problem}")]
+    #[non_exhaustive]
     Signature {
         place: String,
         problem: SignatureProblem,
@@ -48,10 +49,12 @@ pub enum Problem {
     #[error(
         "{place} is missing or does not hash to payload_sha256, so it is not shown to be what was signed"
     )]
+    #[non_exhaustive]
     UnsignedPayload { place: String },
     #[error(
         "the raw file's digest is {content}, not the one that is signed; even a changed line ending changes it"
     )]
+    #[non_exhaustive]
     OtherContent { content: Digest, signed: Digest },
     #[error(
         "a proof is checked against the log's key, which a bare key entry lacks; use the whole key document"
@@ -64,12 +67,15 @@ pub enum Problem {
     #[error(
         "the key history has forked: the one on offer differs from the trusted one at statement {statement}"
     )]
+    #[non_exhaustive]
     HistoryFork { statement: usize },
     #[error(
         "a recovery has given up the part of the history that holds the pin {pin}; get a new pin from the operators"
     )]
+    #[non_exhaustive]
     PinGivenUp { pin: Pin },
     #[error("the log has forked: at size {size} it is shown to have both the root {} and the root {}", roots[0], roots[1])]
+    #[non_exhaustive]
     LogFork { size: u64, roots: [Digest; 2] },
     #[error("the log's checkpoint has a bad signature")]
     ForgedCheckpoint,
@@ -94,8 +100,10 @@ pub enum Problem {
     #[error("{0}")]
     Pin(PinError),
     #[error("the evidence file's anchors[{anchor}] does not lead where its claims say")]
+    #[non_exhaustive]
     MisstatedAnchor { anchor: usize },
     #[error("the checkpoint of the evidence file's proofs[{proof}] is not this registry's")]
+    #[non_exhaustive]
     ForeignCheckpoint { proof: usize },
     #[error(
         "the evidence file has a proof or an anchor for no signature in its document, so it has been altered; get it again"
@@ -107,6 +115,7 @@ pub enum Problem {
         "the keys were last shown to be the newest {} ago, which is too long; fetch them again",
         describe(*age)
     )]
+    #[non_exhaustive]
     KeysTooOld { age: Duration },
     #[error(
         "no freshness note is for exactly these keys and retractions, and dated by now: they are stale, something is withheld, or the site makes no notes; fetch them again, and check the clock"
@@ -122,24 +131,30 @@ pub enum SignatureProblem {
     #[error("{0}")]
     Attribution(AttributionError),
     #[error("is by the revoked key {key}, and needs a proof that it was logged before the cut-off")]
+    #[non_exhaustive]
     NeedsProof { key: KeyId },
     #[error(
         "is by the revoked key {key}, and its proof is at log size {size}, not at the cut-off {cutoff}; get a new proof"
     )]
+    #[non_exhaustive]
     ProofElsewhere { key: KeyId, size: u64, cutoff: u64 },
     #[error(
         "is by the revoked key {key}, and the log, with {size} entries, does not reach the cut-off; bring the mirror up to date"
     )]
+    #[non_exhaustive]
     LogTooShort { key: KeyId, size: u64 },
     #[error("is by the revoked key {key}, and was not logged before the cut-off")]
+    #[non_exhaustive]
     CutOff { key: KeyId },
     #[error("was logged at {time}, outside the window of {key}")]
+    #[non_exhaustive]
     LoggedOutsideWindow { key: KeyId, time: Time },
     #[error("has a false proof: {0}")]
     FalseProof(FalseProof),
     #[error(
         "is not logged, though the daemon logs all that {key} signs: that key has leaked, or a restore lost entries; tell the operators"
     )]
+    #[non_exhaustive]
     SignedOutsideDaemon { key: KeyId },
     #[error(
         "has a proof, but the log does not have its entry: the log has forked or lost entries, or its key document withholds a revocation"
@@ -152,6 +167,7 @@ pub enum SignatureProblem {
     #[error(
         "has the time {time}, by when {key} was to retire; if that rollover was called off, fetch a newer key document"
     )]
+    #[non_exhaustive]
     PastPendingRollover { key: KeyId, time: Time },
     #[error("is not logged, and logging is required")]
     NotLogged,
@@ -164,6 +180,7 @@ pub enum SignatureProblem {
     #[error("has an anchor that passes through another signature's entry")]
     FalseAnchor,
     #[error("was retracted at {time}: \"{reason}\"")]
+    #[non_exhaustive]
     Retracted { time: Time, reason: String },
 }
 

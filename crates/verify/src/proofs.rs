@@ -45,10 +45,7 @@ impl ProofChecker {
     /// Whether the registry stands behind this head: the log key in force signed it, or the history names it.
     pub fn is_vouched_for(&self, checkpoint: &Checkpoint) -> bool {
         self.signer(checkpoint) == CheckpointSigner::KeyInForce
-            || self
-                .history
-                .heads()
-                .any(|(_, head)| head == checkpoint.head())
+            || self.history.names(checkpoint.head())
     }
 
     pub fn check(

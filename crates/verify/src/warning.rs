@@ -12,28 +12,34 @@ pub enum Warning {
     #[error(
         "{place} is not logged: it is from before the daemon held its key, is newer than this copy of the log, or shows a leak"
     )]
+    #[non_exhaustive]
     NotLogged { place: String },
     #[error("a proof for {place} is of no use: {reason}")]
+    #[non_exhaustive]
     UselessProof {
         place: String,
         proof: usize,
         reason: UselessProof,
     },
     #[error("a proof is of no use: it is for no signature in this document")]
+    #[non_exhaustive]
     UnrelatedProofs { proofs: Vec<Range<usize>> },
     #[error(
         "a proof at log size {size} is newer than the log, which has {log_size} entries, so the two may have forked unseen; bring the mirror up to date"
     )]
+    #[non_exhaustive]
     ProofAheadOfLog { size: u64, log_size: u64 },
     #[error(
         "the log's checkpoint is by a log key that a recovery has replaced, so it vouches for nothing; bring the mirror up to date"
     )]
     ReplacedLogKey,
     #[error("an anchor is of no use: it is for no signature in this document")]
+    #[non_exhaustive]
     UnrelatedAnchor { anchor: usize },
     #[error(
         "the key history comes from the evidence file: retractions, and anything after the statement {pin} such as a revocation, may have been withheld or forked"
     )]
+    #[non_exhaustive]
     PresentedHistory { pin: Pin },
 }
 
@@ -49,5 +55,6 @@ pub enum UselessProof {
     #[error("its entry is past its key's cut-off")]
     PastCutoff,
     #[error("it is at log size {size}, not at the cut-off {cutoff}")]
+    #[non_exhaustive]
     NotAtCutoff { size: u64, cutoff: u64 },
 }

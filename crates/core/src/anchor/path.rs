@@ -34,6 +34,7 @@ pub(super) enum Attestation {
 #[non_exhaustive]
 pub enum AnchorClaim {
     /// In Bitcoin.
+    #[non_exhaustive]
     Block {
         /// The block's height.
         block: u32,
@@ -41,6 +42,7 @@ pub enum AnchorClaim {
         merkle_root: String,
     },
     /// At a calendar, which had yet to put it into Bitcoin.
+    #[non_exhaustive]
     Pending {
         /// The calendar's URL.
         calendar: String,

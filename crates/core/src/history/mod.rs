@@ -154,6 +154,10 @@ impl History {
             })
     }
 
+    pub fn names(&self, head: Head) -> bool {
+        self.heads().any(|(_, named)| named == head)
+    }
+
     /// How many statements the two histories start with in common.
     pub fn shared_with(&self, other: &Self) -> usize {
         let pairs = self.statements.iter().zip(&other.statements);

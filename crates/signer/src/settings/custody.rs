@@ -2,7 +2,7 @@
 
 use std::{num::NonZeroU32, path::PathBuf};
 
-use pith_signer_core::host::is_loopback;
+use pith_signer_core::{host::is_loopback, text::is_plain_name};
 use serde::Deserialize;
 
 use super::Settings;
@@ -137,8 +137,7 @@ impl Vault {
             }
             _ => return Err("vault.address is like \"https://vault.example:8200\""),
         }
-        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
-        let is_name = |name: &str| !name.trim_matches('.').is_empty() && name.bytes().all(is_plain);
+        let is_name = |name: &str| !name.trim_matches('.').is_empty() && is_plain_name(name);
         if !self.mount.trim_matches('/').split('/').all(is_name) {
             return Err("vault.mount is a path such as \"transit\" or \"team/transit\"");
         }

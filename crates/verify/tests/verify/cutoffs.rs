@@ -33,10 +33,10 @@ fn false_proof(how: FalseProof) -> Result<Option<String>, SignatureProblem> {
 fn a_logged_signature_survives_with_its_proof_and_reports_the_logged_time() {
     let (registry, [mut backdated, _]) = revoked(5);
     backdated.time = Some(at(1));
-    assert_eq!(
-        finding(&registry, &backdated, &[]),
-        Err(SignatureProblem::NeedsProof { key: id(1) })
-    );
+    assert!(matches!(
+     finding(&registry, &backdated, &[]),
+     Err(SignatureProblem::NeedsProof { key, .. }) if key == id(1)
+    ));
     assert_eq!(
         finding(&registry, &backdated, &[registry.proof(1, 5)]),
         logged_at(5)
@@ -50,10 +50,10 @@ fn a_cut_off_that_was_moved_back_drops_what_was_logged_from_there_on() {
         finding(&registry, &early, &[registry.proof(1, 2)]),
         logged_at(5)
     );
-    assert_eq!(
-        finding(&registry, &late, &[registry.proof(2, 6)]),
-        Err(SignatureProblem::CutOff { key: id(1) })
-    );
+    assert!(matches!(
+     finding(&registry, &late, &[registry.proof(2, 6)]),
+     Err(SignatureProblem::CutOff { key, .. }) if key == id(1)
+    ));
 }
 
 #[test]
@@ -68,15 +68,11 @@ fn a_checkpoint_forged_with_the_logs_key_gets_nothing_past_a_cut_off() {
         false_proof(FalseProof::CutoffRoot)
     );
     for size in [4, 6] {
-        let problem = SignatureProblem::ProofElsewhere {
-            key: id(1),
-            size,
-            cutoff: 5,
-        };
-        assert_eq!(
+        assert!(matches!(
             finding(&registry, &forged, &[thief.proof(1, size)]),
-            Err(problem)
-        );
+            Err(SignatureProblem::ProofElsewhere { key, size: found, cutoff: 5, .. })
+                if key == id(1) && found == size
+        ));
     }
 }
 
@@ -85,10 +81,10 @@ fn an_entry_logged_after_its_key_retired_does_not_survive() {
     let mut registry = Registry::rotated();
     let forged = registry.issue(1, "forged", at(5));
     registry.revoke(1, 4, 110, 2).unwrap();
-    assert_eq!(
-        finding(&registry, &forged, &[registry.proof(3, 4)]),
-        Err(SignatureProblem::CutOff { key: id(1) })
-    );
+    assert!(matches!(
+     finding(&registry, &forged, &[registry.proof(3, 4)]),
+     Err(SignatureProblem::CutOff { key, .. }) if key == id(1)
+    ));
 }
 
 #[test]
@@ -96,10 +92,10 @@ fn an_honest_proof_cannot_be_borrowed() {
     let (registry, _) = revoked(5);
     let forged = claim(1, "forged", at(5));
     let mut proofs = [registry.proof(1, 5)];
-    assert_eq!(
-        finding(&registry, &forged, &proofs),
-        Err(SignatureProblem::NeedsProof { key: id(1) })
-    );
+    assert!(matches!(
+     finding(&registry, &forged, &proofs),
+     Err(SignatureProblem::NeedsProof { key, .. }) if key == id(1)
+    ));
     proofs[0].entry.digest = forged.digest;
     assert_eq!(
         finding(&registry, &forged, &proofs),
@@ -128,14 +124,10 @@ fn a_logged_time_outside_the_window_overrules_the_claimed_one() {
     let mut registry = Registry::rotated();
     let mut claim = registry.issue(1, "a", at(100));
     claim.time = Some(at(5));
-    let problem = SignatureProblem::LoggedOutsideWindow {
-        key: id(1),
-        time: at(100),
-    };
-    assert_eq!(
+    assert!(matches!(
         finding(&registry, &claim, &[registry.proof(3, 4)]),
-        Err(problem)
-    );
+        Err(SignatureProblem::LoggedOutsideWindow { key, time, .. }) if key == id(1) && time == at(100)
+    ));
 }
 
 #[test]

@@ -59,12 +59,10 @@ fn the_earliest_time_is_reported_and_unrelated_proofs_are_named() {
             &indexes.map(|index| registry.proof(index, 4)),
         );
         assert_eq!(verdict.signatures()[0].logged_at(), Some(at(1).to_string()));
-        assert_eq!(
+        assert!(matches!(
             verdict.warnings(),
-            [Warning::UnrelatedProofs {
-                proofs: vec![0..1, 3..4]
-            }]
-        );
+            [Warning::UnrelatedProofs { proofs, .. }] if *proofs == [0..1, 3..4]
+        ));
     }
 }
 

@@ -100,10 +100,6 @@ fn run_with_progress(
     audit.run()
 }
 
-fn last_entry_at(report: &Report) -> Time {
-    Time::of(report.last_entry_at())
-}
-
 fn sound_text(report: &Report) -> String {
     let history = report.key_document().history();
     let mut entries = count(report.log_size(), "entry");
@@ -117,7 +113,7 @@ fn sound_text(report: &Report) -> String {
             count(history.next_sequence(), "statement"),
             count(history.keys().iter().len() as u64, "key")
         ),
-        format!("  last     entry at {}", last_entry_at(report)),
+        format!("  last     entry at {}", report.last_entry_at()),
         format!("  root     {}", report.log_root()),
         format!("  pin      {}", report.pin()),
     ];
@@ -174,7 +170,7 @@ fn sound_json(report: &Report) -> Value {
         "new_entries": report.new_entries(),
         "new_statements": statements.collect::<Vec<_>>(),
         "new_retractions": retractions.collect::<Vec<_>>(),
-        "last_entry_at": last_entry_at(report),
+        "last_entry_at": report.last_entry_at(),
         "pin": report.pin(),
         "witnessed_at": report.witnessed_at(),
     })
@@ -247,7 +243,7 @@ impl From<Error> for Stop {
         {
             message += "\nThe recovery keys have signed a `recover` since. To accept that loss, audit into a new folder.";
         }
-        let evidence = misbehaviour.evidence().cloned();
+        let evidence = misbehaviour.evidence().map(PathBuf::from);
         Self {
             verdict,
             failure: Exit::Refused.because(message),

@@ -33,10 +33,10 @@ pub fn run(connection: &Connection, arguments: &Compare, output: Output) -> Resu
     };
     let problem = match comparison.relation {
         Relation::Consistent => None,
-        Relation::LogFork { size } => Some(format!(
+        Relation::LogFork { size, .. } => Some(format!(
             "the log has forked: the two have different roots at size {size}"
         )),
-        Relation::HistoryFork { statement } => Some(format!(
+        Relation::HistoryFork { statement, .. } => Some(format!(
             "the key history has forked: the two differ at statement {statement}"
         )),
         _ => Some("the two cannot both be true".into()),

@@ -59,12 +59,7 @@ impl Report {
     }
 
     pub fn exit(&self) -> Exit {
-        match self.outcome() {
-            Outcome::Valid => Exit::Done,
-            Outcome::NotValid => Exit::Refused,
-            Outcome::Unreadable => Exit::Usage,
-            Outcome::Undecided => Exit::Undecided,
-        }
+        exit_of(self.outcome())
     }
 
     pub fn signatures(&self) -> &[Signature] {
@@ -251,5 +246,14 @@ fn list(names: &[String]) -> String {
             format!("{}, and {} more (see --json)", shown.join(", "), more.len())
         }
         _ => names.join(", "),
+    }
+}
+
+pub fn exit_of(outcome: Outcome) -> Exit {
+    match outcome {
+        Outcome::Valid => Exit::Done,
+        Outcome::NotValid => Exit::Refused,
+        Outcome::Unreadable => Exit::Usage,
+        Outcome::Undecided => Exit::Undecided,
     }
 }

@@ -107,9 +107,9 @@ impl EvidenceNotes {
         let mut unrelated_anchors = Vec::new();
         for warning in verdict.warnings() {
             match warning {
-                Warning::UnrelatedProofs { proofs } => unrelated = proofs,
+                Warning::UnrelatedProofs { proofs, .. } => unrelated = proofs,
                 Warning::UselessProof { proof, reason, .. } => self.add_useless(*proof, *reason),
-                Warning::UnrelatedAnchor { anchor } => unrelated_anchors.push(*anchor),
+                Warning::UnrelatedAnchor { anchor, .. } => unrelated_anchors.push(*anchor),
                 Warning::NotLogged { .. } => {}
                 _ => drop(self.warnings.insert(warning.to_string())),
             }

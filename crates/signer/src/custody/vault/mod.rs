@@ -7,7 +7,10 @@ use std::collections::HashMap;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use client::{Client, DEADLINE, Reply};
 use http::Method;
-use pith_signer_core::public_key::{PublicKey, Signature};
+use pith_signer_core::{
+    public_key::{PublicKey, Signature},
+    text::is_plain_name,
+};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::json;
 use zeroize::Zeroizing;
@@ -64,8 +67,7 @@ struct Decrypted {
 
 /// A name goes into a path, and one from a store that was tampered with must not lead elsewhere.
 pub fn is_key_name(name: &str) -> bool {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
-    name.bytes().all(is_plain) && name.starts_with(|first: char| first != '.')
+    is_plain_name(name) && name.starts_with(|first: char| first != '.')
 }
 
 impl Vault {

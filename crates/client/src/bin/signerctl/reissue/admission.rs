@@ -8,11 +8,11 @@ use pith_signer_core::{
     json::Ordered,
 };
 use pith_signer_terminal::{self as terminal, Context, Exit, Failure, Result, fail};
-use pith_signer_verify::{Evidence, Outcome, Policy, Problem, Trust, Verdict, Verifier};
+use pith_signer_verify::{Evidence, Policy, Problem, Trust, Verdict, Verifier};
 use rayon::prelude::*;
 
 use super::plan::Plan;
-use crate::{cli::Connection, documents::Documents, sources};
+use crate::{cli::Connection, documents::Documents, report::exit_of, sources};
 
 /// A file that cannot be read stops the run, since any other may refer to its events.
 pub fn read(paths: &[PathBuf], plan: &Plan) -> Result<()> {
@@ -37,7 +37,7 @@ pub fn verifier(trust: &Trust, log: &Path, connection: &Connection) -> Result<Ve
     let mut problems = verdict.problems().iter();
     match problems.find(|problem| !matches!(problem, Problem::Inconsistent(_))) {
         Some(problem) if problem.is_outage() => Err(Exit::Unreachable.because(problem)),
-        Some(problem) => Err(exit(problem.outcome()).because(format_args!(
+        Some(problem) => Err(exit_of(problem.outcome()).because(format_args!(
             "the log cannot be used with the daemon's keys: {problem}; give --log this registry's site"
         ))),
         None => Ok(verifier),
@@ -90,15 +90,7 @@ pub fn not_valid(subject: &str, verdict: &Verdict) -> Failure {
     let outcome = verdict.outcome();
     let mut problems = verdict.problems().iter();
     match problems.find(|problem| problem.outcome() == outcome) {
-        Some(problem) => exit(outcome).because(format_args!("{subject}: {problem}")),
+        Some(problem) => exit_of(outcome).because(format_args!("{subject}: {problem}")),
         None => Exit::Refused.because(subject),
-    }
-}
-
-fn exit(outcome: Outcome) -> Exit {
-    match outcome {
-        Outcome::Valid | Outcome::NotValid => Exit::Refused,
-        Outcome::Unreadable => Exit::Usage,
-        Outcome::Undecided => Exit::Undecided,
     }
 }
