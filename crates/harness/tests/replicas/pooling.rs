@@ -45,14 +45,19 @@ fn what_other_clients_leave_in_a_session_does_not_reach_a_commit() {
     database.sql(
         "postgres",
         "CREATE TABLE settings AS SELECT '' AS used LIMIT 0;
-         CREATE RULE note AS ON INSERT TO chunks DO ALSO INSERT INTO settings VALUES
-             (current_setting('synchronous_commit') || ', ' || current_setting('transaction_isolation'))",
+         CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+             INSERT INTO settings VALUES
+                 (current_setting('synchronous_commit') || ', ' || current_setting('transaction_isolation'));
+             RETURN NULL;
+         END $$;
+         CREATE TRIGGER note AFTER INSERT ON chunks FOR EACH ROW EXECUTE FUNCTION note()",
     );
     let leftovers = "SET search_path = ''\\; SET synchronous_commit = off\\; \
                      SET default_transaction_read_only = on\\; \
                      SET default_transaction_isolation = serializable\\; SET statement_timeout = 500";
     in_every_session(&database, &pooler, leftovers);
     cluster.sign(0, "running").ok();
+    cluster.sign(0, "with no lock taken first").ok();
     cluster.kill(0);
     cluster.start(0);
     cluster.sign(0, "started again").ok();

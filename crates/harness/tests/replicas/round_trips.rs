@@ -1,4 +1,5 @@
-//! A replica that has the log to itself commits without first hearing from the database.
+//! A replica that has the log to itself commits without first hearing from the database, and what it
+//! logs still has the right time.
 
 use std::{
     thread,
@@ -6,9 +7,18 @@ use std::{
 };
 
 use pith_signer_core::time::Time;
-use pith_signer_harness::{Cluster, Message, Postgres, Proxy, eventually};
+use pith_signer_harness::{Cluster, Kind, Message, Postgres, Proxy, eventually};
 
 use crate::registry::Registry;
+
+fn signs_with_a_true_time(cluster: &Cluster, may_be_early_by: Duration) {
+    let now = || Time::of(SystemTime::now());
+    let asked = now();
+    let receipt = cluster.sign(0, "timed").ok().json();
+    let signed: Time = receipt["signed_at"].as_str().unwrap().parse().unwrap();
+    assert!(asked <= signed.plus(may_be_early_by), "{asked} {signed}");
+    assert!(signed <= now(), "{signed}");
+}
 
 #[test]
 #[ignore = "needs PostgreSQL"]
@@ -39,14 +49,29 @@ fn its_time_is_between_the_call_and_the_answer_however_far_the_database_is() {
     let database = Postgres::new();
     let proxy = Proxy::new(&database);
     let cluster = Cluster::serving(&[proxy.settings()]);
-    let now = || Time::of(SystemTime::now());
     for milliseconds in [0, 30, 0] {
         proxy.set_latency(Duration::from_millis(milliseconds));
         for _ in 0..6 {
-            let asked = now();
-            let receipt = cluster.sign(0, "timed").ok().json();
-            let signed: Time = receipt["signed_at"].as_str().unwrap().parse().unwrap();
-            assert!((asked..now()).contains(&signed), "{asked} {signed}");
+            signs_with_a_true_time(&cluster, Duration::ZERO);
         }
     }
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_call_does_not_take_the_time_of_a_commit_that_has_been_held_up() {
+    let database = Postgres::new();
+    let proxy = Proxy::new(&database);
+    let cluster = Cluster::serving(&[proxy.settings()]);
+    let trap = proxy.hold_when(|seen: &[Message]| {
+        let reads_on = |message: &Message| message.text.contains("string_agg");
+        seen.iter().any(reads_on) && seen[seen.len() - 1].kind == Kind::DataRow
+    });
+    thread::scope(|scope| {
+        scope.spawn(|| cluster.sign(0, "held up").ok());
+        let _the_clock_as_it_was = trap();
+        thread::sleep(Duration::from_millis(100));
+        scope.spawn(|| signs_with_a_true_time(&cluster, Duration::from_millis(25)));
+        thread::sleep(Duration::from_millis(400));
+    });
 }

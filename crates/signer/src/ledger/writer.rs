@@ -1,6 +1,10 @@
 //! The ledger of a running daemon. It owns the connection that writes, and commits drafts on it.
 
-use std::{path::PathBuf, sync::Arc, time::Instant};
+use std::{
+    path::PathBuf,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use parking_lot::Mutex;
 use pith_signer_core::key_entry::Publication;
@@ -31,6 +35,10 @@ use crate::{
     reason::Reason,
     store::{HeadRow, Location, Store, StoreStatus, StoredKey},
 };
+
+/// Calls that came during a wait for the head need not wait for it again. But they then bear the
+/// commit's time, which may be from the start of that wait.
+const MAX_LATE_JOIN: Duration = Duration::from_millis(25);
 
 /// All that a ledger runs with, besides its store.
 #[derive(Clone)]
@@ -130,9 +138,11 @@ impl Ledger {
         if let Some(logged) = self.log_at_once(inbox)? {
             return Ok(logged);
         }
+        let began = Instant::now();
         self.commit(|commit| {
-            // Those that came during the wait for the head need not wait for it again.
-            inbox.take_queued();
+            if began.elapsed() < MAX_LATE_JOIN {
+                inbox.take_queued();
+            }
             batch::log_all(commit, inbox.batches())
         })
     }

@@ -15,6 +15,9 @@ use super::{
     transaction::Store,
 };
 
+/// While one message arrives the server sees no sign of life, so a long one could be taken for silence.
+const MAX_ENTRIES: usize = 2048;
+
 pub trait Shortcuts {
     /// Answers [`Dialect::head_locked`](super::database::Dialect::head_locked). With it comes a row
     /// of the bytes of the entries from `size` on, or of some of them, or of none.
@@ -78,7 +81,7 @@ impl Store {
 
     /// [`Store::append`], as the last thing in a transaction on a store that may sign. It may commit.
     pub(crate) fn append_last(&mut self, append: &Append) -> Result<()> {
-        if self.database.shortcuts().is_none() || !append.has_only_entries() {
+        if self.database.shortcuts().is_none() || !fits_one_statement(append) {
             return self.append(append);
         }
         let is_added = self.append_if(append, None)?;
@@ -96,10 +99,14 @@ impl Store {
             clock,
         };
         match self.database.shortcuts() {
-            Some(shortcuts) if append.has_only_entries() => {
+            Some(shortcuts) if fits_one_statement(append) => {
                 shortcuts.append_and_commit(append, &conditions)
             }
             _ => Ok(false),
         }
     }
+}
+
+fn fits_one_statement(append: &Append) -> bool {
+    append.has_only_entries() && append.entries().len() <= MAX_ENTRIES
 }

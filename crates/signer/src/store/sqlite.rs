@@ -12,7 +12,7 @@ use rusqlite::{
     types::ValueRef,
 };
 use rustix::{
-    fs::{AtFlags, CWD, StatxFlags, statx},
+    fs::{AtFlags, CWD, StatxFlags, stat, statx},
     process::{Resource, getrlimit},
 };
 
@@ -133,7 +133,9 @@ impl Sqlite {
 /// has to write that too. So only the inode is asked for.
 fn inode(path: &Path) -> Option<u64> {
     let found = statx(CWD, path, AtFlags::empty(), StatxFlags::INO);
-    found.ok().map(|found| found.stx_ino)
+    let inode = found.map(|found| found.stx_ino);
+    // Some sandboxes forbid `statx`, and the check must not lapse there.
+    inode.or_else(|_| stat(path).map(|found| found.st_ino)).ok()
 }
 
 impl Database for Sqlite {

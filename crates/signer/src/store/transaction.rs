@@ -47,7 +47,8 @@ impl Store {
         })
     }
 
-    /// This is the one commit point.
+    /// The one commit point: what `work` wrote is durable when this returns `Ok`, and not known to be
+    /// before, even if a [shortcut](super::shortcuts) has sent the `COMMIT` ahead.
     pub(super) fn transaction<T, E: From<StoreError>>(
         &mut self,
         access: Access,

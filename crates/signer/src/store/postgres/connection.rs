@@ -112,13 +112,18 @@ impl Connection {
     }
 
     pub fn keep_alive(&mut self) -> Result<()> {
+        self.count_hold_from(Instant::now());
+        self.read(async |client| client.batch_execute("SELECT 1").await)
+    }
+
+    /// If the head is held, its time limit runs from then.
+    pub fn count_hold_from(&mut self, start: Instant) {
         if let Phase::Open {
             deadline: Some(deadline),
         } = &mut self.phase
         {
-            *deadline = Instant::now() + MAX_HOLD;
+            *deadline = start + MAX_HOLD;
         }
-        self.read(async |client| client.batch_execute("SELECT 1").await)
     }
 
     /// In the open transaction, or else in one of its own.

@@ -16,6 +16,9 @@ const DESCRIBE: &str = "SELECT current_setting('server_version_num')::int >= 120
     NOT pg_is_in_recovery() AND set_config('default_transaction_read_only', NULL, true) = 'off',
     quote_literal(current_setting('search_path')), to_regclass('format') IS NOT NULL";
 
+/// It warns at every write while vacuuming is overdue, which says nothing of the commit.
+const NEAR_WRAPAROUND: &str = "GetNewTransactionId";
+
 pub struct Session {
     pub client: Client,
     pub address: Address,
@@ -45,6 +48,7 @@ impl Session {
             {
                 if let AsyncMessage::Notice(notice) = message
                     && notice.parsed_severity() == Some(Severity::Warning)
+                    && notice.routine() != Some(NEAR_WRAPAROUND)
                 {
                     *latest.lock() = Some(notice.message().to_owned());
                 }

@@ -1,8 +1,8 @@
 //! The statements that spare a commit its round trips.
 
-use std::time::UNIX_EPOCH;
+use std::time::{Instant, UNIX_EPOCH};
 
-use futures_util::future::try_join;
+use futures_util::future::{TryFutureExt, try_join};
 use pith_signer_core::time::Time;
 use tokio_postgres::types::{ToSql, Type};
 
@@ -31,7 +31,7 @@ macro_rules! after_moving_the_head {
         concat!(
             "WITH moved AS (
                 UPDATE head SET size = $1, root = $2, adopted = adopted + $3
-                WHERE size = $4 AND root = $5 AND standing % $6 = 0
+                WHERE size = $4 AND root = $5 AND standing IN (0, $6)
                   AND (SELECT version FROM format) <= $7 AND current_setting('fsync') = 'on'
                   AND coalesce(clock_timestamp() BETWEEN $8 AND $9, true)
                 RETURNING 1
@@ -52,11 +52,13 @@ const APPEND_ANY: &str = after_moving_the_head!(
 impl Shortcuts for Connection {
     fn lock_head_and_read_on(&mut self, size: u64) -> Result<(Row, Row)> {
         let size = size as i64;
-        let (head, entries) = self.read(async |client| {
+        let ((head, locked_at), entries) = self.read(async |client| {
             let params = [(&size as _, Type::INT8)];
             let head = client.query_typed(DIALECT.head_locked, &[]);
+            let head = head.map_ok(|rows| (rows, Instant::now()));
             try_join(head, client.query_typed(READ_ON, &params)).await
         })?;
+        self.count_hold_from(locked_at);
         let ([head], [entries]) = (&head[..], &entries[..]) else {
             return Err(Damage::RowCount.into());
         };

@@ -69,7 +69,7 @@ fn a_commit_at_once_changes_nothing_unless_every_condition_holds() {
             for (change, undo) in [
                 (&*behind, "UPDATE head SET standing = 0"),
                 (
-                    "UPDATE head SET standing = 18",
+                    "UPDATE head SET standing = 32",
                     "UPDATE head SET standing = 0",
                 ),
                 (
@@ -93,6 +93,11 @@ fn a_commit_at_once_changes_nothing_unless_every_condition_holds() {
         }
         assert_eq!(contents(location), before);
         assert!(at_once(&mut store, &append_of(3..4)));
+
+        let long = append_of(4..3000);
+        assert!(!at_once(&mut store, &long));
+        store.write(|store, _| store.append_last(&long)).unwrap();
+        assert_eq!(store.head().unwrap().head, long.tree().head());
     });
 }
 
