@@ -99,7 +99,9 @@ impl Seen {
 
 impl HeadFile {
     pub fn open(path: &Path, seen: Seen) -> Result<Self, HeadFileError> {
-        if !path.exists() {
+        // Overwriting a longer record, as an editor may leave, would keep its end.
+        let room = seen.encode().len() as u64;
+        if !fs::metadata(path).is_ok_and(|file| file.len() <= room) {
             seen.save(path)?;
         }
         let mut head_file = Self {
@@ -135,15 +137,27 @@ fn unwritable(error: io::Error) -> HeadFileError {
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_sync_that_fails_is_tried_again() {
-        let seen = Seen {
+    fn seen() -> Seen {
+        Seen {
             head: Head::empty(),
             pin: Digest::of("pin"),
             anchor: Digest::of("anchor"),
-        };
+        }
+    }
+
+    #[test]
+    fn a_file_that_an_editor_has_indented_can_be_read_again_after_it_is_written() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, format!("    {}", seen().encode())).unwrap();
+        assert_eq!(Seen::read(file.path()).unwrap(), Some(seen()));
+        HeadFile::open(file.path(), seen()).unwrap();
+        assert_eq!(Seen::read(file.path()).unwrap(), Some(seen()));
+    }
+
+    #[test]
+    fn a_sync_that_fails_is_tried_again() {
         // This device takes any write, and cannot be synced.
-        let mut head_file = HeadFile::open(Path::new("/dev/null"), seen).unwrap();
+        let mut head_file = HeadFile::open(Path::new("/dev/null"), seen()).unwrap();
         head_file.sync().unwrap_err();
         head_file.sync().unwrap_err();
         head_file.file = tempfile::tempfile().unwrap();
