@@ -31,14 +31,13 @@ pub const DIRECT_MODULE: &str = "BENCH_DIRECT_MODULE";
 
 const SHAPES: [(&str, Shape); 2] = [("single calls", SINGLES), ("batches", BATCHES)];
 
-pub fn run() {
+pub fn with_vault() {
     for (name, audit) in [("Vault with audit", true), ("Vault with no audit", false)] {
         let vault = Vault::start(audit);
         let signer = with_keys_in(&vault);
         in_vault(name, &signer, &vault);
         on_cores_apart(name, &signer, &vault);
     }
-    in_a_token();
 }
 
 fn with_keys_in(vault: &Vault) -> Signer {
@@ -79,7 +78,10 @@ fn on_cores_apart(name: &str, signer: &Signer, vault: &Vault) {
             cores.start,
             cores.end - 1
         );
-        signer.sandbox.run(&line).ok();
+        // It fails if a thread ends meanwhile.
+        harness::eventually("every thread is confined", || {
+            signer.sandbox.run(&line).code == 0
+        });
     };
     confine(vault.server.id(), cores / 2..cores);
     confine(signer.daemons[0].id(), 0..cores / 2);
@@ -97,7 +99,7 @@ fn on_cores_apart(name: &str, signer: &Signer, vault: &Vault) {
     confine(process::id(), 0..cores);
 }
 
-fn in_a_token() {
+pub fn in_a_token() {
     let mut sandbox = Sandbox::new();
     let token = SoftHsm::new(&mut sandbox);
     let signer = Signer::start(sandbox, &token.settings(), false, 1);

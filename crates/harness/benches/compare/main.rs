@@ -41,12 +41,13 @@ fn main() {
     if let Ok(module) = env::var(custody::DIRECT_MODULE) {
         return custody::print_direct_rate(&module);
     }
-    let sections: [(&str, fn()); 10] = [
+    let sections: [(&str, fn()); 11] = [
         ("raw", peer::against_raw),
         ("vault", peer::against_vault),
         ("replicas", replicas::run),
         ("python", python::run),
-        ("custody", custody::run),
+        ("custody", custody::with_vault),
+        ("softhsm", custody::in_a_token),
         ("rollover", variants::rollover),
         ("witnesses", variants::witnessed),
         ("tools", tools::run),
