@@ -81,32 +81,33 @@ impl Store {
 
     /// [`Store::append`], as the last thing in a transaction on a store that may sign. It may commit.
     pub(crate) fn append_last(&mut self, append: &Append) -> Result<()> {
-        if self.database.shortcuts().is_none() || !fits_one_statement(append) {
+        let conditions = self.conditions(None);
+        let Some(shortcuts) = self.shortcuts_for(append) else {
             return self.append(append);
-        }
-        let is_added = self.append_if(append, None)?;
+        };
+        let is_added = shortcuts.append_and_commit(append, &conditions)?;
         is_added.then_some(()).ok_or(StoreError::HeadMoved)
     }
 
     /// A whole transaction. After `false`, lock the head and see why.
     pub(crate) fn append_at_once(&mut self, append: &Append, clock: Range<Time>) -> Result<bool> {
-        self.transaction(Access::Write, |store| store.append_if(append, Some(clock)))
+        let conditions = self.conditions(Some(clock));
+        self.transaction(Access::Write, |store| match store.shortcuts_for(append) {
+            Some(shortcuts) => shortcuts.append_and_commit(append, &conditions),
+            None => Ok(false),
+        })
     }
 
-    fn append_if(&mut self, append: &Append, clock: Option<Range<Time>>) -> Result<bool> {
-        let conditions = Conditions {
+    fn conditions(&self, clock: Option<Range<Time>>) -> Conditions {
+        Conditions {
             known_format: self.known_format,
             clock,
-        };
-        match self.database.shortcuts() {
-            Some(shortcuts) if fits_one_statement(append) => {
-                shortcuts.append_and_commit(append, &conditions)
-            }
-            _ => Ok(false),
         }
     }
-}
 
-fn fits_one_statement(append: &Append) -> bool {
-    append.has_only_entries() && append.entries().len() <= MAX_ENTRIES
+    /// If the database has them, and `append` fits one statement.
+    fn shortcuts_for(&mut self, append: &Append) -> Option<&mut dyn Shortcuts> {
+        let fits = append.has_only_entries() && append.entries().len() <= MAX_ENTRIES;
+        self.database.shortcuts().filter(|_| fits)
+    }
 }
