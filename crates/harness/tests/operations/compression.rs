@@ -5,38 +5,26 @@ use std::{
     net::TcpStream,
 };
 
-use bytes::{BufMut, Bytes};
-use flate2::{Compression, read::GzDecoder, write::GzEncoder};
+use flate2::read::GzDecoder;
 use futures_util::future::join_all;
-use http_body_util::Full;
 use pith_signer_client::{Client, Options, Purpose, SignRequest};
 use pith_signer_harness::{Daemon, Reply};
 use pith_signer_proto::{
     GetStatusRequest, MAX_BATCH_ITEMS, MAX_REQUEST_BYTES, SignBatchRequest,
     admin_service_client::AdminServiceClient, signer_service_client::SignerServiceClient,
 };
-use tonic::{
-    Code, Status,
-    body::Body,
-    codec::CompressionEncoding::Gzip,
-    codegen::{Service, http::Request},
-    transport::{Channel, Endpoint},
-};
+use tonic::{Code, Status, codec::CompressionEncoding::Gzip, transport::Channel};
 use tonic_health::pb::{HealthCheckRequest, health_client::HealthClient};
 use tonic_types::StatusExt;
 
 use crate::{
     calls::{OK, RUNTIME, connect, outcome, small_record},
+    raw_calls::{channel, frame, gzip, send},
     registry::Registry,
 };
 
 const KEYS: &str = "/pith-signing-key.json";
 const BUNDLE: &str = "/log/tile/entries/000";
-
-fn channel(daemon: &Daemon) -> Channel {
-    let endpoint = Endpoint::new(daemon.socket.clone()).unwrap();
-    RUNTIME.block_on(endpoint.connect()).unwrap()
-}
 
 fn sign_gzipped(client: &Client, requests: Vec<SignRequest>) -> String {
     let send = |channel, request| async move {
@@ -47,24 +35,9 @@ fn sign_gzipped(client: &Client, requests: Vec<SignRequest>) -> String {
     outcome(RUNTIME.block_on(client.call(SignBatchRequest { requests }, send)))
 }
 
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(bytes).unwrap();
-    encoder.finish().unwrap()
-}
-
 /// Sends these bytes as a gzipped Sign request. Returns the reason for which it is refused.
 async fn refusal_of(mut channel: Channel, packed: &[u8]) -> String {
-    let mut framed = vec![1];
-    framed.put_u32(packed.len() as u32);
-    framed.extend(packed);
-    let request = Request::post("/pith.signer.v1.SignerService/Sign")
-        .header("content-type", "application/grpc")
-        .header("grpc-encoding", "gzip")
-        .body(Body::new(Full::new(Bytes::from(framed))));
-    let is_ready = std::future::poll_fn(|context| channel.poll_ready(context));
-    is_ready.await.unwrap();
-    let response = channel.call(request.unwrap()).await.unwrap();
+    let response = send(&mut channel, "Sign", Some("gzip"), &frame(true, packed)).await;
     let status = Status::from_header_map(response.headers()).unwrap();
     assert_ne!(status.code(), Code::Ok);
     let details = status.get_details_error_info();

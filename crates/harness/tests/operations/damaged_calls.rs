@@ -1,37 +1,16 @@
 //! gRPC messages that have been changed at random, in their framing, their gzip and their fields.
 
-use std::io::Write;
-
-use bytes::{BufMut, Bytes};
-use flate2::{Compression, write::GzEncoder};
-use http_body_util::{BodyExt, Full};
+use http_body_util::BodyExt;
 use pith_signer_proto::{SignBatchRequest, SignRequest};
 use prost::Message;
 use rand::{RngExt, SeedableRng, rngs::StdRng, seq::IndexedRandom};
-use tonic::{
-    Code, Status,
-    body::Body,
-    codegen::{Service, http::Request},
-    transport::{Channel, Endpoint},
-};
+use tonic::{Code, Status, transport::Channel};
 
 use crate::{
     calls::{RUNTIME, small_record},
+    raw_calls::{channel, frame, gzip, send},
     registry::Registry,
 };
-
-fn frame(is_compressed: bool, message: &[u8]) -> Vec<u8> {
-    let mut framed = vec![is_compressed.into()];
-    framed.put_u32(message.len() as u32);
-    framed.extend(message);
-    framed
-}
-
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    encoder.write_all(bytes).unwrap();
-    encoder.finish().unwrap()
-}
 
 fn damage(mut bytes: Vec<u8>, random: &mut StdRng) -> Vec<u8> {
     let position = random.random_range(0..bytes.len());
@@ -44,15 +23,7 @@ fn damage(mut bytes: Vec<u8>, random: &mut StdRng) -> Vec<u8> {
 }
 
 async fn code_for(channel: &mut Channel, rpc: &str, encoding: Option<&str>, body: &[u8]) -> Code {
-    let mut request = Request::post(format!("/pith.signer.v1.SignerService/{rpc}"));
-    if let Some(encoding) = encoding {
-        request = request.header("grpc-encoding", encoding);
-    }
-    let request = request.header("content-type", "application/grpc");
-    let request = request.body(Body::new(Full::new(Bytes::copy_from_slice(body))));
-    let is_ready = std::future::poll_fn(|context| channel.poll_ready(context));
-    is_ready.await.unwrap();
-    let (head, body) = channel.call(request.unwrap()).await.unwrap().into_parts();
+    let (head, body) = send(channel, rpc, encoding, body).await.into_parts();
     if let Some(status) = Status::from_header_map(&head.headers) {
         return status.code();
     }
@@ -66,7 +37,7 @@ async fn code_for(channel: &mut Channel, rpc: &str, encoding: Option<&str>, body
 fn each_gets_a_status_and_the_same_one_whichever_way_it_goes() {
     let registry = Registry::new("");
     let daemon = registry.serve();
-    let endpoint = Endpoint::new(daemon.socket.clone()).unwrap();
+    let channel = &mut channel(&daemon);
     let requests = vec![SignRequest::digest([7; 32]), small_record()];
     let calls = [
         ("Sign", requests[0].encode_to_vec()),
@@ -76,7 +47,6 @@ fn each_gets_a_status_and_the_same_one_whichever_way_it_goes() {
     let random = &mut StdRng::seed_from_u64(1);
     let mut codes = Vec::new();
     RUNTIME.block_on(async {
-        let channel = &mut endpoint.connect().await.unwrap();
         for _ in 0..300 {
             let (rpc, message) = calls.choose(random).unwrap();
             let damaged = damage(message.clone(), random);

@@ -18,6 +18,7 @@ mod overload;
 mod paths;
 mod permissions;
 mod public_reads;
+mod raw_calls;
 mod registry;
 mod reload;
 mod replicas;
